@@ -55,6 +55,6 @@ def key_problems(slurm: Slurm, ledger: Ledger, digest: str) -> Iterator[str]:
     elif (
         digest not in in_use
         and slurm.answers()
-        and slurm.ask("squeue", "--all", "--noheader", "--states=R,S")
+        and slurm.ask("squeue", "--all", "--noheader", "--states=R,S,CF,ST")
     ):
         yield f"jobs are running with another munge key than the site's; wait for them, or {cure}"

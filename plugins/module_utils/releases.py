@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from .ledger import HOME
+
 # The release that the host last ran, which its programs no longer tell once they are replaced.
 RECORD = Path("/etc/motley/slurm-release")
 # The checksum of the archive that its packages were compiled from.
-ARCHIVE_RECORD = Path("/var/lib/motley/slurm-archive")
+ARCHIVE_RECORD = HOME / "slurm-archive"
 NINE_MONTHLY = ("19.05", "20.02", "20.11", "21.08", "22.05", "23.02", "23.11")
 RELEASES = (*NINE_MONTHLY, *(f"{year}.{month}" for year in range(24, 100) for month in ("05", "11")))
 # From here on a release reads the state of three before it, and until then of two.

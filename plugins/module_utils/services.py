@@ -55,7 +55,8 @@ def ensure_service(run: Run, ledger: Ledger, wanted: dict[str, Any]) -> None:
 
 
 def end_service(run: Run, ledger: Ledger, name: str, role: str) -> None:
-    if ledger.files.get(f"/etc/systemd/system/{name}.service") == role and run.change(f"stop {name}"):
+    unit = name if name.endswith(".timer") else f"{name}.service"
+    if ledger.files.get(f"/etc/systemd/system/{unit}") == role and run.change(f"stop {name}"):
         attempt("systemctl", "disable", "--now", "--", name)
 
 

@@ -29,13 +29,13 @@ TABLE = ("table", "inet", "motley")
 LOADED = Path("/run/motley-firewall.loaded")
 
 
-def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+def ensure(run: Run, params: dict[str, Any]) -> None:
     if uses_rpm() and not params["enabled"]:
         is_loaded = not attempt("firewall-cmd", "--info-policy=motley").returncode
         if is_loaded and run.change("take the firewall's rules away"):
             execute("firewall-cmd", "--reload")
     if not LOADED.exists():
-        return {}
+        return
     if params["enabled"]:
         is_changed = attempt("nft", "list", *TABLE).stdout != LOADED.read_text()
         if is_changed and run.change("put the firewall's rules back"):
@@ -46,7 +46,6 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         attempt("systemctl", "stop", UNIT)
         Path("/etc/systemd/system/multi-user.target.wants", UNIT).unlink(missing_ok=True)
         LOADED.unlink(missing_ok=True)
-    return {}
 
 
 if __name__ == "__main__":

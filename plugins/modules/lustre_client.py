@@ -124,7 +124,8 @@ def install(run: Run, params: dict[str, Any]) -> None:
 def require_fit(params: dict[str, Any], may_load: bool) -> None:
     cure = "reboot or rebuild: boot the kernel that they were made for, or install modules for this one"
     made_for = module_field("vermagic").partition(" ")[0]
-    if made_for != RUNNING:
+    # A kmod package of Enterprise Linux serves later kernels too.
+    if made_for != RUNNING and "/weak-updates/" not in module_field("filename"):
         kernels = {path.parts[3] for path in Path("/lib/modules").glob("*/**/lustre.ko*")} | {made_for}
         others = sorted(kernels - {"", RUNNING})
         found = f"are for Linux {', '.join(others)}" if others else "are not installed"

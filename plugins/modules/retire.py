@@ -29,7 +29,7 @@ EXAMPLES = """
 """
 
 ARGUMENTS = {"leaving": {"type": "dict", "required": True}}
-REPORTERS = ("motley-collector", "ganglia-monitor")
+REPORTERS = ("motley-collector", "ganglia-monitor", "gmond", "prometheus-node-exporter", "node_exporter")
 NODE_SETTINGS = Path("/etc/motley/node.json")
 
 

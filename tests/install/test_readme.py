@@ -15,7 +15,8 @@ from motley.model.load import load_site
 
 CHECKOUT = Path(__file__).parents[2]
 HOSTS = ("head1", "cpu1", "cpu2")
-ADMIN = """useradd --create-home admin && cp -r /root/.ssh ~admin && chown -R admin: ~admin
+ADMIN = """useradd --shell /bin/bash --create-home admin && cp -r /root/.ssh ~admin && chown -R admin: ~admin
+sed -i '1i echo A login script speaks.' ~admin/.bashrc
 echo 'admin ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/admin
 echo 'PermitRootLogin no' >/etc/ssh/sshd_config.d/0.conf && systemctl reload ssh"""
 
@@ -67,4 +68,4 @@ def test_own_cluster_is_built_from_the_readme(lab, tmp_path):
         if " init " in line:
             describe_hosts(tmp_path / "mysite", lab)
     assert " 0 failed" in result.stdout
-    assert on("head1", "srun --chdir=/ --nodes=2 hostname | sort", "admin").split() == ["cpu1", "cpu2"]
+    assert on("head1", "srun --chdir=/ --nodes=2 hostname | sort", "admin").split()[-2:] == ["cpu1", "cpu2"]

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from motley.lab.debs import write_index
+from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
 from motley.lab.process import execute
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from made_up_runs import hpcc_log, hpl_row, lammps_log, namd_log
+from motley.model.mistakes import Unreadable
 from motley.readers.benchmark_log import read_log
-from motley.readers.fabric import Unreadable
 from samples import sample
 
 

@@ -14,11 +14,12 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
 from motley.bundling.debs import PRESENT
-from motley.bundling.manifest import digest_of, taken
+from motley.bundling.manifest import taken
 from motley.bundling.wants import wants_of
 from motley.engine.evaluate import Evaluator
-from motley.lab.debs import write_index
+from motley.files import digest_of
 from motley.model.mistakes import Failure
 from packages import publish
 from sites import load, tiny_with, write

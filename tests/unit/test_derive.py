@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from motley.checks.plugin import kinds_by_system
 from motley.derive import accounts, names, shares
+from motley.derive.changes import slurm_changes
 from motley.derive.inventory import inventory
 from motley.derive.nodes import real_memory
 from motley.derive.roles import ansible_roles
 from motley.derive.slurm import conf_servers, slurm_tables
 from motley.model.hostlist import Hostlist
-from sites import TINY, load, tiny_with
+from sites import TINY, load, mistakes, tiny_with
 
 
 def nodes_of(site):
@@ -171,3 +173,38 @@ def test_variables_do_not_grow_with_the_cluster(tmp_path):
         return len(json.dumps([derived.variables, derived.hosts["head1"], derived.hosts["node1"]]))
 
     assert size(3) == size(3000)
+
+
+def test_last_layers_file_wins_even_if_it_repeats_the_first(tmp_path):
+    one, other = (f"files: [{{path: /etc/motd, content: {text}}}]" for text in "AB")
+    site = load(
+        tmp_path, tiny_with(f"{one}\ngroups: {{nodes: {{{other}}}}}\noverrides: {{node1: {{{one}}}}}")
+    )
+    found = [
+        [file.content for file in site.hosts[name].profile.settings.files] for name in ("node1", "node2")
+    ]
+    assert found == [["A"], ["B"]]
+
+
+def test_host_with_only_the_database_knows_the_users(tmp_path):
+    site = load(
+        tmp_path,
+        tiny_with("{groups: {db: {hosts: db1, roles: [database]}}, users: {local: {a: {uid: 2001}}}}"),
+    )
+    assert ansible_roles(site, site.hosts["db1"])["users"]
+
+
+def test_portals_uid_is_not_given_to_a_user(tmp_path):
+    changes = "{groups: {head: {roles: [controller, login, portal]}}, users: {local: {a: {uid: 64033}}}}"
+    (mistake,) = mistakes(tmp_path, tiny_with(changes))
+    assert "motley-portal" in str(mistake)
+
+
+def test_apostrophe_removes_no_node_from_a_plan():
+    nodes = slurm_changes("NodeName=n1 CPUs=2", "NodeName=n1 CPUs=2 Reason=Bob's")["nodes"]
+    assert (bool(nodes["removed"]), bool(nodes["changed"])) == (False, True)
+
+
+def test_verify_runs_jobs_on_each_system_of_like_nodes(tmp_path):
+    site = load(tmp_path, tiny_with("{os: rocky9, overrides: {node2: {os: debian12}}}"))
+    assert [kind.names for kind in kinds_by_system(site)] == [["node1", "node3"], ["node2"]]

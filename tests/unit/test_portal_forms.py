@@ -35,8 +35,8 @@ def offer(tmp_path):
     (tmp_path / "images/app/2").mkdir(parents=True)
     (tmp_path / "images/app/2/aarch64.sif").touch()
     partitions = {
-        "gpu": Partition(True, "UNLIMITED", [node("x86_64", a100=2)]),
-        "arm": Partition(False, "1:00:00", [node("aarch64")]),
+        "gpu": Partition("UNLIMITED", [node("x86_64", a100=2)]),
+        "arm": Partition("1:00:00", [node("aarch64")]),
     }
     return Offer(partitions, built_modules(str(tmp_path)), ["physics"], ["normal"], {"ansys": 2})
 

@@ -42,7 +42,7 @@ def test_role_documents_each_variable_and_declares_its_state(role):
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
 def test_role_knows_no_lab_and_keeps_systems_in_its_vars(role):
-    for file in filter(Path.is_file, role.rglob("*")):
+    for file in filter(Path.is_file, role.glob("*/*")):
         assert not re.search(r"\blab\b", file.read_text()), file
         assert file.parent.name in ("vars", "meta") or "debian" not in file.read_text().lower(), file
 

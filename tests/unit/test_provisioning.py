@@ -14,10 +14,11 @@ from motley.answers.machine import Blank
 from motley.derive.provisioning import bmc_address
 from motley.model.load import load_site
 from motley.model.macs import parse_mac
-from motley.model.mistakes import BadInput, BadValue
+from motley.model.mistakes import BadInput, BadValue, Failure
 from motley.operations.power import own_passwords
+from motley.operations.provision import require_spare_routers
 from motley.operations.provisioner import Progress
-from sites import load, mistakes, tiny_with, write
+from sites import ROUTED, load, mistakes, tiny_with, write
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA it's $(mine) {{ 1 }}"
 MAC = "3c:ec:ef:0a:02:03"
@@ -326,3 +327,24 @@ def test_passwords_of_the_list_go_only_to_the_vault(tmp_path, motley):
     said = motley("provision", "--site", site.folder, "--csv", tmp_path / "list.csv", "--json")
     assert own_passwords(site) == {"node2": 's3;cr"et'}
     assert "s3;cr" not in f"{said}{[file.read_text() for file in site.folder.rglob('*') if file.is_file()]}"
+
+
+def test_system_with_no_installer_is_refused_by_provision_and_not_for_cloud_init(tmp_path, motley):
+    data = yaml.safe_load(with_("os: rocky9"))
+    keys = {key: data.pop(key) for key in ("install", "provisioning", "example")}
+    assert not mistakes(tmp_path, yaml.safe_dump(data | {"install": keys["install"]}))
+    write(tmp_path, yaml.safe_dump(data | {"provisioning": keys["provisioning"]}))
+    status, _, err = motley("provision", "--site", tmp_path, "--hosts", "node1")
+    assert (status, "node1 needs `install.source`" in err) == (2, True)
+
+
+def test_routers_are_not_all_wiped_at_once(tmp_path):
+    site = load(tmp_path, ROUTED)
+    require_spare_routers(site, ["rtr1", "node1"])
+    with pytest.raises(Failure, match=r"node\[1-3\] would have no way to Lustre"):
+        require_spare_routers(site, ["rtr1", "rtr2"])
+
+
+def test_selinux_lets_sshd_have_the_sites_port(tmp_path):
+    files = served(tmp_path, other_system("rocky9") + "ssh: {port: 65535}")
+    assert "semanage port -a -t ssh_port_t -p tcp 65535" in files["finish.sh"]

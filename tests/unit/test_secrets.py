@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from motley.engine.secrets import SecretStore
-from motley.model.mistakes import BadInput
+from motley.model.mistakes import BadInput, Failure
+from motley.operations.rotate import Rotation
+from sites import TINY, load
 
 
 @pytest.fixture
@@ -48,3 +50,30 @@ def test_password_is_one_line_and_a_key_is_kept_byte_for_byte(store):
     assert (store.read("ldap_bind_password"), store.read("munge_key")) == (b"pass word", b"\xff" * 32 + b"\n")
     with pytest.raises(BadInput, match="one line"):
         store.write("ldap_bind_password", b"a\nldap_uri = elsewhere")
+
+
+def test_list_of_bmc_passwords_is_not_overwritten_by_a_slip(tmp_path, motley):
+    status, _, err = motley("secret.set", "--site", tmp_path, "--name", "bmc_passwords")
+    assert (status, 'did you mean "bmc_password"' in err) == (2, True)
+
+
+def test_list_of_only_commas_does_not_mean_every_secret(motley):
+    status, _, err = motley("rotate", "--site", "campus", "--only", ",")
+    assert (status, "--only is empty" in err) == (2, True)
+
+
+def test_failed_second_try_at_a_rotation_resumes_no_job(tmp_path, monkeypatch):
+    steps = []
+
+    def run_module(_, calls, check_mode=False):
+        steps.append(step := next(iter(calls.values()))[1]["step"])
+        if step == "settle":
+            raise Failure("a job is stuck")
+        return {"head1": {"jobs": 1}}
+
+    monkeypatch.setattr("motley.operations.rotate.run_module", run_module)
+    rotation = Rotation(load(tmp_path, TINY.replace("example: true", "")), print)
+    for is_continued in (False, True):
+        with pytest.raises(Failure, match="stuck"):
+            rotation._replace_munge_key(is_continued)
+    assert steps == ["pause", "settle", "resume", "pause", "settle"]

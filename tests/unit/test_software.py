@@ -158,9 +158,9 @@ def test_sites_text_stays_text_in_commands_and_modulefiles(tmp_path):
 @pytest.fixture
 def motley_run(motley, tmp_path):
     """The rendered program, with an Apptainer that only tells what it was given."""
-    site_with(tmp_path, "{apptainer: {install: none}, binds: /scratch}")
+    site_with(tmp_path, "{apptainer: {install: none}, binds: [/usr, /on-other-hosts, /etc]}")
     assert motley("render", "--site", tmp_path, "--hosts", "node1", "--out", tmp_path / "out")[0] == 0
-    (tmp_path / "apptainer").write_text('#!/bin/sh\nprintf "%s|" "$OMP_NUM_THREADS" "$@"\n')
+    (tmp_path / "apptainer").write_text('#!/bin/sh\nprintf "%s|" "$APPTAINERENV_OMP_NUM_THREADS" "$@"\n')
     (tmp_path / "apptainer").chmod(0o755)
     (tmp_path / f"{os.uname().machine}.sif").touch()
 
@@ -173,8 +173,8 @@ def motley_run(motley, tmp_path):
     return run
 
 
-def test_image_sees_the_shares_and_a_gpu_only_in_a_gpu_job(motley_run):
-    assert "|--bind|/apps|--bind|/scratch|" in motley_run()
+def test_image_sees_the_folders_that_this_host_has_and_a_gpu_only_in_a_gpu_job(motley_run):
+    assert "|--no-eval|--bind|/etc|--bind|/usr|/" in motley_run()
     assert motley_run().endswith(".sif|lmp|a b|")
     assert "|--nv|" not in motley_run(SLURM_JOB_ID="1")
     assert "|--nv|" in motley_run(SLURM_JOB_ID="1", SLURM_GPUS_ON_NODE="1")
@@ -193,3 +193,32 @@ def test_image_sees_the_shares_and_a_gpu_only_in_a_gpu_job(motley_run):
 )
 def test_threads_follow_the_allocation(motley_run, variables, threads):
     assert motley_run(SLURM_JOB_ID="1", SLURM_CPUS_ON_NODE="8", **variables).startswith(f"{threads}|")
+
+
+@pytest.mark.parametrize(
+    ("header", "pulled"),
+    [
+        ("Bootstrap: docker\r\nFrom: tool:1\r\nStage: a\r\n", "docker://tool:1"),
+        ("Bootstrap: docker # x\n# why\nStage: a\n\n  From: tool:1 # LTS\n", "docker://tool:1"),
+        (
+            "Bootstrap: docker\nFrom: tool:1\nNamespace: us\nRegistry: own.example\nStage: a\n",
+            "docker://own.example/us/tool:1",
+        ),
+    ],
+)
+def test_definitions_base_is_pulled_however_its_header_is_written(tmp_path, monkeypatch, header, pulled):
+    asked = []
+    monkeypatch.setattr("motley.software.images.pull", lambda source, *_: asked.append(source))
+    (tmp_path / "own.def").write_bytes(f"{header}%post\necho From: here\n".encode())
+    (tmp_path / "real").touch()
+    (tmp_path / "link").symlink_to("real")
+    own = "{version: 1, definition: own.def, files: [link], check: {run: x, expect: x}}"
+    site = site_with(tmp_path, f"{{applications: {{own: {own}}}}}")
+    (entry,) = listed(site.description.software)
+    files = image_job(site, entry, "x86_64").fetch(tmp_path)
+    assert asked == [pulled]
+    assert (
+        files["image.def"].read_text()
+        == "bootstrap: localimage\nstage: a\nfrom: ../base1.sif\n\n%post\necho From: here\n"
+    )
+    assert not files["context/link"].is_symlink()

@@ -4,6 +4,7 @@ import base64
 import configparser
 import hashlib
 import json
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -84,6 +85,20 @@ def packages_of(site, host):
     return {name for state in Evaluator(site).states(host) for name in state.declared.packages}
 
 
+@pytest.mark.parametrize("system", ["debian13", "rocky9"])
+def test_no_file_has_two_roles(site_of, system):
+    site = site_of(f"os: {system}")
+    for host in ("head1", "node1", "rtr1"):
+        paths = Counter(file.path for state in Evaluator(site).states(host) for file in state.files)
+        assert [path for path, count in paths.items() if count > 1] == []
+
+
+def test_lmod_has_the_module_command_and_the_tree_first_on_enterprise_linux(site_of):
+    files = files_in(steps_of(site_of("os: rocky9"), "node1"))
+    assert files["/etc/profile.d/00-motley-modules.sh"].endswith("/modules\n")
+    assert files["/etc/profile.d/z00_lmod.sh"] == ". /usr/share/lmod/lmod/init/profile\n"
+
+
 @pytest.mark.parametrize("system", RELEASES)
 def test_each_task_resolves_and_each_template_renders(site_of, system):
     mirror = "" if system == "rhel9" else "repositories: {mirror: 'http://10.1.0.1/linux'}"
@@ -100,7 +115,7 @@ def test_each_task_resolves_and_each_template_renders(site_of, system):
 
 @pytest.mark.parametrize("role", sorted(ROLES.iterdir()), ids=lambda role: role.name)
 def test_each_system_has_each_value_that_the_role_reads(role):
-    texts = [file.read_text() for file in role.rglob("*") if file.is_file()]
+    texts = [file.read_text() for file in role.glob("*/*") if file.is_file()]
     by_system = yaml.safe_load((role / "vars/main.yml").read_text()).get(f"{role.name}_by_os")
     values = {system: for_os(by_system or {}, system) for system in RELEASES}
     read = {

@@ -30,3 +30,4 @@ argument_specs:
       ganglia_password:
         description: Their password. Default is the site's secret ganglia_password.
         type: str
+        no_log: true

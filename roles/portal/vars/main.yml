@@ -78,7 +78,7 @@ portal_state:
     - {name: motley-portal, uid: "{{ portal_given.uid }}", group: motley-portal, when: "{{ portal_enabled }}"}
   packages: "{{ portal_packages if portal_enabled else [] }}"
   ended: "{{ ([] if portal_enabled else ['motley-portal', 'motley-gate']) + ([] if portal_has_rest else ['slurmrestd']) }}"
-  files: "{{ portal_files + portal_system.files if portal_enabled else [] }}"
+  files: "{{ (portal_files if portal_enabled else []) + (portal_system.files if portal_enabled or 'monitor' in motley_host.roles | default([]) else []) }}"
   selinux:
     booleans: "{{ ['httpd_can_network_connect'] if portal_has_rest else [] }}"
     rules: "{{ portal_selinux_rules + ([] if portal_given.port in (443, 8443) else portal_selinux_port_rules) if portal_enabled else [] }}"

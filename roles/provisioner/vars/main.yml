@@ -33,7 +33,12 @@ provisioner_files:
   - {path: "{{ provisioner_home }}/nginx.conf", template: nginx.conf.j2}
   - {path: /etc/systemd/system/motley-dhcp.service, template: motley-dhcp.service.j2}
   - {path: /etc/systemd/system/motley-install.service, template: motley-install.service.j2}
-  - {path: "{{ provisioner_system.nginx_default }}", absent: true, when: "{{ provisioner_system.nginx_default }}"}
+provisioner_roles: "{{ motley_host.roles | default([]) }}"
+# A file has one role, and the portal has this one too. On the monitor it stays away, for Ganglia's sake.
+provisioner_nginx_files:
+  - path: "{{ provisioner_system.nginx_default }}"
+    absent: true
+    when: "{{ provisioner_system.nginx_default and 'portal' not in provisioner_roles and (provisioner_enabled or 'monitor' in provisioner_roles) }}"
 
 provisioner_state:
   groups:
@@ -43,7 +48,7 @@ provisioner_state:
   packages: "{{ provisioner_system.packages if provisioner_enabled else [] }}"
   borrowed: "{{ provisioner_system.borrowed if provisioner_enabled else {} }}"
   ended: "{{ [] if provisioner_enabled else ['motley-dhcp', 'motley-install'] }}"
-  files: "{{ provisioner_files if provisioner_enabled else [] }}"
+  files: "{{ (provisioner_files if provisioner_enabled else []) + provisioner_nginx_files }}"
   services:
     - name: motley-install
       restart_on: [/etc/systemd/system/motley-install.service, "{{ provisioner_home }}/nginx.conf"]

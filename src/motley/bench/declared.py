@@ -9,9 +9,8 @@ from motley.bench.files import text_beside
 from motley.bench.jobs import Job, Outcome
 from motley.bench.pools import Place, Pool
 from motley.model.keys.benchmarks import Benchmark
-from motley.model.mistakes import quoted
+from motley.model.mistakes import Unreadable, quoted
 from motley.readers.dynamics import read_lammps, read_namd
-from motley.readers.fabric import Unreadable
 from motley.readers.saved import number_in
 
 

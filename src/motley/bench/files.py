@@ -2,24 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from motley.model.document import Document
 from motley.model.keys.benchmarks import THREAD_SHARE, THREADS, Benchmark, Tuned
-from motley.model.keys.section import Section
-from motley.model.mistakes import Findings, InvalidSite, KeyPath, Mistake, quoted, suggest
-from motley.model.validate import refuse_other_format, report
-from motley.readers.fabric import Unreadable
+from motley.model.mistakes import Findings, InvalidSite, KeyPath, Mistake, Unreadable, quoted, suggest
+from motley.model.validate import validated, validated_stored
 from motley.readers.saved import read_saved
 
 SHIPPED = Path(__file__).with_name("shipped")
 TUNED_FILE = "tuned.yml"
 TUNED_HEADING = "# Written by `motley tune`. After a change here, run `motley software.build`.\n"
 MOST_TRIES = 50
-Shape = TypeVar("Shape", bound=Section)
 # By module, then by kind of hardware.
 Tunings = Mapping[str, Mapping[str, Mapping[str, str]]]
 
@@ -38,7 +34,7 @@ def load_benchmarks(folder: Path) -> dict[str, Benchmark]:
             if not isinstance(data, dict):
                 findings.add((), "has no keys", "a benchmark needs at least `run: a command`")
                 raise InvalidSite(findings.mistakes)
-            found[file.stem] = _validated(Benchmark, _laid_over(shipped.get(file.stem, {}), data), findings)
+            found[file.stem] = validated(Benchmark, _laid_over(shipped.get(file.stem, {}), data), findings)
             _check(found[file.stem], data.keys(), {*shipped, *(each.stem for each in files)}, findings)
             for name in found[file.stem].files:
                 try:
@@ -68,14 +64,6 @@ def _laid_over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         key: base.get(key, {}) | own[key] for key in ("variables", "small") if isinstance(own.get(key), dict)
     }
     return base | own | added
-
-
-def _validated(shape: type[Shape], data: Any, findings: Findings) -> Shape:
-    try:
-        return shape.model_validate(data)
-    except ValidationError as failure:
-        report(failure.errors(include_url=False), findings)
-        raise InvalidSite(findings.mistakes) from None
 
 
 def _check(benchmark: Benchmark, stated: Iterable[str], names: set[str], findings: Findings) -> None:
@@ -111,9 +99,7 @@ def load_tuned(folder: Path) -> Tunings:
     if not (folder / TUNED_FILE).is_file():
         return {}
     document = Document(folder / TUNED_FILE)
-    data, findings = document.data, document.findings
-    refuse_other_format(data.get("format") if isinstance(data, dict) else None, findings)
-    modules = _validated(Tuned, data, findings).modules
+    findings, modules = document.findings, validated_stored(Tuned, document).modules
     for module, kind in ((module, kind) for module, kinds in modules.items() for kind in kinds):
         share = modules[module][kind].get(THREADS)
         _check_shares([share] if share else [], ("modules", module, kind, THREADS), findings)

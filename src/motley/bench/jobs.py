@@ -10,8 +10,8 @@ from motley.bench.pools import Place, Pool
 from motley.derive.software import KIND_FILE
 from motley.model.hostlist import fold
 from motley.model.keys.benchmarks import Benchmarks
+from motley.model.mistakes import Unreadable
 from motley.printing import templates_in
-from motley.readers.fabric import Unreadable
 
 TEMPLATES = templates_in(Path(__file__).with_name("templates"))
 PART = re.compile(r"^@motley (\w+) ?(.*)\n", re.MULTILINE)

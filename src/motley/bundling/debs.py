@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from motley.bundling.manifest import digest_of
 from motley.bundling.mirror import Recorder
 from motley.bundling.wants import Want
+from motley.files import digest_of
 from motley.model.mistakes import BadInput, Failure
 from motley.model.systems import System, distribution
 from motley.model.units import DEBIAN_ARCHES, Arch

@@ -1,21 +1,16 @@
 """A bundle's checksums, in the form that `sha256sum --check` reads."""
 
-import hashlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from motley.files import digest_of
 from motley.model.mistakes import BadInput, Failure
 
 SUMS = "SHA256SUMS"
 # There from the start, so that a bundle that was interrupted is known again.
 ABOUT = "bundle.json"
 CURE = "run `bundle` again where there is internet, and copy all of its folder"
-
-
-def digest_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def write_sums(folder: Path, files: Iterable[Path]) -> None:

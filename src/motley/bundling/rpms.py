@@ -78,9 +78,8 @@ class Rpms:
         present = self._dnf("repoquery", "--queryformat=%{name}\n", *PRESENT)
         for want in (want for want in wants if want.packages):
             pins = {name: f"{name}-{want.version}*" for name in want.packages if want.version}
-            names = [
-                pins[name] if pins and self._dnf("repoquery", pins[name]) else name for name in want.packages
-            ]
+            offered = self._dnf("repoquery", "--queryformat=%{name}\n", *pins.values()) if pins else []
+            names = [pins[name] if name in offered else name for name in want.packages]
             urls.update(
                 word
                 for word in self._dnf("download", "--resolve", "--url", *present, *names)

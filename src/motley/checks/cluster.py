@@ -2,7 +2,7 @@
 
 import shlex
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from testinfra.host import Host as Connection
 
 from motley.derive.roles import holds_slurm_conf
 from motley.engine.evaluate import Evaluator
+from motley.engine.remote import BEGIN
 from motley.engine.state import RoleState
 from motley.model.site import Host, Site
 from motley.waiting import is_met_within
@@ -33,6 +34,12 @@ class Node:
     features: str
     gres: str
     reason: str
+
+
+class _Ssh(SshBackend):
+    def run_ssh(self, command: str) -> CommandResult:
+        result = super().run_ssh(f"echo {BEGIN}; {command}")
+        return replace(result, _stdout=result.stdout_bytes.partition(f"{BEGIN}\n".encode())[2])
 
 
 class Cluster:
@@ -91,7 +98,7 @@ class Cluster:
     def _connection(self, name: str) -> Connection:
         if name not in self._connections:
             user, address, arguments = self._evaluator.ssh_login(name)
-            backend = SshBackend(
+            backend = _Ssh(
                 f"{user}@{address}",
                 ssh_extra_args=shlex.join([*arguments, "-n", "-o", "BatchMode=yes"]),
                 controlpath=f"{self._sockets}/%%C",

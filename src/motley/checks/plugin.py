@@ -2,13 +2,15 @@
 
 import functools
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from motley.checks.cluster import Cluster
-from motley.derive.nodes import node_kinds
+from motley.derive.nodes import NodeKind, node_kinds
 from motley.derive.placement import mixed_partitions
 from motley.derive.policy import verifying_user
 from motley.derive.roles import ansible_roles
@@ -32,6 +34,15 @@ def _choice(config: pytest.Config) -> tuple[Site, list[Host]]:
     return site, site.select(config.getoption("motley_hosts"))
 
 
+def kinds_by_system(site: Site) -> Iterator[NodeKind]:
+    """Slurm does not tell systems apart, and a job may yet fail on only one."""
+    for kind in node_kinds(site):
+        names = defaultdict(list)
+        for name in kind.names:
+            names[site.hosts[name].profile.os].append(name)
+        yield from (replace(kind, names=each) for each in names.values())
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """A check that takes `name` runs for each host; `node`, each compute node; `kind`, each kind of node."""
     site, chosen = _choice(metafunc.config)
@@ -46,7 +57,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "node" in metafunc.fixturenames:
         metafunc.parametrize("node", [host.name for host in chosen if host.profile.has("compute")])
     if "kind" in metafunc.fixturenames:
-        kinds = [kind for kind in node_kinds(site) if not names.isdisjoint(kind.names)]
+        kinds = [kind for kind in kinds_by_system(site) if not names.isdisjoint(kind.names)]
         if metafunc.definition.get_closest_marker("for_gpus"):
             kinds = [kind for kind in kinds if site.hosts[kind.names[0]].profile.settings.gpus]
         if metafunc.definition.get_closest_marker("for_fabrics"):

@@ -1,6 +1,5 @@
 """Benchmarks, tuning, and the report."""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,16 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import bench_views
-from motley.commands.common import FAILED, command, open_site, print_json, say, waiting_seconds, whole_number
+from motley.commands.common import (
+    FAILED,
+    command,
+    names_in,
+    open_site,
+    print_json,
+    say,
+    waiting_seconds,
+    whole_number,
+)
 from motley.model.mistakes import BadInput, quoted, suggest
 from motley.model.site import Site
 
@@ -99,7 +107,7 @@ def app(
 
     counts = [whole_number("nodes", word.strip(), 1, 100_000) for word in nodes.split(",")] if nodes else []
     loaded = open_site(site)
-    names = re.findall(r"[^\s,]+", only or "")
+    names = names_in(only)
     _tell(loaded, bench_app(loaded, _options(loaded, hosts, user, size, wait), names, counts), json)
 
 
@@ -121,8 +129,8 @@ def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> No
 @command(log="The output of HPL, hpcc, LAMMPS or NAMD. Required.")
 def read(context: Context, log: str | None = None, json: bool = False) -> None:
     """Print the figures of a saved log, if its run was sound."""
+    from motley.model.mistakes import Unreadable
     from motley.readers.benchmark_log import read_log
-    from motley.readers.fabric import Unreadable
     from motley.readers.saved import read_saved
 
     if log is None:

@@ -72,7 +72,8 @@ def print_rolled(rolled: dict[str, Any]) -> None:
     if rolled["done"]:
         print(f"Rolled: {brief(rolled['done'])}")
     if rolled["message"]:
-        print(f"{rolled['message']}\nStopped. `roll` goes on with {brief(rolled['left'])}.")
+        left = f" `roll` goes on with {brief(rolled['left'])}." if rolled["left"] else ""
+        print(f"{rolled['message']}\nStopped.{left}")
     elif not rolled["done"] and not rolled["skipped"]:
         print("Nothing waits for an empty node.")
 

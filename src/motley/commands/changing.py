@@ -7,7 +7,16 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import change_views
-from motley.commands.common import FAILED, command, is_trusted, open_site, print_json, say, waiting_seconds
+from motley.commands.common import (
+    FAILED,
+    command,
+    is_trusted,
+    open_site,
+    print_json,
+    say,
+    waiting_seconds,
+    whole_number,
+)
 from motley.model.mistakes import BadInput, suggest
 from motley.model.site import Site
 
@@ -80,10 +89,9 @@ def roll(
     """Apply what needs an empty node, a batch at a time."""
     from motley.operations.roll import Roll
 
-    if batch is not None and not (batch.isdecimal() and len(batch) < 7 and int(batch)):
-        raise BadInput("--batch: give a number of nodes, like 8")
+    size = whole_number("batch", batch, 1, 999_999) if batch else None
     seconds, loaded = waiting_seconds(wait), _warned(site)
-    rolled = Roll(loaded, seconds, say).run(loaded.select(hosts), int(batch) if batch else None, reboot)
+    rolled = Roll(loaded, seconds, say).run(loaded.select(hosts), size, reboot)
     (print_json if json else change_views.print_rolled)(asdict(rolled))
     if not rolled.ok:
         raise Exit(code=FAILED)

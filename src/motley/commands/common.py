@@ -66,7 +66,7 @@ def _refuse_traps(context: Context, options: dict[str, Any]) -> None:
     if context.config.run.dry:
         raise BadInput("--dry is not supported; `render` shows the files without touching a host")
     for option, value in options.items():
-        if isinstance(value, str) and not value.strip():
+        if isinstance(value, str) and not names_in(value):
             raise BadInput(f"--{option.replace('_', '-')} is empty; give a value, or leave the flag out")
 
 
@@ -82,6 +82,10 @@ def open_site(given: str) -> Site:
 
 def waiting_seconds(wait: str) -> int:
     return math.ceil(min(parse_flag("wait", parse_duration, wait), LONGEST_WAIT_SECONDS))
+
+
+def names_in(text: str | None) -> list[str]:
+    return (text or "").replace(",", " ").split()
 
 
 def whole_number(flag: str, text: str, least: int, most: int) -> int:

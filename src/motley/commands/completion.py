@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import get_args
 
 from invoke.collection import Collection
 from invoke.context import Context
@@ -10,6 +11,7 @@ from motley.commands.common import command, site_file
 from motley.model.load import BUNDLED_SITES, load_site
 from motley.model.mistakes import BadInput
 from motley.model.systems import RELEASES
+from motley.model.units import Arch
 
 ASK = "--complete"
 BASH = f"""\
@@ -23,7 +25,7 @@ complete -o default -F _motley motley ./motley
 SCRIPTS = {"bash": BASH, "zsh": f"autoload -U +X bashcompinit && bashcompinit\n{BASH}"}
 CHOICES = {
     "--os": tuple(RELEASES),
-    "--arch": ("x86_64", "aarch64"),
+    "--arch": get_args(Arch),
     "--shell": tuple(SCRIPTS),
     "power": ("status", "on", "off", "cycle"),
 }

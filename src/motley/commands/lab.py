@@ -5,7 +5,7 @@ from dataclasses import asdict
 from invoke.context import Context
 from invoke.exceptions import Exit
 
-from motley.commands import change_views, views
+from motley.commands import change_views, lab_views, views
 from motley.commands.common import FAILED, command, program_name, say
 from motley.lab import machine
 from motley.lab.places import STATE
@@ -64,8 +64,8 @@ def up(
             raise Exit(code=FAILED)
         entrance = portal.open_entrance(running)
     print(flush=True)
-    containers.shell(running.serving_controller.name, "root", views.NODE_LISTING, is_interactive=False)
-    views.print_things_to_try(running, program_name(), described if is_rehearsal else None, entrance)
+    containers.shell(running.serving_controller.name, "root", lab_views.NODE_LISTING, is_interactive=False)
+    lab_views.print_things_to_try(running, program_name(), described if is_rehearsal else None, entrance)
 
 
 @command()

@@ -22,6 +22,7 @@ from motley.commands import (
     lab,
     machines,
     recovery,
+    secrets,
     software,
     testing,
 )
@@ -59,7 +60,7 @@ namespace = Collection(
     lab=Collection(lab.up, lab.down, lab.shell),
     software=Collection(software.build, software.list_software),
     bench=Collection(benchmarks.hpl, benchmarks.app, benchmarks.list_benchmarks, benchmarks.read),
-    secret=Collection(cluster.set_secret, cluster.show_secret),
+    secret=Collection(secrets.set_secret, secrets.show_secret),
 )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from invoke.context import Context
 
-from motley.commands.common import command, confirms, is_trusted, open_site, print_json, say
+from motley.commands.common import command, confirms, is_trusted, names_in, open_site, print_json, say
 from motley.model.hostlist import brief
 
 
@@ -66,7 +66,7 @@ def rotate(
         say(what)
         return yes or (sys.stdin.isatty() and confirms("Go on?"))
 
-    report = Rotation(open_site(site), say).run((only or "").replace(",", " ").split(), agrees)
+    report = Rotation(open_site(site), say).run(names_in(only), agrees)
     if json:
         print_json(report)
         return

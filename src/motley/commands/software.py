@@ -1,12 +1,10 @@
 """The software tree."""
 
-import re
-
 from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import views
-from motley.commands.common import FAILED, command, open_site, print_json, say, whole_number
+from motley.commands.common import FAILED, command, names_in, open_site, print_json, say, whole_number
 from motley.model.mistakes import parse_flag
 from motley.model.units import parse_arch
 
@@ -14,7 +12,7 @@ from motley.model.units import parse_arch
 @command(
     only="Names, like lammps or bwa/0.7.18, with commas between. Default: all.",
     arch="One architecture. Default: all.",
-    force="Build again what is up to date, as for newer packages or a moved tag.",
+    force="Build images again that are up to date, as for newer packages or a moved tag.",
     jobs="Builds at once on each builder. Default: 2.",
 )
 def build(
@@ -31,7 +29,7 @@ def build(
 
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
-    names = re.findall(r"[^\s,]+", only or "")
+    names = names_in(only)
     report = SoftwareTree(open_site(site)).build(names, chosen, force, at_once, say)
     (print_json if json else views.print_built)(report)
     if not report["ok"]:

@@ -26,7 +26,9 @@ def _read(text: str) -> dict[str, Entries]:
     found: dict[str, Entries] = {"NodeName": {}, "PartitionName": {}, "": {"": {}}}
     for line in text.splitlines():
         with suppress(ValueError, BadValue):
-            settings = dict(word.split("=", 1) for word in shlex.split(line, comments=True))
+            words = shlex.shlex(line, posix=True)
+            words.whitespace_split, words.quotes = True, '"'
+            settings = dict(word.split("=", 1) for word in words)
             if names := settings.pop("NodeName", ""):
                 addresses = list(Hostlist.parse(settings.pop("NodeAddr", names)))
                 for name, address in zip(Hostlist.parse(names), addresses, strict=True):

@@ -1,5 +1,6 @@
 """The site as Ansible's groups and variables. Values are JSON types, and do not grow with the cluster."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,7 +90,6 @@ def _memberships(site: Site, host: Host) -> dict[str, bool]:
 
 def _host_variables(site: Site, host: Host) -> dict[str, Any]:
     profile, settings = host.profile, host.profile.settings
-    files = {file.path: file for file in settings.files}.values()
     described = {
         "group": profile.group_name,
         "roles": list(profile.group.roles),
@@ -123,7 +123,7 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "files": [
             file.model_dump(exclude_none=True)
             | ({"source": str(site.path(file.source))} if file.source else {})
-            for file in files
+            for file in settings.files
         ],
         "site_roles": [str(site.folder / "roles" / role) for role in settings.ansible_roles],
     }
@@ -198,12 +198,10 @@ def _scheduler(site: Site) -> dict[str, Any]:
 
 
 def _scripts(site: Site, scripts: tuple[str, ...]) -> list[dict[str, str]]:
-    def safe(name: str) -> str:
-        return "".join(
-            letter if letter.isascii() and (letter.isalnum() or letter in "._-") else "_" for letter in name
-        )
-
     return [
-        {"name": f"{position:02}-{safe(Path(script).name)}", "source": str(site.path(script))}
+        {
+            "name": f"{position:02}-{re.sub('[^A-Za-z0-9._-]', '_', Path(script).name)}",
+            "source": str(site.path(script)),
+        }
         for position, script in enumerate(scripts, start=1)
     ]

@@ -22,20 +22,22 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
     description, profile = site.description, host.profile
     users, settings = description.users, profile.settings
     is_server = host.name in servers(site)
+    # slurmdbd looks up coordinators and admins on its own host.
+    knows_users = profile.uses_slurm or is_server or runs_slurmdbd(site, host)
     wanted = {
         "repositories": has_sources(site, profile.os, site.arch(profile)),
         "names": description.names.managed,
         "firewall": description.access.firewall and not profile.has("lustre_server"),
         "provisioner": host is site.provisioner,
         "chrony": description.time.managed,
-        "sssd": users.ldap and (profile.uses_slurm or is_server),
+        "sssd": users.ldap and knows_users,
         "kernel": settings.pinned_kernel,
         "fabric": managed_fabrics(site, profile),
         "lustre_client": site.runs_lnet(profile),
         "lnet": site.runs_lnet(profile),
         "nfs_server": is_server,
         "mounts": mounts(site, host),
-        "users": (users.local or users.groups) and (profile.uses_slurm or is_server),
+        "users": (users.local or users.groups) and knows_users,
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
         "agent": profile.has("compute") or profile.has_nvidia_gpus or is_watched(site),

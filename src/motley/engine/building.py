@@ -1,11 +1,7 @@
 """Has one host of each kind compile an archive, and gives its packages to the others."""
 
-import fcntl
-import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +10,11 @@ from ansible.errors import AnsibleActionFail
 from ansible.module_utils.urls import open_url
 from ansible.plugins.action import ActionBase
 
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Hosts are served side by side, each by a process of its own."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.with_name(f".{path.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+from motley.files import digest_of, file_lock
 
 
 def require_checksum(archive: Path, source: str, wanted: str) -> None:
-    with archive.open("rb") as stream:
-        found = hashlib.file_digest(stream, "sha256").hexdigest()
-    if found != wanted:
+    if (found := digest_of(archive)) != wanted:
         raise AnsibleActionFail(f"{source} has the SHA-256 {found}, and the site says {wanted}")
 
 
@@ -36,7 +23,7 @@ def checked_archive(source: str, sha256: str, cache: Path) -> Path:
         if not source.startswith(("http://", "https://")):
             require_checksum(Path(source), source, sha256)
             return Path(source)
-        with locked(kept := cache / sha256):
+        with file_lock(kept := cache / sha256):
             if not kept.exists():
                 with open_url(source, timeout=60) as answer, kept.with_suffix(".new").open("wb") as draft:
                     shutil.copyfileobj(answer, draft)
@@ -63,7 +50,7 @@ class BuildOnce(ActionBase):
         kept = Path(self._task.args["cache"]).expanduser() / Path(result["needs_build"]).name
         remote = self._make_tmp_path()
         try:
-            with locked(kept):
+            with file_lock(kept):
                 compiling = [] if kept.exists() else self._build(kept, remote)
             packages = [
                 self._transfer_file(str(file), f"{remote}/{file.name}") for file in sorted(kept.iterdir())

@@ -22,6 +22,8 @@ AT_ONCE = 32
 SECONDS = 180
 LONGEST_MODULE_SECONDS = 24 * 3600
 SSH_FAILED = 255
+# A login script may print before the command does.
+BEGIN = "motley-output-begins"
 BOOT = "import json,sys;r=json.load(sys.stdin);exec(r['program']);main(r)"
 
 
@@ -61,10 +63,14 @@ def login_from(variable: Callable[[str], Any], is_shared: bool = False) -> Login
 
 
 def as_root(login: Login, *words: str) -> list[str]:
-    """The ssh command."""
+    """The ssh command. Its own output follows the line BEGIN."""
     user, address, arguments = login
     remote = shlex.join([*([] if user == "root" else ["sudo", "-n"]), *words])
-    return ["ssh", *arguments, *OPTIONS, "-l", user, "--", address, remote]
+    return ["ssh", *arguments, *OPTIONS, "-l", user, "--", address, f"echo {BEGIN}; {remote}"]
+
+
+def own_output(printed: str) -> str:
+    return printed.partition(f"{BEGIN}\n")[2]
 
 
 def ask(login: Login, *words: str, stdin: str = "", seconds: float = SECONDS) -> str:
@@ -83,7 +89,7 @@ def ask(login: Login, *words: str, stdin: str = "", seconds: float = SECONDS) ->
     if result.returncode:
         why = " ".join(result.stderr.split())[-300:] or f"exit status {result.returncode}"
         raise Unanswered(why, result.returncode == SSH_FAILED)
-    return result.stdout
+    return own_output(result.stdout)
 
 
 @functools.cache
@@ -101,7 +107,6 @@ def run_steps(
 ) -> list[dict[str, Any]]:
     """Each one's result, in one call. In check mode a step knows which files the earlier ones would write."""
     request = json.dumps(_program() | {"check_mode": check_mode, "steps": [*map(vars, steps)]})
-    # A login script may print before it.
     return list(
         json.loads(ask(login, "python3", "-ISc", BOOT, stdin=request, seconds=seconds).splitlines()[-1])
     )

@@ -9,7 +9,10 @@ from motley.model.site import Site
 
 def require_real(site: Site) -> None:
     if site.description.example:
-        raise BadInput(f"{site.name} is an example (`example: true`), and is never connected to")
+        raise BadInput(
+            f"{site.name} is an example, and is never connected to; "
+            "remove `example: true` once its hosts are yours"
+        )
     ssh = site.description.ssh
     for key, written in (("config", ssh.config), ("key", ssh.key)):
         if written and not site.path(written).is_file():

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from motley.engine.evaluate import Evaluator
 from motley.engine.remote import SECONDS, ask
-from motley.model.hostlist import Hostlist, fold
+from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.site import Host, Site
+from motley.waiting import wait_until
 
 # How the reasons start that no person gave.
 AUTOMATIC = ("motley", "Not responding", "Node unexpectedly rebooted")
@@ -64,6 +65,13 @@ class Scheduler:
     def resume(self, nodes: list[str]) -> None:
         if nodes:
             self.ask("scontrol", "update", f"nodename={fold(nodes)}", "state=resume")
+
+    def await_service(self, nodes: list[str]) -> None:
+        def are_back() -> bool:
+            states = self.nodes()
+            return all(states[name].takes_jobs for name in nodes)
+
+        wait_until(are_back, f"{brief(nodes)} to take jobs", 180)
 
     def ask(self, program: str, *words: str, seconds: float = SECONDS) -> str:
         """Times are in UTC."""

@@ -15,9 +15,10 @@ import yaml
 from motley.derive.packages import bundle_folder
 from motley.engine.evaluate import Evaluator
 from motley.lab import access, containers, emulator, fabrics, machine, network, portal, proxy, pulled
-from motley.lab.images import BASE, Image
+from motley.lab.images import Image
 from motley.lab.network import LabNetwork
 from motley.lab.places import CACHE, RUNNING_SITE, SHARED, STATE, running_site
+from motley.lab.pulled import BASE
 from motley.lab.rehearsal import write_miniature
 from motley.model.document import Document
 from motley.model.load import load_site

@@ -6,7 +6,6 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from motley.engine.state import unit_name
-from motley.lab.debs import write_index
 from motley.lab.places import SHARED, STAND_INS, STATE, container
 from motley.lab.process import execute
 from motley.model.site import Host, Site
@@ -40,6 +39,9 @@ def equip(site: Site, hosts: list[Host], proxy_url: str) -> None:
             execute(
                 "sh", FOLDER / "lustre/make-packages", version, platform.release(), "yes", FOLDER / "packages"
             )
+        # Ansible must load the collection, and the evaluator has started it.
+        from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
+
         write_index(FOLDER / "packages")
 
     def run(host: Host) -> None:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from motley.lab import emulator, proxy, pulled
 from motley.lab.places import IMAGE, STATE
 from motley.lab.process import attempt, execute
+from motley.lab.pulled import BASE
 from motley.model.systems import RELEASES, System
 from motley.model.units import DEBIAN_ARCHES, Arch, parse_arch
 
 NATIVE = DEBIAN_ARCHES[parse_arch(platform.machine())]
-# What a freshly installed server has.
-BASE = ("systemd", "systemd-sysv", "dbus", "python3", "openssh-server", "procps", "iproute2", "sudo")
 # No key may be shared by the hosts of one image.
 REMOVE_KEYS = 'rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/munge/munge.key'
 

@@ -8,11 +8,11 @@ from motley.model.mistakes import BadInput, parse_flag
 from motley.model.systems import System, parse_system
 
 # What a freshly installed server has.
-EQUIP = """set -e
+BASE = ("systemd", "systemd-sysv", "dbus", "python3", "openssh-server", "procps", "iproute2", "sudo")
+EQUIP = f"""set -e
 if command -v apt-get >/dev/null; then
   apt-get update
-  DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \\
-    systemd systemd-sysv dbus python3 openssh-server procps iproute2 sudo
+  DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends {" ".join(BASE)}
   rm -f /usr/sbin/policy-rc.d
 else
   dnf --assumeyes install systemd dbus python3 openssh-server procps-ng iproute sudo \\

@@ -62,6 +62,8 @@ def run_suite(
             "ANSIBLE_HOME": scratch,
             "MOLECULE_GLOB": "tests/molecule/*/molecule.yml",
             "MOTLEY_CHECKOUT": str(CHECKOUT),
+            # Hundreds of commands are run, and each would compile Motley anew.
+            "PYTHONDONTWRITEBYTECODE": "",
             "XDG_STATE_HOME": scratch,
             LONG_VARIABLE: "1" * is_long,
             "LAB_IMAGE": image or "",

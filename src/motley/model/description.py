@@ -179,7 +179,7 @@ class Scheduler(Section):
 class Ssh(Section):
     user: v.Account = "root"
     """Any other user needs sudo without a password."""
-    port: v.Count | None = None
+    port: v.Port | None = None
     """Default: OpenSSH's."""
     key: v.Text | None = None
     """A private key file. Default: OpenSSH's keys and agent."""

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import ValidationError
 
 from motley.model import values as v
 from motley.model.document import Document
@@ -14,7 +13,7 @@ from motley.model.keys.hardware import Cpu, Gpu
 from motley.model.keys.networks import Network, Switch
 from motley.model.keys.section import Section
 from motley.model.mistakes import Findings, InvalidSite
-from motley.model.validate import refuse_other_format, report
+from motley.model.validate import validated_stored
 
 HEADING = "# Written by `motley discover`. What cluster.yml states wins over this.\n"
 Stored = TypeVar("Stored", bound=Section)
@@ -83,12 +82,10 @@ def fabric_names(networks: Mapping[str, Network]) -> list[str]:
 def _load(file: Path, shape: type[Stored]) -> tuple[Stored, Findings]:
     document = Document(file)
     findings = document.findings
-    refuse_other_format(document.data.get("format") if isinstance(document.data, dict) else None, findings)
     try:
-        stored = shape.model_validate(document.data)
-    except ValidationError as failure:
-        report(failure.errors(include_url=False), findings)
-    _refuse_if_faulty(findings)
+        stored = validated_stored(shape, document)
+    finally:
+        _refuse_if_faulty(findings)
     return stored, findings
 
 

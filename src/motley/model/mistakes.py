@@ -19,6 +19,10 @@ class Failure(Exception):
     """The work itself failed. Exit status 1."""
 
 
+class Unreadable(ValueError):
+    """Says why a text is of no use."""
+
+
 class BadValue(ValueError):
     """One value cannot be read."""
 

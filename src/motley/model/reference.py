@@ -69,4 +69,6 @@ def _section(sections: dict[str, Any], name: str, title: str) -> str:
 
 
 def _default(field: dict[str, Any], is_required: bool) -> str:
-    return "required" if is_required else f"`{str(field['default']).lower()}`" if "default" in field else ""
+    default = field.get("default")
+    shown = str(default).lower() if isinstance(default, bool) else default
+    return "required" if is_required else f"`{shown}`" if "default" in field else ""

@@ -152,7 +152,9 @@ def _profile(
     for path, layer in layers:
         for key in layer.model_fields_set.intersection(Override.model_fields if path else SITE_WIDE_KEYS):
             value = getattr(layer, key)
-            if key in ADDING_KEYS:
+            if key == "files":
+                value = tuple({file.path: file for file in (*merged.get(key, ()), *value)}.values())
+            elif key in ADDING_KEYS:
                 value = tuple(dict.fromkeys((*merged.get(key, ()), *value)))
             elif key == "slurm":
                 value = merged.get(key, {}) | value

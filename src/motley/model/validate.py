@@ -1,14 +1,17 @@
 """From plain data to a Description. A bad value is reported and set aside, so the rest is still checked."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from motley.model.description import FORMAT, PLUGIN, Description
+from motley.model.document import Document
 from motley.model.hostlist import TooManyHosts
-from motley.model.keys.section import NoValue, UnknownKey
+from motley.model.keys.section import NoValue, Section, UnknownKey
 from motley.model.mistakes import BadValue, Findings, InvalidSite, KeyPath, nearest, quoted
+
+Shape = TypeVar("Shape", bound=Section)
 
 # What stands in for a required key while the rest is checked.
 REQUIRED: dict[str, Any] = {"plugin": PLUGIN, "name": "unnamed", "os": "debian13", "groups": {}}
@@ -45,6 +48,22 @@ def refuse_other_format(stated: Any, findings: Findings) -> None:
         problem = f"this Motley reads format {FORMAT}, not {quoted(stated)}"
         findings.add(("format",), problem, "use the Motley that wrote the file, or a newer one")
         raise InvalidSite(findings.mistakes)
+
+
+def validated(shape: type[Shape], data: Any, findings: Findings) -> Shape:
+    """Raises InvalidSite."""
+    try:
+        return shape.model_validate(data)
+    except ValidationError as failure:
+        report(failure.errors(include_url=False), findings)
+        raise InvalidSite(findings.mistakes) from None
+
+
+def validated_stored(shape: type[Shape], document: Document) -> Shape:
+    """A file that Motley wrote into the site. Raises InvalidSite."""
+    data = document.data
+    refuse_other_format(data.get("format") if isinstance(data, dict) else None, document.findings)
+    return validated(shape, data, document.findings)
 
 
 def _path(error: ErrorDetails) -> KeyPath:

@@ -259,6 +259,7 @@ PublicKey = Annotated[
 ]
 Number = Annotated[int, BeforeValidator(_whole_number)]
 Count = Annotated[int, Field(ge=1, le=65_533), BeforeValidator(_whole_number)]
+Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(_whole_number)]
 Id = Annotated[int, Field(ge=1, le=2**32 - 3), BeforeValidator(_whole_number)]
 Weight = Annotated[int, Field(le=2**32 - 2), BeforeValidator(_whole_number)]
 Fraction = Annotated[float, parsed(_fraction), SCALAR]

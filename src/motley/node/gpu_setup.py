@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ def _cut(device: Device, wanted: list[str]) -> None:
         _smi("-i", device.uuid, "-mig", "1" if wanted else "0")
     if wanted:
         # The largest first, as small ones could take the only place where it fits.
-        profiles = sorted(wanted, key=lambda name: -int(name.partition("g")[0]))
+        profiles = sorted(wanted, key=lambda name: [-int(size) for size in re.findall(r"\d+", name)])
         _smi("mig", "-i", device.uuid, "-cgi", ",".join(profiles), "-C")
 
 

@@ -1,5 +1,6 @@
 """Has the hosts write their backups, and fetches them."""
 
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 from motley.derive.backups import backed_up_parts
 from motley.engine.evaluate import Evaluator
-from motley.engine.remote import LONGEST_MODULE_SECONDS, Login, Unanswered, as_root, ask
+from motley.engine.remote import BEGIN, LONGEST_MODULE_SECONDS, Login, Unanswered, as_root, ask
 from motley.engine.runs import require_real
 from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Site
@@ -46,14 +47,18 @@ def back_up(site: Site, out: Path | None, say: Callable[[str], None]) -> dict[st
 
 def _fetch(login: Login, path: str, out: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=out, prefix=".motley-") as folder:
-        with (draft := Path(folder, Path(path).name)).open("wb") as stream:
-            command = as_root(login, "cat", "--", path)
-            result = subprocess.run(
-                command, stdin=subprocess.DEVNULL, stdout=stream, stderr=subprocess.PIPE, text=True
-            )
+        command, pipe = as_root(login, "cat", "--", path), subprocess.PIPE
+        with (
+            (draft := Path(folder, Path(path).name)).open("wb") as stream,
+            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as ssh,
+        ):
+            assert ssh.stdout
+            if any(line.endswith(f"{BEGIN}\n".encode()) for line in ssh.stdout):
+                shutil.copyfileobj(ssh.stdout, stream)
+            said = ssh.communicate()[1].decode(errors="replace").strip()
         try:
             read_backup(draft)
         except BadInput as error:
-            raise Failure(f"the copy of {path} failed: {result.stderr.strip() or error}") from None
+            raise Failure(f"the copy of {path} failed: {said or error}") from None
         draft.chmod(0o600)
         return draft.rename(out / draft.name)

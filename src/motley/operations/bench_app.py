@@ -10,11 +10,10 @@ from motley.bench.jobs import A_RANK_A_CORE, Job, Outcome
 from motley.bench.pools import Pool
 from motley.bench.results import Run
 from motley.model.keys.benchmarks import Benchmark
-from motley.model.mistakes import BadInput, quoted, suggest
+from motley.model.mistakes import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Site
 from motley.model.units import counted
 from motley.operations.benching import Bench, Options
-from motley.readers.fabric import Unreadable
 
 
 def unmet_need(site: Site, benchmark: Benchmark) -> str:

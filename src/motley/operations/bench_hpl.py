@@ -10,11 +10,10 @@ from motley.bench.jobs import A_RANK_A_CORE, TEMPLATES, Job, Outcome, Trial
 from motley.bench.pools import Pool
 from motley.bench.results import Run
 from motley.model.hostlist import brief, fold
-from motley.model.mistakes import BadInput
+from motley.model.mistakes import BadInput, Unreadable
 from motley.model.site import Site
 from motley.model.units import format_figure
 from motley.operations.benching import Bench, Options
-from motley.readers.fabric import Unreadable
 from motley.readers.hpl import Solve, read_hpcc, read_hpl
 
 HPCC = "srun hpcc\ncat hpccoutf.txt\n"

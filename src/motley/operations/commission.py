@@ -12,7 +12,6 @@ from motley.model.site import Site
 from motley.operations import discover_hardware
 from motley.operations.apply import apply
 from motley.operations.outcome import Outcome
-from motley.waiting import wait_until
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,7 @@ def commission(
     nodes = [name for name in nodes if name not in held]
     slurm.resume([name for name in nodes if states[name].is_out])
     try:
-        wait_until(
-            lambda: all(each.takes_jobs for name, each in slurm.nodes().items() if name in nodes),
-            f"{brief(nodes)} to take jobs",
-            180,
-        )
+        slurm.await_service(nodes)
         free = [host for host in chosen if host.name not in held]
         skipped = require_sound_hosts(site, free, say, MODULES) if free else []
     except Failure:

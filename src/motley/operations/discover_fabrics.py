@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from motley.derive.survey import Survey, survey
-from motley.engine.remote import as_root
+from motley.engine.remote import Login, as_root, own_output
 from motley.model.discovered import fabric_file, fabric_names, fabric_text, store
 from motley.model.hostlist import brief
-from motley.model.mistakes import BadInput, Failure, quoted, suggest
+from motley.model.mistakes import BadInput, Failure, Unreadable, quoted, suggest
 from motley.model.site import Host, Site
-from motley.readers.fabric import Fabric, Unreadable
+from motley.readers.fabric import Fabric
 from motley.readers.ibnetdiscover import read_ibnetdiscover
 from motley.readers.opareport import read_opareport
 from motley.readers.saved import read_saved
@@ -130,7 +130,7 @@ def _scan(site: Site, network: str, hosts: list[Host], say: Say) -> Fabric:
     return whole
 
 
-def _scan_from(login: tuple[str, str, list[str]], device: str, scanner: Scanner) -> Fabric:
+def _scan_from(login: Login, device: str, scanner: Scanner) -> Fabric:
     script = (
         f"{FIND_CARD}PATH=$PATH:/usr/sbin; exec timeout {SCAN_SECONDS} {scanner.program} {scanner.arguments}"
     )
@@ -144,7 +144,7 @@ def _scan_from(login: tuple[str, str, list[str]], device: str, scanner: Scanner)
     errors = result.stderr.strip().splitlines()
     if result.returncode:
         raise Unreadable(" ".join(errors[-3:]) or f"exit status {result.returncode}")
-    fabric = scanner.read(result.stdout)
+    fabric = scanner.read(own_output(result.stdout))
     fabric.errors += [line for line in errors if "bad status" in line or "ibwarn" in line]
     return fabric
 

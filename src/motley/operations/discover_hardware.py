@@ -10,9 +10,8 @@ from motley.derive.kinds import sort_machines, words
 from motley.engine.remote import AT_ONCE, Login, Unanswered, ask
 from motley.model.discovered import Machine, hardware_file, hardware_text, plain, store
 from motley.model.hostlist import brief, fold
-from motley.model.mistakes import BadInput
+from motley.model.mistakes import BadInput, Unreadable
 from motley.model.site import Host, Site
-from motley.readers.fabric import Unreadable
 from motley.readers.machine import SCRIPT, read_machine, saved_gpu_report, split_reports
 from motley.readers.saved import read_saved
 

@@ -19,6 +19,7 @@ os: {system}
 example: true  # remove this line once the hosts below are yours; until then nothing connects
 ssh: {{user: root}}  # or a user with sudo
 {more}
+# To have `discover` read it, remove this section and `hardware: server` below.
 hardware:
   server: {{arch: x86_64, cpu: {{sockets: 1, cores: 8, threads: 2}}, memory: 32G}}
 

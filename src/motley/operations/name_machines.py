@@ -12,13 +12,12 @@ from motley.engine.runs import require_real
 from motley.engine.secrets import SecretStore
 from motley.model.discovered import HostAddresses, addresses_file, addresses_text, store
 from motley.model.hostlist import brief
-from motley.model.mistakes import BadInput, quoted, suggest
+from motley.model.mistakes import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Host, Site
 from motley.operations.apply import cluster_lock
 from motley.operations.power import own_passwords
 from motley.operations.probe import probing_evaluator
 from motley.operations.provisioner import Provisioner
-from motley.readers.fabric import Unreadable
 from motley.readers.saved import read_saved
 from motley.readers.vendor_csv import MOST_TOLD, Row, read_machines
 from motley.waiting import is_met_within

@@ -15,6 +15,8 @@ from motley.engine.runs import require_real
 from motley.engine.scheduler import Scheduler
 from motley.model.hostlist import brief, fold
 from motley.model.mistakes import BadInput, Failure
+from motley.model.rules.provisioning import lacking_for_install
+from motley.model.rules.routes import needed_routers
 from motley.model.site import Host, Site
 from motley.operations.apply import cluster_lock
 from motley.operations.commission import commission, unverified
@@ -22,13 +24,13 @@ from motley.operations.host_keys import renew_host_key
 from motley.operations.power import drive
 from motley.operations.probe import probing_evaluator
 from motley.operations.provisioner import Progress, Provisioner
+from motley.operations.reboot import HAS_STARTED
 from motley.waiting import is_met_within
 
 COMMAND = "provision"
 # After that, a machine that has not booted keeps its disk.
 ARMED_SECONDS = 3600
 POLL_SECONDS = 3
-HAS_BOOTED = "systemctl is-system-running --wait | grep -qx 'running\\|degraded'"
 
 
 @dataclass
@@ -90,6 +92,8 @@ class Provision:
                 reasons[f'has no address on "{site.install_network}"'].append(host.name)
             elif not blank.mac:
                 reasons["has no MAC address; give `mac`, or use --csv or --learn"].append(host.name)
+            elif lacking := lacking_for_install(host.profile):
+                reasons[f"needs `install.{lacking[0]}`, a URL on your mirror"].append(host.name)
             else:
                 # It raises now for what would fail later.
                 served_files(blank)
@@ -99,7 +103,9 @@ class Provision:
     def _start(self, hosts: list[Host], may_wipe: Callable[[list[str]], bool], seconds: int) -> None:
         site, blanks = self._site, [Blank(self._site, host) for host in hosts]
         self._refuse_busy(hosts)
-        if (alive := self._server.answering(hosts)) and not may_wipe(alive):
+        alive = self._server.answering(hosts)
+        require_spare_routers(site, alive)
+        if alive and not may_wipe(alive):
             raise Failure(f"{brief(alive)} answers SSH. To wipe its disk, add --wipe '{fold(alive)}'")
         driven = [host for host in hosts if bmc_address(site, host)]
         states = drive(site, self._evaluator, driven, "status")
@@ -165,7 +171,7 @@ class Provision:
         login = self._evaluator.ssh_login(host.name)
         try:
             renew_host_key(login, _fingerprints(progress.key).__contains__)
-            ask(login, "sh", "-c", HAS_BOOTED)
+            ask(login, "sh", "-c", HAS_STARTED)
         except Unanswered as why:
             return f"its SSH port is open, but: {why}"
         except Failure:
@@ -192,6 +198,15 @@ class Provision:
 
     def _seconds(self) -> int:
         return round(time.monotonic() - self._started)
+
+
+def require_spare_routers(site: Site, wiped: list[str]) -> None:
+    for name in (name for name in wiped if site.hosts[name].profile.has("lnet_router")):
+        if clients := needed_routers(site, {*wiped} - {name}).get(name):
+            raise Failure(
+                f"without {brief(wiped)}, {clients} would have no way to Lustre. Nothing was armed; "
+                "leave a router out, or switch them off first"
+            )
 
 
 def _fingerprints(keys: str) -> list[str]:

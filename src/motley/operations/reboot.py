@@ -10,7 +10,8 @@ from motley.waiting import is_met_within
 
 MARK = "/run/motley-rebooting"
 REBOOT = f"touch {MARK}; systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms reboot"
-HAS_BOOTED = f"test ! -e {MARK} && systemctl is-system-running --wait | grep -qx 'running\\|degraded'"
+HAS_STARTED = "systemctl is-system-running --wait | grep -qx 'running\\|degraded'"
+HAS_BOOTED = f"test ! -e {MARK} && {HAS_STARTED}"
 BOOT_SECONDS = 1800
 POLL_SECONDS = 3
 

@@ -103,7 +103,7 @@ def _load(login: Login, part: str, file: BackupFile, key: str) -> None:
         command = as_root(login, PROGRAM, "load", part)
         with (
             suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=said, stderr=said) as ssh,
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=said) as ssh,
         ):
             assert ssh.stdin
             ssh.stdin.write(f"{json.dumps(key)}\n".encode())

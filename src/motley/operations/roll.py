@@ -17,7 +17,7 @@ from motley.operations.apply import apply_ahead, cluster_lock, require_applied
 from motley.operations.probe import Reading, probe, probing_evaluator
 from motley.operations.reboot import reboot
 from motley.operations.upgrade import SlurmUpgrade
-from motley.waiting import is_met_within, wait_until
+from motley.waiting import is_met_within
 
 REASON = "motley roll: it is being updated"
 # Reasons for being out that end by themselves, which they must not do meanwhile.
@@ -262,12 +262,7 @@ class Roll:
             name for name in names if name in states and states[name].is_out and states[name].reason == REASON
         ]
         self._slurm.resume(ours)
-
-        def are_back() -> bool:
-            now = self._slurm.nodes()
-            return all(now[name].takes_jobs for name in ours)
-
-        wait_until(are_back, f"{brief(names)} to take jobs", 180)
+        self._slurm.await_service(ours)
 
     def _save(self) -> None:
         script = f"cat >{RECORD}.new && mv {RECORD}.new {RECORD}"

@@ -12,6 +12,7 @@ from motley.engine.steps import Steps
 from motley.model.hostlist import brief
 from motley.model.mistakes import BadInput, Failure, suggest
 from motley.model.site import Site
+from motley.model.units import counted
 from motley.operations.apply import cluster_lock, require_applied
 from motley.operations.probe import probe, probing_evaluator
 
@@ -48,10 +49,10 @@ class Rotation:
                 raise Failure("a rotation of munge_key was cut short; run `rotate --only munge_key` first")
             self._require_ready("munge_key" in names, found["is_paused"])
             if "munge_key" in names:
-                count = f"{found['jobs']} running job{'s' * (found['jobs'] != 1)}"
+                count = counted(found["jobs"], "running job")
                 if found["jobs"] and not agrees(f"{count} will be suspended while the munge key changes."):
                     raise Failure("nothing was changed; give --yes to agree")
-                suspended = self._replace_munge_key()
+                suspended = self._replace_munge_key(found["is_paused"])
             for name in (name for name in names if name != "munge_key"):
                 self._store.write(name, made_up(name))
             require_applied(self._site, self._servers, self._say)
@@ -86,7 +87,7 @@ class Rotation:
         if differing and not is_continued:
             raise Failure(f"{brief(differing)}: not as the site says; run `apply` first")
 
-    def _replace_munge_key(self) -> int:
+    def _replace_munge_key(self, is_continued: bool) -> int:
         """With unequal keys a message fails, and its job with it. So nothing may be under way."""
         logins = {host.name: self._evaluator.ssh_login(host.name, is_shared=True) for host in self._hosts}
         nodes = [host.name for host in self._hosts if host.profile.has("compute")]
@@ -96,7 +97,9 @@ class Rotation:
             paused = self._on_controller("pause")
             run_module("slurm_pause", {name: (logins[name], self._arguments("settle")) for name in nodes})
         except Failure:
-            self._on_controller("resume")
+            # After a rotation that was cut short, the keys may be unequal already.
+            if not is_continued:
+                self._on_controller("resume")
             raise
         # From here on a run that dies leaves the cluster paused, for the next to finish.
         self._store.write("munge_key", made_up("munge_key"))

@@ -139,7 +139,11 @@ class SoftwareTree:
 
     def _build_one(self, job: Job, builder: str, is_forced: bool, tell: Say) -> Row:
         started, key = time.monotonic(), (job.module, job.arch)
-        reuse = self._records[key]["path"] if self._status(job) == "unchecked" and not is_forced else ""
+        # oneAPI is never installed over itself, as jobs may be using it.
+        is_kept = not is_forced or job.request["action"] == "oneapi"
+        reuse = (
+            self._records[key]["path"] if is_kept and self._status(job) in ("current", "unchecked") else ""
+        )
         request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
         request |= {"tree": self._software.path, "reuse": reuse, "is_forced": is_forced}
         try:

@@ -14,12 +14,12 @@ from motley.bench.results import Result, Run
 from motley.bench.tuning import Gain, Settings
 from motley.derive.software import KIND_FILE
 from motley.model.discovered import store
-from motley.model.mistakes import BadInput, quoted, suggest
+from motley.model.mistakes import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Site
 from motley.operations.bench_app import unmet_need
 from motley.operations.benching import Bench, Options
 from motley.operations.software import SoftwareTree
-from motley.readers.fabric import Unreadable
+from motley.software import oneapi
 from motley.software.modules import tunable_modules
 
 
@@ -108,7 +108,7 @@ class _Tuner:
 
     def _job(self, pool: Pool) -> Job | None:
         bench, benchmark, name = self._bench, self._sized.benchmark, f"tune {self._module}"
-        is_intels = self._module in ("mkl", "intel-mpi", "dpcpp", "tbb", "intel-openmp")
+        is_intels = self._module in oneapi.PINNED
         if pool.gpus < benchmark.gpus or (is_intels and pool.arch != "x86_64"):
             bench.add_unrun(name, pool, 1, status="skipped", message="it does not run on these nodes")
             return None

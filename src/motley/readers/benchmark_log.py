@@ -2,8 +2,8 @@
 
 import re
 
+from motley.model.mistakes import Unreadable
 from motley.readers.dynamics import Simulation, read_lammps, read_namd
-from motley.readers.fabric import Unreadable
 from motley.readers.hpl import Challenge, Solve, read_hpcc, read_hpl
 
 

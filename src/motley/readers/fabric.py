@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-
-class Unreadable(ValueError):
-    """Says why a text is of no use."""
+from motley.model.mistakes import Unreadable
 
 
 class Node(NamedTuple):

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from motley.readers.fabric import Unreadable
+from motley.model.mistakes import Unreadable
 from motley.readers.saved import number_in
 
 ROW = re.compile(

@@ -2,7 +2,8 @@
 
 import re
 
-from motley.readers.fabric import End, Fabric, Node, Rate, Unreadable
+from motley.model.mistakes import Unreadable
+from motley.readers.fabric import End, Fabric, Node, Rate
 
 LANE_GBPS = {
     "SDR": 2.5,

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from motley.model.keys.hardware import Cpu
-from motley.model.mistakes import BadValue
+from motley.model.mistakes import BadValue, Unreadable
 from motley.model.units import Arch, parse_arch
-from motley.readers.fabric import Unreadable
 
 HISILICON = ("0x48", "HiSilicon")
 VENDORS_ARCH = {"GenuineIntel": "x86_64", "AuthenticAMD": "x86_64"} | dict.fromkeys(

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from motley.model.discovered import Machine
 from motley.model.hostlist import fold
 from motley.model.keys.hardware import Cpu, Gpu
+from motley.model.mistakes import Unreadable
 from motley.node.nvsmi import NotUnderstood, read_affinity, read_devices, read_slices
-from motley.readers.fabric import Unreadable
 from motley.readers.lscpu import Processor, cpu_numbers, read_lscpu
 
 MARK = "==== motley "

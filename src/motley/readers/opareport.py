@@ -3,7 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from motley.readers.fabric import End, Fabric, Node, Rate, Unreadable
+from motley.model.mistakes import Unreadable
+from motley.readers.fabric import End, Fabric, Node, Rate
 
 
 def read_opareport(text: str) -> Fabric:

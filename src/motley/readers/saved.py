@@ -3,8 +3,7 @@
 import math
 from pathlib import Path
 
-from motley.model.mistakes import quoted
-from motley.readers.fabric import Unreadable
+from motley.model.mistakes import Unreadable, quoted
 
 
 def read_saved(file: Path, largest_mib: int) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from motley.model.mistakes import BadInput, InvalidSite, Mistake, quoted
-from motley.readers.fabric import Unreadable
+from motley.model.mistakes import BadInput, InvalidSite, Mistake, Unreadable, quoted
 from motley.readers.saved import read_saved
 
 LARGEST_MIB, MOST_FILES, DEEPEST = 16, 2000, 20
@@ -97,7 +96,8 @@ def _pairs(file: Path, number: int, text: str) -> Iterator[Setting]:
         if not (match := PAIR.match(text, position)):
             # No more than a key is shown: a password may follow.
             word, equals, _ = text[position:].split()[0].partition("=")
-            problem = f"cannot read the value of {quoted(word)}" if equals else f"{quoted(word)} has no value"
+            bare = "a word" if position else quoted(word)
+            problem = f"cannot read the value of {quoted(word)}" if equals else f"{bare} has no value"
             cure = "write Key=Value, with straight quotes around a value that has spaces"
             raise Setting(file, number, "", "").refusal(problem, cure)
         yield Setting(file, number, match[1], match[2] or match[3] or "")

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from motley.model.macs import parse_mac
-from motley.model.mistakes import BadValue, quoted
-from motley.readers.fabric import Unreadable
+from motley.model.mistakes import BadValue, Unreadable, quoted
 
 DELIMITERS = ",;\t"
 MOST_TOLD = 20

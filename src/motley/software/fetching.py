@@ -1,7 +1,6 @@
 """What only the admin's machine can reach: conda-forge and PyPI. What it fetches is kept in its cache."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import shutil
@@ -10,6 +9,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
+from motley.files import digest_of, file_lock
 from motley.model.keys.software import Supplied
 from motley.model.mistakes import Failure
 from motley.model.site import Site
@@ -26,9 +26,7 @@ def digest(*inputs: object) -> str:
 def cached(name: str, make: Callable[[Path], object]) -> Path:
     """`make` writes a file or a folder. Hosts and builds ask side by side, and it runs once."""
     kept = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "motley/software" / name
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    with kept.with_name(f".{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with file_lock(kept):
         if not kept.exists():
             shutil.rmtree(scratch := kept.with_name(f".{name}.new"), ignore_errors=True)
             scratch.mkdir()
@@ -88,8 +86,6 @@ def checked(site: Site, supplied: Supplied) -> Path:
     file = site.path(supplied.file)
     if not file.is_file():
         raise Failure(f"no file {file}")
-    with file.open("rb") as stream:
-        found = hashlib.file_digest(stream, "sha256").hexdigest()
-    if found != supplied.sha256:
+    if (found := digest_of(file)) != supplied.sha256:
         raise Failure(f"{file} has the SHA-256 {found}, and the site says {supplied.sha256}")
     return file

@@ -8,6 +8,7 @@ from typing import Any
 from motley.derive.packages import sources
 from motley.model.catalogue import Listed
 from motley.model.keys.software import Application, Supplied
+from motley.model.mistakes import Failure
 from motley.model.site import Site
 from motley.model.systems import RELEASES
 from motley.model.units import DEBIAN_ARCHES, Arch
@@ -15,7 +16,9 @@ from motley.software.apptainer import pull
 from motley.software.fetching import checked, digest, wheels
 from motley.software.jobs import Job
 
-PULLED_BASE = re.compile(r"^bootstrap: *(docker|oras) *\n+from: *(\S+) *$", re.IGNORECASE | re.MULTILINE)
+# A stage's header, up to its first section.
+PULLED_BASE = re.compile(r"(?im)^bootstrap:[ \t]*(docker|oras)[ \t]*(?:#.*)?$(?:\n(?![ \t]*%|bootstrap:).*)*")
+HEADER_KEY = re.compile(r"(?m)^[ \t]*(\w+)[ \t]*:([^#\n]*)")
 
 
 def variables(entry: Listed) -> dict[str, str]:
@@ -72,12 +75,17 @@ def _definition(site: Site, application: Application) -> str:
 def _fetch(site: Site, application: Application, arch: Arch, scratch: Path) -> dict[str, Path]:
     assert site.description.software
     version = site.description.software.apptainer.version
-    found = {f"context/{name}": site.path(name) for name in application.files}
+    found = {f"context/{name}": site.path(name).resolve() for name in application.files}
 
     def pulled_base(header: re.Match[str]) -> str:
+        keys = {key.lower(): value.strip() for key, value in HEADER_KEY.findall(header[0])}
+        source = "/".join(filter(None, [keys.pop(key, "") for key in ("registry", "namespace", "from")]))
+        if "{{" in source:
+            raise Failure(f"{application.definition}: write its base without a build argument")
         name = f"base{len(found)}.sif"
-        pull(f"{header[1].lower()}://{header[2]}", arch, version, found.setdefault(name, scratch / name))
-        return f"Bootstrap: localimage\nFrom: ../{name}"
+        pull(f"{header[1].lower()}://{source}", arch, version, found.setdefault(name, scratch / name))
+        keys |= {"bootstrap": "localimage", "from": f"../{name}"}
+        return "".join(f"{key}: {value}\n" for key, value in keys.items())
 
     if application.definition:
         # Builders have no internet.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from motley.engine.remote import as_root
+from motley.engine.remote import Login, as_root
 from motley.model.mistakes import Failure
 
 # In a mount namespace, so that a build that dies leaves nothing mounted for rm to enter.
@@ -19,7 +19,7 @@ cd "$scratch" && tar -xof - && unshare --mount python3 -X utf8 -B -m builder"""
 
 
 def ask(
-    login: tuple[str, str, list[str]],
+    login: Login,
     request: dict[str, Any],
     files: dict[str, Path] | None = None,
     on_step: Callable[[str], None] = lambda step: None,

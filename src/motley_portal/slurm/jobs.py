@@ -69,7 +69,10 @@ class Job(NamedTuple):
         array, _, task = self.label.partition("_")
         values = {"j": self.number, "A": array, "a": task, "x": self.name, "u": self.user, "%": "%"}
         pattern = self.output or ("slurm-%A_%a.out" if task else "slurm-%j.out")
-        path = re.sub(r"%(\d*)([jAaxu%])", lambda match: values[match[2]].zfill(int(match[1] or 0)), pattern)
+        # Slurm pads to ten places at most.
+        path = re.sub(
+            r"%(\d*)([jAaxu%])", lambda match: values[match[2]].zfill(min(int(match[1] or 0), 10)), pattern
+        )
         return path if path.startswith("/") else f"{self.folder}/{path}"
 
 

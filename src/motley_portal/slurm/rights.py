@@ -30,15 +30,12 @@ class Association(NamedTuple):
 class Share(NamedTuple):
     user: str
     account: str
-    due: str
-    used: str
     factor: str
 
 
 @dataclass
 class Rights:
     level: str = "None"
-    default_account: str = ""
     # With the accounts below those.
     coordinated: set[str] = field(default_factory=set)
     associations: list[Association] = field(default_factory=list)
@@ -73,9 +70,9 @@ def _fetch_everyone() -> dict[str, Rights]:
     if not settings().has_accounting:
         return {}
     found = {
-        name: Rights(level, default, set(words(coordinated)))
-        for name, level, default, coordinated in _table(
-            "sacctmgr", "User,AdminLevel,DefaultAccount,Coordinators", "user", "withcoord"
+        name: Rights(level, set(words(coordinated)))
+        for name, level, coordinated in _table(
+            "sacctmgr", "User,AdminLevel,Coordinators", "user", "withcoord"
         )
     }
     columns = "User,Account,ParentName,Partition,QOS,MaxTRES,MaxWall,MaxJobs,GrpTRES"
@@ -94,7 +91,7 @@ def _fetch_everyone() -> dict[str, Rights]:
 def _fetch_shares() -> list[Share]:
     if not settings().has_accounting:
         return []
-    found = _table("sshare", "User,Account,NormShares,EffectvUsage,FairShare", "--all")
+    found = _table("sshare", "User,Account,FairShare", "--all")
     return [Share(*map(str.strip, row)) for row in found]
 
 

@@ -38,7 +38,6 @@ class Module(NamedTuple):
 
 @dataclass(frozen=True)
 class Partition:
-    is_default: bool
     longest: str
     nodes: list[cluster.Node]
 
@@ -80,7 +79,7 @@ def offer_for(user: User) -> Offer:
     nodes, rights = cluster.nodes.get().values(), rights_of(user.name)
     partitions = {
         (name := each["PartitionName"]): Partition(
-            each["Default"] == "YES", each["MaxTime"], [node for node in nodes if name in node.partitions]
+            each["MaxTime"], [node for node in nodes if name in node.partitions]
         )
         for each in open_partitions(user, rights)
     }

@@ -23,7 +23,9 @@ def listing() -> ResponseReturnValue:
     found = files.listing(str(folder))
     entries = sorted(found["entries"], key=lambda each: (not each["is_folder"], each["name"].lower()))
     shown = [each for each in entries if "hidden" in request.args or not each["name"].startswith(".")]
-    trail = [each for each in [*folder.parents[::-1], folder] if any(map(each.is_relative_to, files.roots))]
+    trail = [
+        each for each in [*reversed(folder.parents), folder] if any(map(each.is_relative_to, files.roots))
+    ]
     return render_template(
         "files.html",
         folder=folder,

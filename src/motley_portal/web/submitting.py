@@ -70,7 +70,8 @@ def _page(form: Form, offer: Offer, wrong: dict[str, str]) -> str:
     try:
         script = "" if wrong or mistakes(form, offer) else job_files(form, offer)[SCRIPT]
     except Refused as refusal:
-        script, wrong = "", {"arguments": str(refusal)}
+        field = "flags" if form.flags and str(refusal).endswith(f": {form.flags}") else "arguments"
+        script, wrong = "", {field: str(refusal)}
     return render_template(
         "submit.html", form=form, offer=offer, mistakes=wrong, script=script, languages=LANGUAGES
     )

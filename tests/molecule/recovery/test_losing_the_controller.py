@@ -61,6 +61,12 @@ def test_timer_writes_backups_that_hold_no_plain_secret_and_keeps_the_newest():
     assert not [word for word in (password, "physics", "alice") if word.encode() in newest.read_bytes()]
 
 
+def test_timer_goes_when_it_is_no_longer_wanted(draft):
+    del draft.data["backup"]["at"]
+    assert "stop motley-backup.timer" in draft.apply("head1")["head1"]["changes"]
+    assert on("head1", "find /etc/systemd -name 'motley-backup*'") == ""
+
+
 def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tmp_path):
     def restore(path, status, *flags):
         return draft.report("restore", None, status, ["--backup", path, *flags])

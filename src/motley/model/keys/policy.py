@@ -244,7 +244,7 @@ class Policy(Section):
 class SqlServer(Section):
     host: v.Server
     """A MariaDB or MySQL server."""
-    port: v.Count = 3306
+    port: v.Port = 3306
     """Its port."""
     user: SqlName = "slurm"
     """Its password is the secret database_password."""

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
 from motley.model import values as v
 from motley.model.keys.section import Section
 
@@ -27,7 +25,7 @@ class Desktop(Section):
 
 
 class Portal(Section):
-    port: Annotated[v.Number, Field(ge=1, le=65_535)] = 443
+    port: v.Port = 443
     """For HTTPS."""
     certificate: v.HostPath | None = None
     """Its file on the host, with the chain. Default: a self-signed one, of which browsers warn."""

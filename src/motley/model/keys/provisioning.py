@@ -27,7 +27,6 @@ def _mount_point(text: str) -> str:
     return v.host_path(text)
 
 
-Port = Annotated[v.Number, Field(ge=1, le=65_535)]
 SourceUrl = Annotated[
     str,
     v.matching(r"http://([\w.:/~%+-]|\{arch\})+", "a URL", "write http://host/path; iPXE has no TLS"),
@@ -50,7 +49,7 @@ class Provisioning(Section):
     """The default route of installed hosts. Default: none."""
     dns: v.Words[v.Address] = ()
     """Their name servers."""
-    port: Annotated[Port, Field(ge=1024)] = 8069
+    port: Annotated[v.Port, Field(ge=1024)] = 8069
     """For HTTP."""
     uid: v.Id = 64034
     """The uid and gid of motley-install, who serves HTTP."""
@@ -90,7 +89,7 @@ class Bmc(Section):
     """The interface on this network is the BMC's."""
     address: v.Server | None = None
     """In an override, in place of `network` or the vendor's CSV."""
-    port: Port | None = None
+    port: v.Port | None = None
     """Default: 443, or for IPMI 623."""
     user: Annotated[v.Text, v.matching(r"\w[\w .@-]*", "a user's name", "use letters and digits")] = "admin"
     """Its password is the secret bmc_password, or the host's own from the vendor's CSV."""

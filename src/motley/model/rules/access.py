@@ -1,7 +1,8 @@
 """What logins, the firewall and backups need of the rest of the site."""
 
 from motley.model.hostlist import brief
-from motley.model.mistakes import Findings, quoted, suggest
+from motley.model.mistakes import Findings
+from motley.model.resolve import check_name
 from motley.model.site import Site
 
 
@@ -12,8 +13,7 @@ def check(site: Site, findings: Findings) -> None:
             findings.warn(("access", key), "has no effect", f"set `{switch}: true`")
     for group in access.ports.keys() - description.groups.keys():
         if not findings.lost_in("groups"):
-            cure = suggest(group, description.groups)
-            findings.add(("access", "ports", group), f"no group {quoted(group)}", cure)
+            check_name(group, ("groups",), description.groups, ("access", "ports", group), findings)
     if access.firewall and not findings.lost_in("groups") and not findings.lost_in("networks"):
         unplaced = [
             name for name, host in site.hosts.items() if host.profile.uses_slurm and not site.address(host)

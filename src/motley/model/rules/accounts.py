@@ -4,7 +4,14 @@ from motley.model.mistakes import Findings, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Site
 
-SYSTEM_ACCOUNTS = frozenset({"root", "slurm", "munge", "motley-software", "nobody", "daemon"})
+# With the section that gives each its uid.
+OWN_ACCOUNTS = {
+    "slurm": "scheduler",
+    "motley-software": "software",
+    "motley-portal": "portal",
+    "motley-install": "provisioning",
+}
+SYSTEM_ACCOUNTS = frozenset({"root", "munge", "nobody", "daemon", *OWN_ACCOUNTS})
 # The default of the role variable munge_uid.
 MUNGE_UID = 64031
 
@@ -12,7 +19,7 @@ MUNGE_UID = 64031
 def check(site: Site, findings: Findings) -> None:
     users = site.description.users
     uids = {MUNGE_UID: "munge"}
-    for name, key in (("slurm", "scheduler"), ("motley-software", "software")):
+    for name, key in OWN_ACCOUNTS.items():
         section = getattr(site.description, key)
         if section and uids.setdefault(section.uid, name) != name:
             findings.add((key, "uid"), f"{section.uid} is taken by {uids[section.uid]}", "give another")

@@ -1,6 +1,7 @@
 """What the portal needs of the rest of the site."""
 
-from motley.model.mistakes import Findings, quoted, suggest
+from motley.model.mistakes import Findings
+from motley.model.resolve import check_name
 from motley.model.site import Site
 from motley.model.units import SlurmVersion
 
@@ -25,7 +26,6 @@ def check(site: Site, findings: Findings) -> None:
     if portal.port in (22, description.ssh.port, *[80] * any("monitor" in g.roles for g in groups.values())):
         findings.add(("portal", "port"), f"SSH or Ganglia has port {portal.port} there", "choose another")
     for name, desktop in portal.desktops.items():
-        if desktop.partition not in site.partitions and not findings.lost_in("partitions"):
-            cure = suggest(desktop.partition, site.partitions)
+        if not findings.lost_in("partitions"):
             path = ("portal", "desktops", name, "partition")
-            findings.add(path, f"no partition {quoted(desktop.partition)}", cure)
+            check_name(desktop.partition, ("partitions",), site.partitions, path, findings)

@@ -6,6 +6,7 @@ from motley.model.macs import by_host
 from motley.model.mistakes import BadValue, Findings, KeyPath
 from motley.model.resolve import check_name, known_hosts
 from motley.model.site import Profile, Site
+from motley.model.systems import distribution
 
 LEAST_ROOT_MIB = 3 * 1024
 
@@ -81,6 +82,15 @@ def _origin(profile: Profile, key: str) -> KeyPath:
     return profile.origins.get(key) or profile.origins[key.partition(".")[0]]
 
 
+def lacking_for_install(profile: Profile) -> list[str]:
+    """The keys of `install` that must say where the installer is, and do not."""
+    install = profile.settings.install
+    needed = {"debian": (), "ubuntu": ("source", "netboot")}.get(
+        distribution(install.os or profile.os), ("source",)
+    )
+    return [key for key in needed if not getattr(install, key)]
+
+
 def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
     install = profile.settings.install
     if "install" not in profile.origins or findings.is_damaged(*profile.origins["install"]):
@@ -89,8 +99,7 @@ def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
     if system != profile.os and profile.group.managed:
         problem = f"the roles would find {system} on hosts whose `os` is {profile.os}"
         findings.add(_origin(profile, "install.os"), problem, "remove it, or set `managed: false`")
-    needed = () if system.startswith("debian") else ("source", "netboot")[: 1 + system.startswith("ubuntu")]
-    for key in (key for key in needed if not getattr(install, key)):
+    for key in lacking_for_install(profile) if site.provisioner else ():
         findings.add(_origin(profile, "install.os"), f"{system} needs `{key}`", "give its URL on your mirror")
     if (
         system.startswith("debian")

@@ -1,9 +1,9 @@
 """Files that the description names."""
 
-import hashlib
 from collections import Counter
 from pathlib import Path
 
+from motley.files import digest_of
 from motley.model.description import Additions
 from motley.model.mistakes import Findings, KeyPath, quoted
 from motley.model.site import Site
@@ -71,11 +71,8 @@ def check_archive(site: Site, source: str, sha256: str | None, path: KeyPath, fi
         return
     elif len(source) > 255 or not site.path(source).is_file():
         findings.warn(path, f"no file {quoted(source)}", "`apply` needs it, unless it has the packages")
-    else:
-        with site.path(source).open("rb") as archive:
-            found = hashlib.file_digest(archive, "sha256").hexdigest()
-        if found != sha256:
-            findings.add(path, f"its SHA-256 is {found}", "fetch the archive again, or correct `sha256`")
+    elif (found := digest_of(site.path(source))) != sha256:
+        findings.add(path, f"its SHA-256 is {found}", "fetch the archive again, or correct `sha256`")
 
 
 def text_in_site(site: Site, written: str, path: KeyPath, findings: Findings) -> str | None:

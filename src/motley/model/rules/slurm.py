@@ -47,10 +47,7 @@ def _check_controllers(site: Site, findings: Findings) -> None:
     if site.controllers and not site.serving_controller.profile.is_in_service:
         path = ("groups", site.serving_controller.profile.group_name)
         findings.warn(path, "every controller is offline or not managed", "none will get Slurm's settings")
-    state_dir = site.description.scheduler.state_dir + "/"
-    shared = [share.path for share in site.description.shares.values()]
-    shared += [filesystem.mount for filesystem in site.filesystems.values()]
-    is_shared = any(state_dir.startswith(path + "/") for path in shared)
+    is_shared = site.share_holding(site.description.scheduler.state_dir)
     is_stated = "state_dir" in site.description.scheduler.model_fields_set
     if len(site.controllers) > 1 and not is_shared and not is_stated:
         path = ("groups", site.controllers[-1].profile.group_name)

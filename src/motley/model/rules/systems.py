@@ -33,7 +33,9 @@ def check(site: Site, findings: Findings) -> None:
     apptainer = site.description.software and site.description.software.apptainer
     if apptainer and apptainer.install == "conda-forge" and re.match(r"0\.|1\.[0-3]\b", apptainer.version):
         findings.add(
-            ("software", "apptainer", "version"), "builds need Apptainer 1.4", "use that or a newer one"
+            ("software", "apptainer", "version"),
+            "pulls for another architecture need Apptainer 1.4",
+            "use that or a newer one",
         )
     for profile in (profile for profile in site.profiles if profile.group.managed):
         _check_host(site, profile, findings)

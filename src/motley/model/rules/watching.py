@@ -12,10 +12,11 @@ MIG_EIGHTHS = {3: 4, 7: 8}
 
 def check(site: Site, findings: Findings) -> None:
     monitors, monitoring = site.with_role("monitor"), site.description.monitoring
-    if len(monitors) > 1 and monitoring.ganglia:
-        path = ("groups", monitors[1].profile.group_name, "roles")
-        problem = f"{brief(host.name for host in monitors)} are all monitors"
-        findings.warn(path, problem, f"only {monitors[0].name} runs Ganglia")
+    managed = [host for host in monitors if host.profile.group.managed]
+    if len(managed) > 1 and monitoring.ganglia:
+        path = ("groups", managed[1].profile.group_name, "roles")
+        problem = f"{brief(host.name for host in managed)} are all monitors"
+        findings.warn(path, problem, f"only {managed[0].name} runs Ganglia")
     if not monitors and not findings.lost_in("groups") and monitoring.ganglia:
         for key in monitoring.model_fields_set & {"ganglia", "allow"}:
             findings.add(("monitoring", key), "no host runs Ganglia", "give one group the role monitor")

@@ -79,11 +79,12 @@ def _build(request: dict[str, Any], image: Path) -> None:
         _add_archive(source / "opt" / request["name"])
     tell(step="packing" if "packages" in recipe else "running its definition")
     Path("context").mkdir(exist_ok=True)
-    compression = "--mksquashfs-args=-comp zstd -Xcompression-level 3"
-    variables = {"APPTAINER_TMPDIR": os.getcwd(), **package_proxy()}
+    # Not as a flag, which Apptainer before 1.4 would refuse.
+    compression = {"APPTAINER_MKSQUASHFS_ARGS": "-comp zstd -Xcompression-level 3"}
+    variables = {"APPTAINER_TMPDIR": os.getcwd(), **compression, **package_proxy()}
     # For a definition, Apptainer wants every capability. In a container, only a new user has them.
     namespace = [] if "packages" in recipe or _has_every_capability() else ["unshare", "--map-root-user"]
-    build = ("apptainer", "--quiet", "--nocolor", "build", compression, image, source)
+    build = ("apptainer", "--quiet", "--nocolor", "build", image, source)
     execute("env", "--chdir=context", *namespace, *build, **variables)
 
 
