@@ -8,17 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from in_lab import motley, on
-from motley.lab.access import SSH_CONFIG
-from motley.lab.places import RUNNING_SITE
-from motley.model.load import load_site
+from in_lab import on
+from plain_hosts import plain_hosts
 
 CHECKOUT = Path(__file__).parents[2]
-HOSTS = ("head1", "cpu1", "cpu2")
-ADMIN = """useradd --shell /bin/bash --create-home admin && cp -r /root/.ssh ~admin && chown -R admin: ~admin
-sed -i '1i echo A login script speaks.' ~admin/.bashrc
-echo 'admin ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/admin
-echo 'PermitRootLogin no' >/etc/ssh/sshd_config.d/0.conf && systemctl reload ssh"""
 
 
 def commands_under(heading):
@@ -28,25 +21,15 @@ def commands_under(heading):
 
 @pytest.fixture
 def lab():
-    for words in (["lab.down"], ["lab.up", "--bare", "--site", "plain"]):
-        assert not (done := motley(*words)).returncode, done.stderr
-    site = load_site(RUNNING_SITE / "cluster.yml")
-    # A stand-in for DNS.
-    names = "".join(f"{site.address(site.hosts[name])} {name}\n" for name in HOSTS)
-    for name in HOSTS:
-        on(name, f"echo '{names}' >>/etc/hosts; {ADMIN}")
-    yield site
-    motley("lab.down")
+    with plain_hosts("plain", ["head1", "cpu1", "cpu2"]) as keys:
+        yield keys
 
 
 def describe_hosts(folder, lab):
     data = yaml.safe_load((folder / "cluster.yml").read_text())
     del data["example"], data["hardware"]
     data["groups"]["nodes"] = {"hosts": "cpu[1-2]", "roles": ["compute"]}
-    data["ssh"] = {"user": "admin", "config": str(SSH_CONFIG)}
-    # What containers need.
-    data |= {"repositories": {"proxy": lab.description.repositories.proxy}, "time": {"managed": False}}
-    (folder / "cluster.yml").write_text(yaml.safe_dump(data))
+    (folder / "cluster.yml").write_text(yaml.safe_dump(data | lab))
 
 
 def test_own_cluster_is_built_from_the_readme(lab, tmp_path):

@@ -11,10 +11,10 @@ from motley.lab import machine
 from motley.lab.network import LabNetwork
 
 
-def page_at(address, **options):
+def page_at(address, scheme="http", **options):
     """A page that can reach only this address of the lab."""
     LabNetwork.find().require_routes([IPv4Address(address)])
-    return _page(address, base_url=f"http://{address}", **options)
+    return _page(address, base_url=f"{scheme}://{address}", **options)
 
 
 def page_on_loopback(url):
