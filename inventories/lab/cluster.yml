@@ -110,7 +110,7 @@ portal:
   desktops:
     terminal: {command: xterm -maximized -fa Monospace, packages: xterm, partition: gpu}
 
-health: {interval: 30}
+health: {interval: 60}
 
 slurm:
   SlurmdParameters: config_overrides  # every container sees the whole machine

@@ -46,7 +46,7 @@ def install(tmp_path):
 
     def from_source(source):
         run(sys.executable, "-m", "venv", "venv")
-        run("venv/bin/pip", "install", "--constraint", CHECKOUT / "requirements.lock", source)
+        run("venv/bin/pip", "install", "--no-compile", "--constraint", CHECKOUT / "requirements.lock", source)
         return run
 
     return from_source

@@ -116,7 +116,8 @@ class Evaluator:
         return Templar(self._loader, variables)
 
     def _read(self, file: Path) -> Any:
-        return self._loader.load_from_file(str(file), trusted_as_template=True)
+        # `unsafe` only spares a deep copy, which takes longer than the parsing.
+        return self._loader.load_from_file(str(file), unsafe=True, trusted_as_template=True)
 
     def _role(self, path: Path) -> Role:
         return Role(path, *(self._read(path / part / "main.yml") for part in ("defaults", "vars", "tasks")))

@@ -31,7 +31,7 @@ def main() -> int:
         print(*gpu_setup.differences(gpus), sep="\n")
         return 0
     # Only now, as every `plan` waits for the command above.
-    from . import collector, health
+    from . import health
 
     if command == "faults":
         faults = health.faults(node, gpus)
@@ -40,6 +40,8 @@ def main() -> int:
     if command == "health":
         health.report(node, health.faults(node, gpus))
     elif command == "collect":
+        from . import collector
+
         collector.serve(node, settings("metrics"), lambda: settings("gpus"))
     else:
         gpu_setup.set_up(gpus)

@@ -68,7 +68,8 @@ def test_node_is_drained_while_a_gpu_is_gone_and_its_job_goes_on(draft):
             wait_until(lambda: node_field("gpu1", "%T") == "draining", "Slurm to run the health check", 120)
             status = draft.report("status")
             shown = motley("status", "--site", draft.folder).stdout
-        wait_until(lambda: node_field("gpu1", "%T") in ("mixed", "allocated"), "gpu1 to return", 120)
+        on("gpu1", "motley-health")
+        wait_until(lambda: node_field("gpu1", "%T") in ("mixed", "allocated"), "gpu1 to return")
     assert "draining gpu1: motley health: 1 of 2 GPUs, without /dev/nvidia1" in shown
     assert (status["jobs"], status["gpus"]["standin"]["held"]) == ({"running": 1}, 1)
 
