@@ -44,7 +44,7 @@ def test_suite_without_containers_says_so_and_fails_in_ci(monkeypatch, ci, passe
     monkeypatch.setenv("CI", ci)
     said = []
     assert suite.run_suite(False, said.append) == passes
-    assert "SKIPPED: scenario debian12" in said[-1]
+    assert "SKIPPED: scenario debian13" in said[-1]
 
 
 def test_failed_step_is_summed_up_by_its_cause():

@@ -58,8 +58,7 @@ def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "
     RUNNING_SITE.symlink_to(site.folder)
     proxy.start(lab.gateway, bundle_folder(site), passes_tls=bool(image))
     hosts = [host for host in site.hosts.values() if host.profile.is_in_service]
-    images = images_of(site, has_packages, image)
-    _prepare(set(images.values()), proxy.url(lab.gateway), say)
+    images = _images(site, hosts, proxy.url(lab.gateway), has_packages, image, say)
     addresses = {host.name: _address(site, host) for host in hosts}
 
     say(f"Starting {', '.join(addresses)}")
@@ -181,11 +180,12 @@ def moved_copy(folder: Path, copy: Path, old: IPv4Network, new: IPv4Network) -> 
     return copy / SITE_FILE
 
 
-def images_of(site: Site, has_packages: bool = False, reference: str = "") -> dict[str, Image]:
-    """By host."""
+def _images(
+    site: Site, hosts: list[Host], proxy_url: str, has_packages: bool, reference: str, say: Say
+) -> dict[str, Image]:
     evaluator = Evaluator(site)
     images = {}
-    for host in (host for host in site.hosts.values() if host.profile.is_in_service):
+    for host in hosts:
         arch = site.arch(host.profile) or parse_arch(platform.machine())
         states = evaluator.states(host.name) if has_packages or emulator.is_foreign(arch) else []
         packages = {package for state in states for package in state.declared.packages}
@@ -195,10 +195,7 @@ def images_of(site: Site, has_packages: bool = False, reference: str = "") -> di
         if not reference and distribution(host.profile.os) != "debian":
             raise BadInput(f"the lab bootstraps only Debian; for {host.profile.os}, give --image")
         images[host.name] = Image(host.profile.os, arch, tuple(sorted(packages)), reference)
-    return images
 
-
-def _prepare(images: set[Image], proxy_url: str, say: Say) -> None:
     def prepare(image: Image) -> None:
         if not image.exists():
             pace = (
@@ -207,7 +204,8 @@ def _prepare(images: set[Image], proxy_url: str, say: Say) -> None:
             say(f"Bootstrapping {image.system} for {image.arch} ({pace}; kept for next time)")
             image.build(proxy_url)
 
-    for arch in filter(emulator.is_foreign, {image.arch for image in images}):
+    for arch in filter(emulator.is_foreign, {image.arch for image in images.values()}):
         emulator.register(arch, proxy_url)
     with ThreadPoolExecutor() as pool:
-        list(pool.map(prepare, images))
+        list(pool.map(prepare, set(images.values())))
+    return images

@@ -15,7 +15,7 @@ from motley.model.mistakes import Failure
 from motley.model.units import Arch
 
 PACKAGE = "qemu-user"
-REGISTRY = "binfmt"
+REGISTRY = STATE / "binfmt"
 
 
 def is_foreign(arch: Arch) -> bool:
@@ -27,18 +27,18 @@ def variables(arch: Arch) -> dict[str, str]:
     return {"QEMU_CPU": "neoverse-n1"} if arch == "aarch64" and is_foreign(arch) else {}
 
 
-def register(arch: Arch, proxy_url: str, home: Path = STATE) -> None:
+def register(arch: Arch, proxy_url: str) -> None:
     """Under a name of the lab's own. The newest entry wins, so the machine's own stay as they are."""
-    program, registry = CACHE / f"qemu-{arch}", home / REGISTRY
+    program = CACHE / f"qemu-{arch}"
     if not program.exists():
-        _fetch(program, proxy_url, home)
-    registry.mkdir(exist_ok=True)
-    if not os.path.ismount(registry) and attempt("mount", "-t", "binfmt_misc", "none", registry).returncode:
+        _fetch(program, proxy_url)
+    REGISTRY.mkdir(exist_ok=True)
+    if not os.path.ismount(REGISTRY) and attempt("mount", "-t", "binfmt_misc", "none", REGISTRY).returncode:
         raise Failure(f"this kernel has no binfmt_misc, so it cannot run the lab's {arch} node")
-    if not (registry / f"motley-{arch}").exists():
+    if not (REGISTRY / f"motley-{arch}").exists():
         _, _, *match, _, _ = program.with_suffix(".conf").read_text().strip().split(":")
         # F opens the program now, so that containers need no copy of it.
-        (registry / "register").write_text(":".join(["", f"motley-{arch}", *match, str(program), "OPF"]))
+        (REGISTRY / "register").write_text(":".join(["", f"motley-{arch}", *match, str(program), "OPF"]))
 
 
 def system_call_filter() -> Path:
@@ -56,16 +56,16 @@ def system_call_filter() -> Path:
     return file
 
 
-def unregister(home: Path = STATE) -> None:
-    if os.path.ismount(registry := home / REGISTRY):
-        for entry in registry.glob("motley-*"):
+def unregister() -> None:
+    if os.path.ismount(REGISTRY):
+        for entry in REGISTRY.glob("motley-*"):
             entry.write_text("-1")
-        execute("umount", registry)
+        execute("umount", REGISTRY)
 
 
-def _fetch(program: Path, proxy_url: str, home: Path) -> None:
+def _fetch(program: Path, proxy_url: str) -> None:
     """Debian 13's is static, and new enough to run Debian 13's systemd. Debian 12's is not."""
-    with tempfile.TemporaryDirectory(dir=home) as folder:
+    with tempfile.TemporaryDirectory(dir=STATE) as folder:
         command = (
             "mmdebstrap",
             "--variant=extract",

@@ -4,7 +4,6 @@ import hashlib
 import platform
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from motley.lab import emulator, proxy, pulled
 from motley.lab.places import IMAGE, STATE
@@ -42,12 +41,12 @@ class Image:
     def exists(self) -> bool:
         return attempt("podman", "image", "exists", self.name).returncode == 0
 
-    def build(self, proxy_url: str, home: Path = STATE) -> None:
+    def build(self, proxy_url: str) -> None:
         if self.reference:
             pulled.equip(self.reference, proxy_url)
             return
         variables = emulator.variables(self.arch)
-        with tempfile.TemporaryDirectory(dir=home) as folder:
+        with tempfile.TemporaryDirectory(dir=STATE) as folder:
             # In a mount namespace, so that an interrupted build leaves no /dev or /proc mounted.
             execute(
                 *("unshare", "--mount", "mmdebstrap", "--variant=apt", "--skip=check/qemu"),

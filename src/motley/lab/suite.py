@@ -14,7 +14,7 @@ from rich.text import Text
 
 from motley.engine.paths import COLLECTIONS
 from motley.engine.playbook import ansible_environment
-from motley.lab import cluster, machine
+from motley.lab import machine
 from motley.lab.places import running_site
 from motley.model.mistakes import BadInput
 
@@ -28,14 +28,11 @@ QUICK = {
     "ruff": "ruff check .",
     "formatting": "ruff format --check .",
 }
-# It comes late, as its image takes minutes that the others leave idle.
-EMULATED = "scenario debian13"
-AHEAD = ("emulated image", "motley.lab.ahead")
 WITH_CONTAINERS = {
+    "scenario debian13": "molecule test --no-command-borders --scenario-name default",
     "scenario debian12": "molecule test --no-command-borders --scenario-name debian12",
     "scenario lustre": "molecule test --no-command-borders --scenario-name lustre",
     "scenario recovery": "molecule test --no-command-borders --scenario-name recovery",
-    EMULATED: "molecule test --no-command-borders --scenario-name default",
     "installs": "pytest -q tests/install",
 }
 ON_AN_IMAGE = {"scenario image": "molecule test --no-command-borders --scenario-name image"}
@@ -76,20 +73,10 @@ def run_suite(
         names = [] if is_quick or obstacle else list(scenarios)
         if names and running_site():
             say("The scenarios need the lab, so the one that is up is taken down; `lab.up` brings it back.")
-            with cluster.exclusively():
-                cluster.take_down()
-        if names:
-            machine.install_programs(say)
-        with (
-            ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - bool(names))) as pool,
-            ThreadPoolExecutor() as idle_time,
-        ):
+        # The first scenario begins with minutes of work for one core.
+        with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - bool(names))) as pool:
             quick = pool.map(lambda name: _step(name, QUICK[name], environment, say, True), beside)
-            ahead = [idle_time.submit(_step, *AHEAD, environment, say, True)] if EMULATED in names else []
-            slow = []
-            for name in names:
-                slow += [each.result() for each in ahead if name == EMULATED]
-                slow.append(_step(name, scenarios[name], environment, say, False))
+            slow = [_step(name, scenarios[name], environment, say, False) for name in names]
             has_passed = _sum_up([*quick, *slow], say)
     if obstacle:
         say(f"\n{'!' * 78}\nSKIPPED: {', '.join(scenarios)}. No job was run: {obstacle}.\n{'!' * 78}")
