@@ -61,7 +61,10 @@ def description(hosts: int, has_all_roles: bool) -> dict[str, Any]:
     if not has_all_roles:
         return site | {"time": {"managed": False}}
     site |= {key: lab[key] for key in ("users", "shares", "time", "repositories")}
-    site["groups"]["head"]["roles"] += ["monitor", "database"]
+    site["groups"]["head"]["roles"] += ["monitor", "database", "portal"]
+    site["partitions"] = {"cpu": {"groups": ["cpu"], "default": True}}
+    terminal = lab["portal"]["desktops"]["terminal"] | {"partition": "cpu"}
+    site |= {"portal": {"desktops": {"terminal": terminal}}, "provisioning": {"network": "mgmt"}}
     site["policy"] = {"accounts": {"science": {"users": list(site["users"]["local"])}}}
     site |= {"access": {"only_with_job": True, "firewall": True}, "scheduler": {"torque": True}, "backup": {}}
     server["roles"] = ["login", "lustre_server"]
