@@ -59,6 +59,7 @@ def test_only_plain_nodes_need_a_job_and_the_sites_flags_add_to_it(tmp_path):
     ("change", "told"),
     [
         ("access: {firewall: true}", "would be shut out"),
+        ("{access: {firewall: true}, networks: {bmc: {subnet: 10.9.0.0/24}}}", 'an interface on "bmc"'),
         ("access: {ports: {heads: 80}}", 'did you mean "head"'),
         ("access: {ports: {head: 70000}}", "is not a port"),
         ("access: {ports: {head: 90-80}}", "is not a port"),

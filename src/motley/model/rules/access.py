@@ -20,7 +20,12 @@ def check(site: Site, findings: Findings) -> None:
         ]
         if unplaced:
             problem = f"it goes by the site's networks, and {brief(unplaced)} would be shut out"
-            findings.add(("access", "firewall"), problem, "give `networks`, and each group its `interfaces`")
+            cure = (
+                f'give them an interface on "{site.network}", or name the network that all share as `network`'
+                if site.network
+                else "give `networks`, and each group its `interfaces`"
+            )
+            findings.add(("access", "firewall"), problem, cure)
     settings = {key.lower(): value for key, value in description.slurm.items()}
     if access.only_with_job and "cgroup" not in settings.get("taskplugin", "cgroup"):
         problem = "a login cannot join a job without task/cgroup"
