@@ -114,6 +114,7 @@ health: {interval: 60}
 
 slurm:
   SlurmdParameters: config_overrides  # every container sees the whole machine
+  SchedulerParameters: batch_sched_delay=0  # or a job may wait 3 s for an idle node
 
 time: {servers: []}  # the lab has no route out
 

@@ -37,7 +37,7 @@ partitions:
 users: {local: {alice: {uid: 2001}, bob: {uid: 2002}}}
 shares:
   home: {path: /home, source: /srv/shared/home, type: none, options: bind}
-slurm: {SlurmdParameters: config_overrides}
+slurm: {SlurmdParameters: config_overrides, SchedulerParameters: batch_sched_delay=0}
 monitoring: {allow: 10.213.47.1/32}
 time: {servers: []}
 repositories: {proxy: "http://10.213.47.1:3142"}

@@ -73,7 +73,7 @@ lustre:
 users: {local: {alice: {uid: 2001}}}
 shares:
   home: {path: /home, source: /srv/shared/home, type: none, options: bind}
-slurm: {SlurmdParameters: config_overrides}
+slurm: {SlurmdParameters: config_overrides, SchedulerParameters: batch_sched_delay=0}
 time: {servers: []}
 repositories:
   proxy: http://10.213.47.1:3142

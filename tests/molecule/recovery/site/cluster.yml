@@ -31,7 +31,7 @@ policy:
 access: {only_with_job: true, admins: [ops], firewall: true, ports: {head: [8080]}, tokens: true}
 backup: {at: "02:30", folder: /vault/backups, keep: 2}
 
-slurm: {SlurmdParameters: config_overrides}
+slurm: {SlurmdParameters: config_overrides, SchedulerParameters: batch_sched_delay=0}
 time: {servers: []}
 repositories: {proxy: "http://10.213.47.1:3142"}
 ssh: {config: /var/lib/motley-lab/ssh_config}
