@@ -53,6 +53,9 @@ def test_cluster_grows_as_the_page_says(tmp_path):
         shutil.copytree(RUNNING_SITE / "group_vars", folder / "group_vars", dirs_exist_ok=True)
         typed("discover", "plan", "apply", "verify", adding=for_containers | secrets)
         typed("apply", adding=from_page("`(users: .*?)`") | bound("home"))
+        # Under emulation no program is setuid, so sudo cannot work.
+        on("arm1", "rm /etc/ssh/sshd_config.d/0.conf && systemctl reload ssh")
+        (folder / "group_vars/arm.yml").write_text("ansible_user: root")
         typed("discover", "apply", adding={"groups": from_page("`(arm: .*?)`")})
         # head1 builds for ARM sooner than the emulated node does.
         software = merged(from_page("`(software: .*?)`"), {"software": {"builders": "head1"}})
