@@ -22,7 +22,8 @@ from motley.engine.playbook import ansible_environment
 from motley.engine.remote import AT_ONCE, ask, run_steps
 from motley.engine.steps import Steps
 from motley.lab import cluster, fabrics, machine
-from motley.lab.places import CACHE, SHARED, STATE
+from motley.lab.places import CACHE, SHARED, STATE, container
+from motley.lab.process import execute
 from motley.model.load import find_site, load_site
 from motley.model.site import Site
 from motley.operations.probe import probing_evaluator
@@ -100,6 +101,8 @@ class Bench:
         self._time("first `apply` of the Slurm roles", "apply")
         self._ping()
         self._write(site := description(self._hosts, True))
+        # The image's nginx came up on Apache's port. One that a role installs is not started.
+        execute("podman", "exec", container("head1"), "systemctl", "stop", "nginx")
         self._motley("apply", "--hosts", "head1,mds1")
         for name in GMOND:
             (STATE / "shared" / f"{name}.deb").write_bytes(
@@ -172,7 +175,7 @@ class Bench:
             words, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         if done.returncode:
-            sys.exit(f"{' '.join(words)} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+            sys.exit(f"{' '.join(words)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
     def _invocations(self, site: Site) -> dict[tuple[str, str], str]:
