@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from motley.node import bounded, cluster_metrics, gpu_metrics, health, metrics, nvsmi
+from motley.node import bounded, cluster_metrics, gpu_metrics, gpu_setup, health, metrics, nvsmi
 from motley.node.sinks import Ganglia, prometheus_text
 from motley.waiting import wait_until
 from samples import sample, samples
@@ -54,6 +54,35 @@ def test_stuck_command_is_not_started_again_while_it_lives(tmp_path):
     assert bounded.ask("other", "echo", "fine").output == "fine\n"
     (tmp_path / "go").touch()
     wait_until(lambda: not bounded.ask("a", "true").is_hung, "the lock to be free")
+
+
+@pytest.mark.parametrize("listed", ["1g.10gb", "1g.10gb+me"])
+def test_slice_with_media_engines_is_told_from_a_plain_one(program, tmp_path, listed):
+    ids = "<gpu_instance_id>{}</gpu_instance_id><compute_instance_id>0</compute_instance_id>"
+    program(
+        "nvidia-smi",
+        f"""case $1 in
+        -q) echo '<nvidia_smi_log><attached_gpus>1</attached_gpus><gpu><uuid>GPU-a</uuid>
+          <minor_number>0</minor_number><mig_mode><current_mig>Enabled</current_mig></mig_mode>
+          <mig_devices>{"".join(f"<mig_device>{ids.format(gi)}</mig_device>" for gi in (9, 13))}
+          </mig_devices></gpu></nvidia_smi_log>';;
+        -L) echo 'GPU 0: NVIDIA A100 (UUID: GPU-a)
+          MIG {listed}     Device  0: (UUID: MIG-b)
+          MIG 1g.10gb     Device  1: (UUID: MIG-c)';;
+        mig) echo '
+        |   0  MIG 1g.10gb         19       13          6:1     |
+        |   0  MIG 1g.10gb+me      20        9          2:1     |';;
+        esac""",
+    )
+    names = (f"gpu0/gi{gi}{ci}/access" for gi in (9, 13) for ci in ("", "/ci0"))
+    (minors := tmp_path / "minors").write_text("".join(f"{name} {n}\n" for n, name in enumerate(names)))
+
+    def differences(*mig):
+        gpus = [{"file": "/dev/nvidia0", "mig": list(mig)}]
+        return list(gpu_setup.differences({"gpus": gpus, "persistence": False, "mig_minors": minors}))
+
+    assert differences("1g.10gb", "1g.10gb+me") == ["link the slices of /dev/nvidia0"]
+    assert differences("1g.10gb", "1g.10gb") == ["cut /dev/nvidia0 into 1g.10gb, 1g.10gb"]
 
 
 def test_dead_mount_is_a_fault_and_no_hang(program, monkeypatch):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .bounded import ask
-from .nvsmi import Device, NotUnderstood, read_devices, read_slices
+from .nvsmi import Device, NotUnderstood, read_devices, read_slices, read_suffixes
 
 SECONDS = 120
 
@@ -38,9 +38,18 @@ def _present(settings: dict[str, Any]) -> list[tuple[Device, list[str], list[str
         raise SetupError(f"nvidia-smi: {why}") from None
     slices = read_slices(_smi("-L")) if any(device.has_mig for device in devices) else {}
     return [
-        (device, slices.get(device.uuid, []), wanted[device.file])
+        (device, _profiles(device, slices.get(device.uuid, [])), wanted[device.file])
         for device in devices
         if device.file in wanted
+    ]
+
+
+def _profiles(device: Device, listed: list[str]) -> list[str]:
+    """A listed device has its compute instance's name, which may lack the profile's suffix."""
+    suffixes = read_suffixes(_smi("mig", "-i", device.uuid, "-lgi")) if listed else {}
+    return [
+        name.partition("gb")[0] + "gb" + suffixes.get(gi, "")
+        for name, (gi, _) in zip(listed, device.instances)
     ]
 
 

@@ -91,6 +91,11 @@ def read_slices(text: str) -> dict[str, list[str]]:
     return slices
 
 
+def read_suffixes(text: str) -> dict[str, str]:
+    """Of `nvidia-smi mig -lgi`: what follows a profile's size, like +me, by its GPU instance's id."""
+    return {gi: suffix for suffix, gi in re.findall(r"MIG \d+g\.\d+gb(\S+) +\d+ +(\d+) +\d+:\d+", text)}
+
+
 def read_affinity(text: str) -> dict[int, str]:
     """Of `nvidia-smi topo -m`: the CPUs near each GPU, by its place in the list."""
     rows = re.findall(r"^GPU(\d+)(?:\s+[A-Z][A-Z\d#]*)+\s+(\d[\d,-]*)(?!\S)", text, re.MULTILINE)

@@ -171,7 +171,7 @@ def test_job_gets_the_file_of_its_type_with_two_models_out_of_order(draft):
 @pytest.mark.long
 def test_mig_waits_for_the_running_job_and_outlives_a_reboot(draft):
     draft.data["hardware"]["gpubox"]["gpus"] = [
-        {"type": "standin", "mig": ["1g.5gb", "3g.20gb"]},
+        {"type": "standin", "mig": ["1g.5gb+me", "3g.20gb"]},
         {"type": "standin"},
     ]
     with restoring():
@@ -182,7 +182,7 @@ def test_mig_waits_for_the_running_job_and_outlives_a_reboot(draft):
                 "gpu:standin:2",
             )
         assert "the controller too" in draft.apply("gpu1")["gpu1"]["pending"][0]
-        assert "cut /dev/nvidia0 into 1g.5gb, 3g.20gb" in draft.apply("head1,gpu1")["gpu1"]["changes"]
+        assert "cut /dev/nvidia0 into 1g.5gb+me, 3g.20gb" in draft.apply("head1,gpu1")["gpu1"]["changes"]
         execute("podman", "restart", "--time=0", container("gpu1"))
         wait_until(lambda: attempt("gpu1", "scontrol show slurmd").returncode == 0, "slurmd to start at boot")
         # The stand-in gives the larger slice, which is made first, the instance 7.
