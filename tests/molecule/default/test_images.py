@@ -9,6 +9,9 @@ import pytest
 import registry
 from in_lab import as_alice, attempt, on
 from motley.lab.places import STATE
+from motley.model.keys.software import Apptainer
+from motley.software.apptainer import pull
+from motley.software.builder.image import ARCH_CODES
 
 TREE = STATE / "shared/apps"
 ANY_SHELL = {"run": "echo $((6 * 7))", "expect": "42"}
@@ -122,6 +125,14 @@ def test_registry_and_definition_need_no_way_out_of_the_lab(build, draft, monkey
             own={**common, "definition": "own.def", "files": ["parts/given"], "check": check},
         ) == ["built", "built"]
     assert as_alice("module load own pulled && srun own-exec cat /made && pulled-exec uname") == "2\nLinux"
+
+
+@pytest.mark.parametrize("variant", [{}, {"variant": "v8"}])
+def test_arm_build_is_pulled_on_any_machine(monkeypatch, tmp_path, variant):
+    monkeypatch.setenv("APPTAINER_NOHTTPS", "true")
+    with registry.serving(**variant) as reference:
+        pull(f"docker://{reference}", "aarch64", Apptainer().version, image := tmp_path / "image.sif")
+    assert ARCH_CODES[image.read_bytes()[45:47]] == "aarch64"
 
 
 def test_archive_is_unpacked_onto_the_path(build, tmp_path):
