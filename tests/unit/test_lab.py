@@ -2,7 +2,7 @@ from ipaddress import IPv4Network
 
 import pytest
 
-from motley.lab import cluster, machine, network, suite
+from motley.lab import cluster, machine, network, pulled, suite
 from motley.lab.suite import causes
 from motley.model.load import find_site, load_site
 from motley.model.mistakes import BadInput, Failure
@@ -35,6 +35,15 @@ def test_route_that_leaves_the_lab_is_refused(monkeypatch, route):
 def test_real_site_is_not_taken_for_a_lab(campus):
     with pytest.raises(BadInput, match="not made for the lab"):
         cluster.start_hosts(campus, print)
+
+
+def test_image_that_cannot_be_pulled_is_told_without_the_retries(monkeypatch, tmp_path):
+    podman = tmp_path / "podman"
+    podman.write_text("#!/bin/sh\nprintf 'Failed, retrying\\nError: no such image\\n' >&2\nexit 125\n")
+    podman.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadInput, match=r"^--image: Error: no such image$"):
+        pulled.system_of("localhost/missing:1")
 
 
 @pytest.mark.parametrize(("ci", "passes"), [("", True), ("true", False)])

@@ -33,7 +33,8 @@ def _run(reference: str, script: str, *options: str) -> str:
 def system_of(reference: str) -> System:
     is_missing = attempt("podman", "image", "exists", "--", reference).returncode
     if is_missing and (pulling := attempt("podman", "pull", "--quiet", "--", reference)).returncode:
-        raise BadInput(f"--image: {pulling.stderr.strip()[-500:]}")
+        # The lines before the last tell of retries.
+        raise BadInput("--image: " + pulling.stderr.strip().rpartition("\n")[2])
     name = _run(reference, '. /etc/os-release; echo "$ID$VERSION_ID"', "--rm", "--network=none")
     return parse_flag("image", parse_system, name.strip())
 
