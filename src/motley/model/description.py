@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from motley.model import values as v
 from motley.model.hostlist import Hostlist
-from motley.model.keys.access import Access, Backup
+from motley.model.keys.access import Access
+from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
 from motley.model.keys.hardware import Hardware, Nvidia
 from motley.model.keys.lustre import Lnet, Lustre, LustreSoftware

@@ -1,4 +1,4 @@
-"""Who and what may reach the hosts, and what is kept against losing one."""
+"""Who and what may reach the hosts."""
 
 import re
 from typing import Annotated
@@ -17,12 +17,6 @@ def _ports(text: str) -> str:
     return f"{first if first == last else f'{first}-{last}'}/{match[3] or 'tcp'}"
 
 
-def _clock(text: str) -> str:
-    if not (match := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", text)):
-        raise BadValue(f"{quoted(text)} is not a time of day", "write it like 02:30")
-    return f"{match[1]:0>2}:{match[2]}"
-
-
 class Access(Section):
     only_with_job: bool = False
     """True: a user can ssh to a compute node only while they have a job there (pam_slurm_adopt)."""
@@ -34,12 +28,3 @@ class Access(Section):
     """By group: further ports, open to all, like 443, 8000-8010 or 53/udp."""
     tokens: bool = False
     """True: Slurm also takes the JSON Web Tokens of `scontrol token`."""
-
-
-class Backup(Section):
-    at: v.Words[Annotated[str, v.parsed(_clock), v.STRING]] = ()
-    """Times of day, by each host's clock, like 02:30. Default: only when `backup` is run."""
-    folder: v.HostPath = "/var/backups/motley"
-    """Where each host keeps its own. Only a share outlives the host."""
-    keep: v.Count = 14
-    """How many stay there, of each host."""

@@ -1,0 +1,23 @@
+"""What is kept against losing a host."""
+
+import re
+from typing import Annotated
+
+from motley.model import values as v
+from motley.model.keys.section import Section
+from motley.model.mistakes import BadValue, quoted
+
+
+def _clock(text: str) -> str:
+    if not (match := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", text)):
+        raise BadValue(f"{quoted(text)} is not a time of day", "write it like 02:30")
+    return f"{match[1]:0>2}:{match[2]}"
+
+
+class Backup(Section):
+    at: v.Words[Annotated[str, v.parsed(_clock), v.STRING]] = ()
+    """Times of day, by each host's clock, like 02:30. Default: only when `backup` is run."""
+    folder: v.HostPath = "/var/backups/motley"
+    """Where each host keeps its own. Only a share outlives the host."""
+    keep: v.Count = 14
+    """How many stay there, of each host."""
