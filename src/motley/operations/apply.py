@@ -3,8 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -12,8 +11,6 @@ from typing import Any
 
 import yaml
 
-from motley.engine.evaluate import Evaluator
-from motley.engine.lock import locked
 from motley.engine.paths import SITE_PLAYBOOK
 from motley.engine.playbook import run_playbook
 from motley.engine.runs import require_real, usual_logs
@@ -22,6 +19,7 @@ from motley.engine.steps import runs_on_controller
 from motley.model.hostlist import brief
 from motley.model.mistakes import Failure
 from motley.model.site import Host, Site
+from motley.operations.locking import cluster_lock
 from motley.operations.outcome import HostOutcome, Outcome, Tracker
 from motley.operations.probe import Reading, probe, probing_evaluator
 
@@ -32,15 +30,6 @@ GPU_PLAY = "GPU changes"
 AHEAD_PLAYS = ("Package sources", "Kernel", "Lustre client", "Slurm's packages")
 
 
-def cluster_lock(
-    site: Site, evaluator: Evaluator, what: str, say: Callable[[str], None]
-) -> AbstractContextManager[None]:
-    controller = site.serving_controller
-    return locked(
-        evaluator.ssh_login(controller.name) if controller.profile.is_in_service else None, what, say
-    )
-
-
 def apply(
     site: Site,
     chosen: list[Host],
@@ -49,15 +38,17 @@ def apply(
     is_full: bool = False,
     wait: int = 0,
     before: str = "",
+    allowed: Sequence[str] = (),
 ) -> Outcome:
     """`wait` is the seconds to wait for jobs on what is removed. `before` names a play at which to end."""
     require_real(site)
     secrets = SecretStore.of(site)
     if secrets.ensure_password():
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
-    evaluator = probing_evaluator(site, wait)
-    with cluster_lock(site, evaluator, "motley apply", say):
-        run = _Run(site, chosen, _new_log(logs or usual_logs(site)), {"motley_wait": wait}, say)
+    evaluator = probing_evaluator(site, wait, allowed)
+    with cluster_lock(site, evaluator, "motley apply", say, chosen):
+        variables = {"motley_wait": wait, "motley_allow": ",".join(allowed)}
+        run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
         if is_full:
             run.play_all()
@@ -65,13 +56,15 @@ def apply(
             readings = probe(site, evaluator, chosen, say)
             if wait and readings.get(site.serving_controller.name, Reading()).silence:
                 # Nobody would drain and wait, so the other controller must refuse.
-                readings = probe(site, probing_evaluator(site), chosen, say)
+                readings = probe(site, probing_evaluator(site, 0, allowed), chosen, say)
             run.play_stale(readings, before)
     return run.outcome()
 
 
-def require_applied(site: Site, chosen: list[Host], say: Callable[[str], None], before: str = "") -> Outcome:
-    return _required(apply(site, chosen, say, before=before))
+def require_applied(
+    site: Site, chosen: list[Host], say: Callable[[str], None], before: str = "", allowed: Sequence[str] = ()
+) -> Outcome:
+    return _required(apply(site, chosen, say, before=before, allowed=allowed))
 
 
 def apply_ahead(site: Site, readings: dict[str, Reading], say: Callable[[str], None]) -> None:

@@ -14,7 +14,7 @@ from motley.model.discovered import HostAddresses, addresses_file, addresses_tex
 from motley.model.hostlist import brief
 from motley.model.mistakes import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Host, Site
-from motley.operations.apply import cluster_lock
+from motley.operations.locking import cluster_lock
 from motley.operations.power import own_passwords
 from motley.operations.probe import probing_evaluator
 from motley.operations.provisioner import Provisioner

@@ -1,6 +1,6 @@
 """Asks each host, in one call and changing nothing, what the site playbook would do to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,8 +66,10 @@ class Reading:
         return list(dict.fromkeys(plays))
 
 
-def probing_evaluator(site: Site, wait: int = 0) -> Evaluator:
-    return Evaluator(site, {"motley_is_planning": True, "motley_wait": wait})
+def probing_evaluator(site: Site, wait: int = 0, allowed: Sequence[str] = ()) -> Evaluator:
+    return Evaluator(
+        site, {"motley_is_planning": True, "motley_wait": wait, "motley_allow": ",".join(allowed)}
+    )
 
 
 def probe(

@@ -18,9 +18,9 @@ from motley.model.mistakes import BadInput, Failure
 from motley.model.rules.provisioning import lacking_for_install
 from motley.model.rules.routes import needed_routers
 from motley.model.site import Host, Site
-from motley.operations.apply import cluster_lock
 from motley.operations.commission import commission, unverified
 from motley.operations.host_keys import renew_host_key
+from motley.operations.locking import cluster_lock
 from motley.operations.power import drive
 from motley.operations.probe import probing_evaluator
 from motley.operations.provisioner import Progress, Provisioner
