@@ -1,12 +1,28 @@
-"""The local users and groups of a host."""
+"""The local users and groups of a host, and whether they may log in there."""
 
 from typing import Any
 
-from motley.derive.shares import writer
+from motley.derive.shares import servers, writer
 from motley.model.site import Host, Site
 
 # What the site does not state is left as it is on an account that exists.
 FIELDS = {"group": "group", "name": "comment", "shell": "shell", "home": "home"}
+
+
+def is_for_admins(site: Site, host: Host) -> bool:
+    """Whether sshd refuses the site's users. It holds the cluster's keys, its records or everyone's files."""
+    profile = host.profile
+    if profile.has("login"):
+        return False
+    if profile.has("compute"):
+        is_server = profile.has("controller") or profile.has("database") or host.name in servers(site)
+        # pam_slurm_adopt decides, and those whom it admits have a job's shell there anyway.
+        return is_server and not site.description.access.only_with_job and not _is_for_submitting(site, host)
+    return not _is_for_submitting(site, host)
+
+
+def _is_for_submitting(site: Site, host: Host) -> bool:
+    return host.profile.has("controller") and not site.with_role("login")
 
 
 def unix_groups(site: Site) -> list[dict[str, Any]]:
