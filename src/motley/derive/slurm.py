@@ -61,7 +61,13 @@ def has_topology(site: Site) -> bool:
 
 
 def filters_submissions(site: Site) -> bool:
-    return bool(site.description.scheduler.submit_filter or mixed_partitions(site))
+    description = site.description
+    # It refuses users who have been removed. A site's own build may lack Lua, or have its own script.
+    has_users = description.users.local or description.users.ldap
+    locks_out = (
+        has_users and description.scheduler.install and not states(description.slurm, "JobSubmitPlugins")
+    )
+    return bool(description.scheduler.submit_filter or mixed_partitions(site) or locks_out)
 
 
 def conf_servers(site: Site) -> list[str]:
