@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 from dataclasses import dataclass, field
+from typing import Any
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -21,11 +22,25 @@ class Run:
     diffs: list[dict[str, str]] = field(default_factory=list)
     # In check mode: the files that would have changed by now.
     rewritten: set[str] = field(default_factory=set)
+    # In check mode: what the roles would have recorded by now, where that is new.
+    foreseen: dict[str, Any] = field(default_factory=dict)
 
     def change(self, what: str) -> bool:
         """Records a change, and says whether to make it."""
         self.changes.append(what)
         return not self.check_mode
+
+
+def described(error: Exception) -> str:
+    """An OSError as its file and cause."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    files = " to ".join(
+        os.fsdecode(each)
+        for each in (error.filename, error.filename2)
+        if isinstance(each, (str, bytes, os.PathLike))
+    )
+    return f"{files}: {error.strerror}" if files else error.strerror
 
 
 def attempt(
@@ -43,7 +58,7 @@ def attempt(
             timeout=timeout,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return subprocess.CompletedProcess(command, 1, "", str(error))
+        return subprocess.CompletedProcess(command, 1, "", described(error))
 
 
 def output_of(result: subprocess.CompletedProcess[str]) -> str:

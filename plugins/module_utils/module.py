@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from .host import HostError, Run
+from .host import HostError, Run, described
 
 
 def outcome(ensure: Callable[[Run, dict[str, Any]], Any], run: Run, params: dict[str, Any]) -> dict[str, Any]:
@@ -14,7 +14,7 @@ def outcome(ensure: Callable[[Run, dict[str, Any]], Any], run: Run, params: dict
     try:
         found = ensure(run, params) or {}
     except (HostError, OSError) as error:
-        found = {"failed": True, "msg": str(error)}
+        found = {"failed": True, "msg": described(error)}
     told = {"changed": bool(run.changes), "changes": run.changes, "pending": run.pending, "diff": run.diffs}
     return {**told, **found}
 

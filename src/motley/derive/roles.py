@@ -4,6 +4,7 @@ from motley.derive.access import needs_job
 from motley.derive.backups import backed_up_parts
 from motley.derive.fabric import managed_fabrics
 from motley.derive.gpus import has_nvidia_role
+from motley.derive.names import full_name
 from motley.derive.packages import has_sources
 from motley.derive.portal import desktop_packages
 from motley.derive.scheduling import runs_slurmdbd
@@ -37,7 +38,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "lnet": site.runs_lnet(profile),
         "nfs_server": is_server,
         "mounts": mounts(site, host),
-        "users": (users.local or users.groups) and knows_users,
+        "users": (users.local or users.groups or users.ldap) and knows_users,
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
         "agent": profile.has("compute") or profile.has_nvidia_gpus or is_watched(site),
@@ -62,3 +63,37 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "site_roles": settings.ansible_roles,
     }
     return {role: profile.group.managed and bool(is_wanted) for role, is_wanted in wanted.items()}
+
+
+def left_to_site(site: Site, host: Host) -> dict[str, list[str]]:
+    """What the site looks after itself on this host. It stays, even if Motley once put it there."""
+    description, profile = site.description, host.profile
+    accounting, software = description.accounting, description.software
+    own_names = {host.name, full_name(site, host), *map(str, host.addresses.values())}
+    keeps_accounting = host is site.database_host and not accounting.managed
+    sql_server = accounting.server.host if accounting.server else ""
+    roles = {
+        "names": not description.names.managed,
+        "chrony": not description.time.managed,
+        "fabric": site.fabrics_of(profile) and not managed_fabrics(site, profile),
+        "slurmdbd": keeps_accounting,
+        "mariadb": keeps_accounting
+        or sql_server in own_names
+        or (host is site.database_host and sql_server in ("localhost", "127.0.0.1")),
+        "nfs_server": any(
+            (share.source or "").partition(":")[0] in own_names for share in description.shares.values()
+        ),
+    }
+    packages = {
+        ("*slurm*", "sackd", "*pmix*"): not description.scheduler.install or keeps_accounting,
+        ("apptainer",): software and software.apptainer.install == "none",
+        # A vendor's packages take over these names.
+        ("rdma-core", "*ibverbs*", "infiniband-diags", "opensm", "opa-*", "libpsm2*"): site.fabrics_of(
+            profile
+        )
+        and profile.settings.rdma.stack == "vendor",
+    }
+    return {
+        "roles": [role for role, is_left in roles.items() if is_left],
+        "packages": [pattern for patterns, is_left in packages.items() if is_left for pattern in patterns],
+    }
