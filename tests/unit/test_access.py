@@ -43,7 +43,7 @@ def test_each_host_opens_the_ports_of_its_roles(tmp_path):
     }
 
 
-def test_only_plain_nodes_need_a_job_and_the_sites_flags_add_to_it(tmp_path):
+def test_nodes_without_the_role_login_need_a_job_and_the_sites_flags_add_to_it(tmp_path):
     site = load(
         tmp_path, tiny_with("groups: {login: {roles: [login, monitor, compute], hardware: box}}", GUARDED)
     )

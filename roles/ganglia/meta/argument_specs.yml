@@ -14,7 +14,7 @@ argument_specs:
         type: list
         elements: dict
       ganglia_senders:
-        description: The subnet that may send metrics, or all.
+        description: The subnets that may send metrics, with spaces between, or all.
         type: str
       ganglia_allow:
         description: Subnets that may open the pages, beside this host.

@@ -1,6 +1,8 @@
 """Who may log in to a host, and which of its ports are open to whom."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
+from ipaddress import IPv4Network, collapse_addresses
 from typing import Any
 
 from motley.derive.portal import GMETAD_PORT, gmetad_readers
@@ -16,8 +18,61 @@ EPHEMERAL_PORTS = "32768-60999"
 
 
 def needs_job(site: Site, profile: Profile) -> bool:
-    """To log in. People and services have other business on a node that has a second role."""
-    return site.description.access.only_with_job and set(profile.group.roles) == {"compute"}
+    """To log in. Only the role `login` opens a compute node to all users."""
+    return site.description.access.only_with_job and profile.has("compute") and not profile.has("login")
+
+
+@functools.lru_cache(maxsize=1)
+def cluster_sources(site: Site) -> tuple[IPv4Network, ...]:
+    """Slurm's network, what the site trusts, and the addresses of its hosts that are on neither."""
+    description = site.description
+    named = (site.network, *description.access.trusted) if site.network else description.access.trusted
+    subnets = [each if isinstance(each, IPv4Network) else description.networks[each].subnet for each in named]
+    elsewhere = (
+        address
+        for profile, hosts in site.profiles.items()
+        if profile.group.managed
+        or profile.group.roles
+        or any(map(profile.mounts, description.shares.values()))
+        for host in hosts
+        if not site.address(host)
+        for address in host.addresses.values()
+    )
+    return (*subnets, *collapse_addresses(elsewhere))
+
+
+def time_and_metrics_senders(site: Site) -> str:
+    """Subnets, with spaces between. A host that is known only by its name may come from anywhere."""
+    is_all_addressed = all(hosts[0].addresses for each, hosts in site.profiles.items() if each.group.managed)
+    is_known = is_all_addressed or site.description.access.trusted
+    return " ".join(_outermost(cluster_sources(site))) if is_known else "all"
+
+
+def _outermost(subnets: Iterable[IPv4Network]) -> list[str]:
+    """nft refuses a set whose members overlap."""
+    kept: list[IPv4Network] = []
+    for subnet in sorted(subnets):
+        if not kept or not subnet.subnet_of(kept[-1]):
+            kept.append(subnet)
+    return list(map(str, kept))
+
+
+def _trusted_by(site: Site, host: Host) -> list[IPv4Network]:
+    networks = site.description.networks
+    # Slurm and the shares reach a host that is not on Slurm's network through the ones that it has.
+    own = () if site.address(host) else host.profile.group.network_of.values()
+    used = (each.subnet for name, each in networks.items() if each.is_fabric or name in own)
+    return [*cluster_sources(site), *used]
+
+
+def _lnet_peers(site: Site, host: Host) -> list[IPv4Network]:
+    """The networks that carry one of its LNets."""
+    return [
+        site.description.networks[group.network_of[key]].subnet
+        for group in site.description.groups.values()
+        for key, interface in group.interfaces.items()
+        if not {*interface.lnet}.isdisjoint(host.profile.group.lnets)
+    ]
 
 
 def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
@@ -25,9 +80,11 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
     description, monitoring = site.description, site.description.monitoring
     if not description.access.firewall:
         return []
-    inside = [str(network.subnet) for network in description.networks.values()]
+    inside = _trusted_by(site, host)
     viewers = list(map(str, monitoring.allow))
-    rules = [(why, ports, inside) for why, ports in _cluster_ports(site, host)]
+    rules = [(why, ports, _outermost(inside)) for why, ports in _cluster_ports(site, host)]
+    if any(name.startswith("tcp") for name in host.profile.group.lnets):
+        rules.append(("LNet", "988/tcp", _outermost([*inside, *_lnet_peers(site, host)])))
     if host is monitor(site) and viewers:
         rules.append(("Ganglia's pages", "80/tcp", viewers))
     if host.profile.has("portal"):
@@ -40,7 +97,7 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
         rules.append(("TFTP", f"{TFTP_PORT}/udp", served))
         rules.append(("installers", f"{description.provisioning.port}/tcp", served))
     if monitoring.prometheus:
-        rules.append(("node_exporter", "9100/tcp", inside + viewers))
+        rules.append(("node_exporter", "9100/tcp", _outermost([*inside, *monitoring.allow])))
     rules += [
         ("access.ports", ports, []) for ports in description.access.ports.get(host.profile.group_name, ())
     ]
@@ -65,7 +122,5 @@ def _cluster_ports(site: Site, host: Host) -> Iterator[tuple[str, str]]:
         yield "srun", f"{stated_value(stated, 'SrunPortRange') or EPHEMERAL_PORTS}/tcp"
     if host.name in servers(site):
         yield "NFS", "2049/tcp"
-    if any(name.startswith("tcp") for name in profile.group.lnets):
-        yield "LNet", "988/tcp"
     if host is monitor(site):
         yield from (("gmond", f"{port}/udp") for port in ganglia_ports(site).values())

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from motley.derive import (
     access,
+    accounts,
     backups,
     fabric,
     gpus,
@@ -22,7 +23,7 @@ from motley.derive import (
     software,
     watching,
 )
-from motley.derive.roles import ansible_roles, holds_slurm_conf
+from motley.derive.roles import ansible_roles, holds_slurm_conf, left_to_site
 from motley.model.description import RoleName
 from motley.model.rules.policy import partition_qos
 from motley.model.site import Host, Site
@@ -99,6 +100,7 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "repositories": packages.sources(site, profile.os, site.arch(profile)),
         "pinned_slurm": packages.pinned_slurm(site, profile.os),
         "holds_slurm_conf": holds_slurm_conf(site, host),
+        "left_to_site": left_to_site(site, host),
         "is_primary": host is site.controllers[0],
         "mounts": shares.mounts(site, host),
         **({"fabric": fabric.fabric_variables(site, host)} if site.fabrics_of(profile) else {}),
@@ -113,6 +115,7 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
         "is_provisioner": host is site.provisioner,
         "needs_job": access.needs_job(site, profile),
+        "is_for_admins": accounts.is_for_admins(site, host),
         "has_firewall": ansible_roles(site, host)["firewall"],
         "firewall_rules": access.firewall_rules(site, host),
         "has_torque": ansible_roles(site, host)["torque"],
@@ -135,10 +138,6 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
 def _site_variables(site: Site) -> dict[str, Any]:
     description = site.description
     ssh, ldap = description.ssh, description.users.ldap
-    network = description.networks.get(site.network or "")
-    is_all_addressed = all(
-        site.address(hosts[0]) for profile, hosts in site.profiles.items() if profile.group.managed
-    )
     connection = {
         "ansible_user": ssh.user,
         "ansible_port": ssh.port,
@@ -156,7 +155,7 @@ def _site_variables(site: Site) -> dict[str, Any]:
         "motley_secrets": secret_store(site),
         "motley_time": {
             "controllers": [names.cluster_address(site, host) for host in site.controllers],
-            "clients": str(network.subnet) if network and is_all_addressed else "all",
+            "clients": access.time_and_metrics_senders(site),
             **({} if description.time.servers is None else {"servers": list(description.time.servers)}),
         },
         "motley_ldap": {

@@ -300,6 +300,8 @@ class Miniature:
         _section(data, "time")["servers"] = []
         if self._site.with_role("monitor") and self._description.monitoring.ganglia:
             _section(data, "monitoring")["allow"] = f"{self._subnet[1]}/32"
+        if trusted := self._description.access.trusted:
+            data["access"]["trusted"] = [each for each in trusted if isinstance(each, str)]
         data["ssh"] = {"config": str(access.SSH_CONFIG)}
         data["secrets"] = {"folder": str(STATE / "secrets"), "password_file": str(STATE / "vault-password")}
         kept = {key: value for key, value in _section(data, "benchmarks").items() if key != "folder"}

@@ -1,6 +1,7 @@
 """Who and what may reach the hosts."""
 
 import re
+from ipaddress import IPv4Network
 from typing import Annotated
 
 from motley.model import values as v
@@ -17,6 +18,15 @@ def _ports(text: str) -> str:
     return f"{first if first == last else f'{first}-{last}'}/{match[3] or 'tcp'}"
 
 
+def _network_or_subnet(text: str) -> str | IPv4Network:
+    if not re.fullmatch(r"[0-9.]+|.*/.*", text):
+        return text
+    try:
+        return IPv4Network(text)
+    except ValueError:
+        raise BadValue(f"{quoted(text)} is not a subnet", "write it like 10.5.0.0/24") from None
+
+
 class Access(Section):
     only_with_job: bool = False
     """True: a user can ssh to a compute node only while they have a job there (pam_slurm_adopt)."""
@@ -26,5 +36,7 @@ class Access(Section):
     """True: each host takes connections only on the ports that its roles need."""
     ports: dict[v.Name, v.Words[Annotated[str, v.parsed(_ports), v.SCALAR]]] = {}
     """By group: further ports, open to all, like 443, 8000-8010 or 53/udp."""
+    trusted: v.Words[Annotated[str | IPv4Network, v.parsed(_network_or_subnet), v.STRING]] = ()
+    """Names of `networks`, or subnets, that may reach the cluster's own ports, as Slurm's network may."""
     tokens: bool = False
     """True: Slurm also takes the JSON Web Tokens of `scontrol token`."""

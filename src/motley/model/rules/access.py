@@ -14,6 +14,9 @@ def check(site: Site, findings: Findings) -> None:
     for group in access.ports.keys() - description.groups.keys():
         if not findings.lost_in("groups"):
             check_name(group, ("groups",), description.groups, ("access", "ports", group), findings)
+    for name in access.trusted:
+        if isinstance(name, str) and not findings.lost_in("networks"):
+            check_name(name, ("networks",), description.networks, ("access", "trusted"), findings)
     if access.firewall and not findings.lost_in("groups") and not findings.lost_in("networks"):
         unplaced = [
             name for name, host in site.hosts.items() if host.profile.uses_slurm and not site.address(host)
