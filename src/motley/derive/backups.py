@@ -3,12 +3,13 @@
 from typing import Any
 
 from motley.derive.scheduling import runs_slurmdbd
+from motley.model.backups import backups_of
 from motley.model.site import Host, Site
 
 
 def backed_up_parts(site: Site, host: Host) -> list[str]:
     held = {"state": host.profile.has("controller"), "database": runs_slurmdbd(site, host)}
-    return [part for part, is_held in held.items() if is_held and site.description.backup]
+    return [part for part, is_held in held.items() if is_held and backups_of(site)]
 
 
 def slurm_secrets(site: Site) -> list[str]:
@@ -21,6 +22,8 @@ def slurm_secrets(site: Site) -> list[str]:
 
 
 def backup_variables(site: Site, host: Host) -> dict[str, Any]:
-    parts, backup = backed_up_parts(site, host), site.description.backup
-    settings = backup.model_dump(mode="json") | {"secrets": slurm_secrets(site)} if backup and parts else {}
-    return {"parts": parts, **settings}
+    if not (parts := backed_up_parts(site, host)) or not (backup := backups_of(site)):
+        return {"parts": []}
+    return {"parts": parts, "secrets": slurm_secrets(site)} | backup.model_dump(
+        mode="json", exclude={"managed"}
+    )

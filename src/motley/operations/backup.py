@@ -11,6 +11,7 @@ from motley.derive.backups import backed_up_parts
 from motley.engine.evaluate import Evaluator
 from motley.engine.remote import BEGIN, LONGEST_MODULE_SECONDS, Login, Unanswered, as_root, ask
 from motley.engine.runs import require_real
+from motley.model.backups import backups_of
 from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Site
 from motley.readers.backups import read_backup
@@ -21,8 +22,8 @@ PROGRAM = "/usr/local/sbin/motley-backup"
 def part_holders(site: Site) -> dict[str, str]:
     """By part, the host that it is saved from and loaded on."""
     require_real(site)
-    if not site.description.backup:
-        raise BadInput("the site has no backups; add `backup: {}` to cluster.yml, and apply")
+    if not backups_of(site):
+        raise BadInput("the site has no backups; set `backup: {managed: true}` in cluster.yml, and apply")
     hosts = [host for host in (site.database_host, site.serving_controller) if host]
     holders = {part: host for host in hosts for part in backed_up_parts(site, host)}
     if away := [host.name for host in holders.values() if not host.profile.is_in_service]:

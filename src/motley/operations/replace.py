@@ -8,9 +8,9 @@ from motley.engine.runs import require_real
 from motley.engine.scheduler import Scheduler
 from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Host, Site
-from motley.operations.apply import cluster_lock
 from motley.operations.commission import commission, unverified
 from motley.operations.host_keys import renew_host_key
+from motley.operations.locking import cluster_lock
 from motley.operations.probe import probing_evaluator
 
 

@@ -17,9 +17,10 @@ from motley.engine.remote import AT_ONCE, Login, Unanswered, as_root, ask
 from motley.engine.secrets import SECRETS, SecretStore, age_keys
 from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Site
-from motley.operations.apply import cluster_lock, require_applied
+from motley.operations.apply import require_applied
 from motley.operations.backup import PROGRAM, part_holders
 from motley.operations.host_keys import renew_host_key
+from motley.operations.locking import cluster_lock
 from motley.operations.probe import probing_evaluator
 from motley.readers.backups import BackupFile, read_backups
 

@@ -13,7 +13,8 @@ from motley.model.hostlist import brief
 from motley.model.mistakes import Failure
 from motley.model.rules.routes import needed_routers
 from motley.model.site import Host, Site
-from motley.operations.apply import apply_ahead, cluster_lock, require_applied
+from motley.operations.apply import apply_ahead, require_applied
+from motley.operations.locking import cluster_lock
 from motley.operations.probe import Reading, probe, probing_evaluator
 from motley.operations.reboot import reboot
 from motley.operations.upgrade import SlurmUpgrade
