@@ -3,21 +3,26 @@ from __future__ import annotations
 
 import platform
 import re
+import shutil
+from pathlib import Path
 from typing import Any
 
 from ..module_utils.archive import install_with
-from ..module_utils.host import HostError, Run, attempt, output_of
+from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, output_of
 from ..module_utils.module import serve
 from ..module_utils.packages import installed_versions, manager, newest_of
 from ..module_utils.programs import attempt_node
 from ..module_utils.services import start_unit, unit_status
-from ..module_utils.slurm import Slurm, has_running_steps
+from ..module_utils.slurm import OFFLINE_MARK, Slurm, has_running_steps
 from ..module_utils.systems import uses_rpm
 
 DOCUMENTATION = """
 module: nvidia
 short_description: Installs NVIDIA's driver and toolkit, and sets the GPUs up
-description: What would disturb a running job is not done, and is returned in C(pending).
+description:
+  - What would disturb a running job is not done, and is returned in C(pending).
+  - So is the change of a driver on a node that is neither the canary nor being rolled, with C(awaits_roll).
+  - C(is_broken) tells that the driver does not work.
 options:
   driver: {description: The driver's packages., type: list, elements: str, default: []}
   headers: {description: The kernel headers' package; %s is the release., type: str, default: ""}
@@ -27,6 +32,9 @@ options:
   toolkit_components: {description: The same for the toolkit., type: list, elements: str, default: []}
   has_gpus: {description: False on a host that only compiles., type: bool, default: true}
   is_held: {description: Slurm keeps this node's old GPUs for now., type: bool, default: false}
+  is_canary: {description: It tries a new driver before the other nodes., type: bool, default: true}
+  is_rolling: {description: The run is part of C(motley roll)., type: bool, default: false}
+  pin: {description: The file that holds apt to a branch., type: str, default: ""}
   node: {description: Its name in Slurm., type: str, default: ""}
   prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
   conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
@@ -46,6 +54,9 @@ ARGUMENTS = {
     "branch": {"type": "str", "default": ""},
     "has_gpus": {"type": "bool", "default": True},
     "is_held": {"type": "bool", "default": False},
+    "is_canary": {"type": "bool", "default": True},
+    "is_rolling": {"type": "bool", "default": False},
+    "pin": {"type": "str", "default": ""},
     "node": {"type": "str", "default": ""},
     "prefix": {"type": "str", "default": "/usr"},
     "conf_dir": {"type": "str", "default": "/etc/slurm"},
@@ -54,6 +65,8 @@ ARGUMENTS = {
 UNIT = "motley-gpus.service"
 MODULES = ("nvidia_uvm", "nvidia_drm", "nvidia_modeset", "nvidia", "nouveau")
 WAITS = "waits for a node without jobs"
+# The health check ends a drain with this reason once the node has no fault.
+UNFIT = "motley health: its new GPU driver does not work"
 
 
 def keep_empty(run: Run, wanted: dict[str, Any]) -> bool:
@@ -83,18 +96,33 @@ def install_driver(wanted: dict[str, Any]) -> None:
         manager().install(*wanted["driver"], replaces=True)
 
 
-def ensure_packages(run: Run, wanted: dict[str, Any]) -> None:
-    present, branch = installed_versions(), wanted["branch"]
-    stale = [
+def stale_packages(wanted: dict[str, Any], present: dict[str, str]) -> list[str]:
+    branch = wanted["branch"]
+    return [
         name
         for name in wanted["driver"]
         if name not in present or (branch and present[name] and not present[name].startswith(f"{branch}."))
     ]
+
+
+def has_driver(wanted: dict[str, Any], present: dict[str, str]) -> bool:
+    """From any source. A node without one has nothing to lose."""
+    return bool(shutil.which("nvidia-smi", path=SYSTEM_PATH) or present.keys() & wanted["driver"])
+
+
+def pins_another(wanted: dict[str, Any]) -> bool:
+    pin, branch = Path(wanted["pin"]), wanted["branch"]
+    return bool(wanted["driver"] and branch) and pin.is_file() and f" {branch}." not in pin.read_text()
+
+
+def ensure_packages(run: Run, wanted: dict[str, Any], present: dict[str, str]) -> bool:
+    """False if they have to wait."""
+    stale, branch = stale_packages(wanted, present), wanted["branch"]
     toolkit = [name for name in wanted["toolkit"] if name not in present]
     # A running job would lose the libraries that fit the loaded driver. The distribution's toolkit has some.
     if (stale or (toolkit and wanted["toolkit_components"])) and not keep_empty(run, wanted):
         run.pending.append(f"installing {' '.join(stale + toolkit)} {branch and f'({branch}) '}{WAITS}")
-        return
+        return False
     headers = missing_headers(wanted["headers"], present) if wanted["driver"] else []
     if headers and run.change(f"install {' '.join(headers)}"):
         manager().install(*headers)
@@ -110,9 +138,25 @@ def ensure_packages(run: Run, wanted: dict[str, Any]) -> None:
             install_with(wanted["toolkit_components"], *toolkit)
         else:
             manager().install(*toolkit)
+    return True
 
 
-def ensure_setup(run: Run, wanted: dict[str, Any]) -> None:
+def require_working(wanted: dict[str, Any]) -> None:
+    """Of the canary, after its driver was replaced. Failing keeps the end of the run from resuming it."""
+    if not (found := attempt_node("gpu-differences")).returncode:
+        return
+    slurm = Slurm(wanted["prefix"], wanted["conf_dir"])
+    reason = attempt(slurm.program("sinfo"), "-hN", "-n", wanted["node"], "-o", "%E", SLURM_CONF=slurm.conf)
+    if reason.stdout.startswith(OFFLINE_MARK):
+        slurm.ask("scontrol", "update", f"nodename={wanted['node']}", "state=drain", f"reason={UNFIT}")
+    raise HostError(
+        f"its new GPU driver does not work ({output_of(found)}), and the other nodes keep theirs; "
+        "`motley roll` reboots it and goes on if that helps, or else put the old driver back in the site"
+    )
+
+
+def ensure_setup(run: Run, wanted: dict[str, Any]) -> bool:
+    """Whether the driver works."""
     found = attempt_node("gpu-differences")
     if found.returncode:
         cure = (
@@ -123,7 +167,7 @@ def ensure_setup(run: Run, wanted: dict[str, Any]) -> None:
         # What check mode has left undone may be the cause.
         if not (run.check_mode and (run.changes or run.rewritten)):
             run.pending.append(f"the GPU driver does not work ({output_of(found)}); {cure}")
-        return
+        return False
     differences = [*filter(None, found.stdout.splitlines())]
     if wanted["is_held"]:
         run.pending.append(f"the change to its GPUs {WAITS}, and a run that has the controller too")
@@ -132,12 +176,20 @@ def ensure_setup(run: Run, wanted: dict[str, Any]) -> None:
     elif differences or unit_status(UNIT)["ActiveState"] != "active":
         run.changes += differences
         start_unit(run, UNIT, "restart")
+    return True
 
 
-def ensure(run: Run, params: dict[str, Any]) -> None:
-    ensure_packages(run, params)
-    if params["has_gpus"]:
-        ensure_setup(run, params)
+def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    present = installed_versions()
+    is_change = bool(stale_packages(params, present)) and has_driver(params, present)
+    awaits_roll = (is_change or pins_another(params)) and not (params["is_canary"] or params["is_rolling"])
+    if awaits_roll:
+        what = " ".join(filter(None, (*params["driver"], params["branch"])))
+        run.pending.append(f"installing {what} waits for `motley roll`, which proves it on one node first")
+    elif ensure_packages(run, params, present) and is_change and not (run.check_mode or params["is_rolling"]):
+        require_working(params)
+    is_broken = params["has_gpus"] and not ensure_setup(run, params)
+    return {"awaits_roll": awaits_roll, "is_broken": is_broken}
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ nvidia_headers: "{{ nvidia_system.headers }}"
 nvidia_cuda: "{{ motley_host.nvidia.cuda | default('none') }}"
 nvidia_persistence: "{{ motley_host.nvidia.persistence | default(true) }}"
 nvidia_gpus: "{{ motley_host.nvidia.gpus | default([]) }}"
+nvidia_is_canary: "{{ motley_host.is_driver_canary | default(true) }}"
 nvidia_mig_minors: /proc/driver/nvidia-caps/mig-minors
 nvidia_slurm_conf_dir: "{{ motley_scheduler.conf_dir | default('/etc/slurm') }}"
 nvidia_slurm_prefix: "{{ motley_scheduler.prefix | default('/usr') }}"

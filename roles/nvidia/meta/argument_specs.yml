@@ -28,6 +28,9 @@ argument_specs:
         description: Each GPU's device file and MIG profiles, as file and mig, in the order of gres.conf.
         type: list
         elements: dict
+      nvidia_is_canary:
+        description: Whether a driver that is there may be replaced. If not, that waits for `motley roll`.
+        type: bool
       nvidia_mig_minors:
         description: The driver's table of MIG device numbers.
         type: str

@@ -46,6 +46,7 @@ nvidia_is_own_cuda: "{{ nvidia_cuda == 'distribution' }}"
 nvidia_cuda_package: "{{ nvidia_system.distributions_toolkit if nvidia_is_own_cuda else 'cuda-toolkit-' ~ nvidia_cuda | replace('.', '-') }}"
 nvidia_has_gpus: "{{ nvidia_gpus | length > 0 or nvidia_driver != 'none' }}"
 nvidia_is_held: "{{ inventory_hostname in motley_gpu_changes.held | default({}) }}"
+nvidia_is_rolling: "{{ motley_is_rolling | default(false) }}"
 
 nvidia_state:
   packages: "{{ nvidia_system.module_packages if nvidia_cuda != 'none' else [] }}"
@@ -54,7 +55,11 @@ nvidia_state:
     - {path: /etc/systemd/system/motley-gpus.service, source: motley-gpus.service, when: "{{ nvidia_has_gpus }}"}
     - {path: "{{ nvidia_slurm_conf_dir }}/motley-prolog.d/00-gpus", source: prolog, mode: "0755", when: "{{ nvidia_has_gpus }}"}
     - {path: "{{ nvidia_slurm_conf_dir }}/motley-epilog.d/00-gpus", source: epilog, mode: "0755", when: "{{ nvidia_has_gpus }}"}
-    - {path: "{{ nvidia_system.pin_file }}", template: pin.j2, when: "{{ nvidia_driver == 'nvidia' and nvidia_branch and nvidia_system.pin_file }}"}
+    - path: "{{ nvidia_system.pin_file }}"
+      template: pin.j2
+      # Else the host's own upgrades would bring the new branch.
+      held: "{{ not (nvidia_is_canary or nvidia_is_rolling) }}"
+      when: "{{ nvidia_driver == 'nvidia' and nvidia_branch and nvidia_system.pin_file }}"
     - path: "{{ nvidia_system.module_folder }}/cuda/{{ nvidia_system.cuda_version if nvidia_is_own_cuda else nvidia_cuda }}.lua"
       template: cuda.lua.j2
       when: "{{ nvidia_cuda != 'none' }}"

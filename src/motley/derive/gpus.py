@@ -8,7 +8,7 @@ from motley.derive.settings import merge
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold, in_order
 from motley.model.keys.hardware import Gpu
-from motley.model.site import Profile
+from motley.model.site import Host, Profile, Site
 from motley.node.gpu_setup import slice_files
 
 
@@ -51,3 +51,16 @@ def nvidia_variables(profile: Profile) -> dict[str, Any]:
         "open_modules": stated.driver == "nvidia" if stated.open_modules is None else stated.open_modules,
         "gpus": [{"file": file, "mig": list(gpu.mig)} for file, gpu in _in_device_order(profile)],
     }
+
+
+def is_driver_canary(site: Site, host: Host) -> bool:
+    """Of the GPU nodes with the same driver settings, `apply` changes the driver on this one only."""
+    firsts = [
+        hosts[0]
+        for profile, hosts in site.profiles.items()
+        if profile.has_nvidia_gpus
+        and profile.is_in_service
+        and profile.settings.nvidia == host.profile.settings.nvidia
+    ]
+    # Not one that has more to lose than its jobs.
+    return host is min(firsts, key=lambda each: len(each.profile.group.roles), default=None)
