@@ -45,6 +45,8 @@ def lua(value: Any) -> str:
         return "{" + ", ".join(f"[{lua(key)}] = {lua(item)}" for key, item in value.items()) + "}"
     if isinstance(value, str):
         return '"' + re.sub(r'[\x00-\x1f"\\]', lambda match: f"\\{ord(match[0]):03}", value) + '"'
+    if isinstance(value, int):
+        return str(value).lower()
     return "{" + ", ".join(map(lua, value)) + "}"
 
 

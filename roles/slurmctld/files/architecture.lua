@@ -254,5 +254,24 @@ return function(cluster)
     return place(request, describe(request, record, partitions), wishes)
   end
 
-  return { submit = submit, modify = modify }
+  -- The kinds of node in the job's partitions that have its GRES, and the job as this filter reads it.
+  local function reachable(request, record, partitions)
+    local job, found = describe(request, record, partitions), {}
+    local common, named = split_counts(job.features or ""), set_of(job.nodes)
+    for _, kind in ipairs(cluster.kinds) do
+      if offers(kind, job) then
+        local is_named = false
+        for _, name in ipairs(#job.nodes > 0 and kind.names or {}) do is_named = is_named or named[name] == true end
+        found[#found + 1] = {
+          kind = kind,
+          is_named = is_named,
+          is_preferred = job.prefer ~= nil and meets(kind.features, (split_counts(job.prefer))),
+          has_features = meets(kind.features, common),
+        }
+      end
+    end
+    return found, job
+  end
+
+  return { submit = submit, modify = modify, reachable = reachable }
 end

@@ -1,11 +1,17 @@
-"""What the submit filter must know to keep a job on one architecture."""
+"""What the submit filter must know to keep a job on one architecture, and within limits on GPU types."""
 
 from collections import defaultdict
 from typing import Any
 
 from motley.derive.nodes import node_kinds
 from motley.model.hostlist import fold
+from motley.model.keys.policy import ANY_GPU, Limited, Resources
+from motley.model.rules.policy import partition_qos
 from motley.model.site import Site
+from motley.model.units import SlurmVersion
+
+# From this release on, a request is written gres/gpu.
+SLASHED_GRES = SlurmVersion(23, 11)
 
 
 def mixed_partitions(site: Site) -> list[str]:
@@ -37,6 +43,11 @@ def placement_table(site: Site) -> dict[str, Any]:
                 "partitions": list(partitions),
                 "features": kind.features,
                 "gres": askable,
+                "gpus": [
+                    {"type": parts[1] if parts[2:] else "", "count": int(parts[-1])}
+                    for parts in gres
+                    if parts[0] == "gpu" and parts[-1].isdecimal()
+                ],
             }
             for partitions, names in alike.items()
         ]
@@ -44,4 +55,44 @@ def placement_table(site: Site) -> dict[str, Any]:
     for profile, hosts in site.profiles.items():
         if (arch := site.arch(profile)) and not profile.has("compute"):
             submit_hosts[arch] += [host.name for host in hosts]
-    return {"kinds": kinds, "submit_hosts": {arch: fold(names) for arch, names in submit_hosts.items()}}
+    return {
+        "kinds": kinds,
+        "submit_hosts": {arch: fold(names) for arch, names in submit_hosts.items()},
+        "gpu_limits": gpu_type_limits(site),
+    }
+
+
+def gpu_type_limits(site: Site) -> dict[str, Any]:
+    """By account, QOS and partition: the most GPUs of each limited type that one job could get.
+
+    Empty where no type has a limit. An account has the limits above it, and `users` has those of its users.
+    """
+    policy = site.description.policy
+    qos = {name: _ceilings(each) for name, each in policy.qos.items()}
+    accounts = {
+        name: _ceilings(each, *(policy.accounts[above] for above in policy.ancestors(name)))
+        for name, each in policy.accounts.items()
+    }
+    users = {
+        f"{name}/{user}": limits
+        for name, each in policy.accounts.items()
+        for user, member in each.users.items()
+        if member.model_fields_set and (limits := _ceilings(member))
+    }
+    partitions = {
+        partition: qos.get(name, {}) for partition, key, name in partition_qos(site) if key.lower() == "qos"
+    }
+    tables = {"accounts": accounts, "users": users, "qos": qos, "partitions": partitions}
+    if not any(limits for table in tables.values() for limits in table.values()):
+        return {}
+    return tables | {"prefix": "gres/" if site.slurm_version >= SLASHED_GRES else "gres:"}
+
+
+def _ceilings(*limited: Limited) -> dict[str, int]:
+    found: dict[str, int] = {}
+    stated = (getattr(each, key) for each in limited for key in sorted(each.model_fields_set))
+    for resources in (each for each in stated if isinstance(each, Resources)):
+        for kind, count in resources.gpus.items():
+            if kind != ANY_GPU:
+                found[kind.lower()] = min(count, found.get(kind.lower(), count))
+    return found

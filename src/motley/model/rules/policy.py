@@ -160,5 +160,16 @@ def _check_limits(site: Site, findings: Findings) -> None:
                 if not types or kind.lower() not in {*types, ANY_GPU}:
                     problem = f'no node has GPUs of the type "{kind}"' if types else "no node has GPUs"
                     findings.add((*path, key, "gpus"), problem, suggest(kind, sorted(types), "remove it"))
+            if limits.gpus.keys() - {ANY_GPU} and not _may_filter(site):
+                findings.add(
+                    (*path, key, "gpus"),
+                    "a job that names no type would escape this limit, as `slurm.JobSubmitPlugins` lacks lua",
+                    "add lua there",
+                )
             for name in limits.licences:
                 check_name(name, ("policy", "licences"), policy.licences, (*path, key, "licences"), findings)
+
+
+def _may_filter(site: Site) -> bool:
+    stated = (value for key, value in site.description.slurm.items() if key.lower() == "jobsubmitplugins")
+    return all("lua" in value.replace("job_submit/", "").split(",") for value in stated)
