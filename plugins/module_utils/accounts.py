@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .host import HostError, Run, execute
+from .passwd import connecting_user, retired_name
 from .selinux import relabel
 
 Key = TypeVar("Key")
@@ -40,7 +41,7 @@ def id_clashes(users: Wanted, groups: Wanted) -> list[str]:
                 continue
             if named and named[2] != number:
                 clashes.append(f"{kind} {name} has {label} {named[2]}, and the site says {number}")
-            elif not named and numbered:
+            elif not named and numbered and numbered[0] != retired_name(name, number):
                 clashes.append(f"{label} {number} belongs to {numbered[0]}, and the site gives it to {name}")
     return clashes
 
@@ -61,7 +62,9 @@ def ensure_accounts(run: Run, users: Wanted, groups: Wanted) -> None:
 
 
 def _ensure_user(run: Run, user: dict[str, Any]) -> None:
-    name, found = user["name"], find(pwd.getpwnam, user["name"])
+    name = user["name"]
+    # In check mode, one who is let in again does not have their name back yet.
+    found = find(pwd.getpwnam, name) or find(pwd.getpwnam, retired_name(name, user["uid"]))
     if not found:
         if run.change(f"add user {name}"):
             number = ["--system"] if find(pwd.getpwuid, user["uid"]) else ["--uid", str(user["uid"])]
@@ -103,7 +106,7 @@ def _ensure_members(run: Run, group_name: str, users: Wanted) -> None:
     members = set(group.gr_mem if group else ())
     for user in users:
         # Ansible's user is taken out of no group: it may be the one that gives it sudo.
-        is_kept = user["name"] in members and user["name"] == os.environ.get("SUDO_USER")
+        is_kept = user["name"] in members and user["name"] == connecting_user()
         belongs = is_kept or group_name in user["groups"]
         if belongs != (user["name"] in members):
             verb, place = ("add", "to") if belongs else ("delete", "from")

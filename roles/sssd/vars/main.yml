@@ -10,7 +10,7 @@ sssd_by_os:
     # Its unit makes them so at every start.
     conf_mode: "0640"
   el:
-    packages: [sssd-ldap, sssd-client, authselect, ca-certificates]
+    packages: [sssd-ldap, sssd-client, ca-certificates]
     system_ca_file: /etc/pki/tls/certs/ca-bundle.crt
     conf_mode: "0600"
     profile: sssd

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Makes local users and groups, with the same ids on every host
+    short_description: Makes local users and groups, with the same ids on every host, and locks out those that are removed
     options:
       users_os:
         description: The OS and its major version, like debian13.
@@ -14,3 +14,13 @@ argument_specs:
         description: Each with name and gid.
         type: list
         elements: dict
+      users_admins_only:
+        description: Whether sshd refuses the site's users, except the admins.
+        type: bool
+      users_admins:
+        description: Users and groups whom sshd admits even so, beside root and Ansible's user.
+        type: list
+        elements: str
+      users_has_directory:
+        description: Whether users also come from a directory. The rule then covers every account, not only users_accounts.
+        type: bool

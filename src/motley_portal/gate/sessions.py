@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from pathlib import Path
 
 from motley_portal.errors import SignedOut, TooManyTries
 from motley_portal.settings import settings
@@ -17,6 +18,8 @@ TRY_SECONDS = 15 * 60
 # A stranger elsewhere needs many more tries to lock a user out than the user has.
 MOST_FOR_BOTH, MOST_FOR_ADDRESS, MOST_FOR_NAME = 5, 30, 100
 PAM_SERVICE = "motley-portal"
+# The role `users` keeps a file here for each uid that it has locked out.
+LOCKED_OUT = Path("/etc/motley/locked-out")
 
 
 def pam_accepts(name: str, password: str) -> bool:
@@ -30,7 +33,8 @@ def person(name: str) -> pwd.struct_passwd | None:
         account = pwd.getpwnam(name)
     except (KeyError, ValueError):
         return None
-    return account if account.pw_uid >= max(1, settings().least_uid) else None
+    is_person = account.pw_uid >= max(1, settings().least_uid)
+    return account if is_person and not (LOCKED_OUT / str(account.pw_uid)).exists() else None
 
 
 class Sessions:
@@ -63,6 +67,7 @@ class Sessions:
     def holder(self, token: str) -> pwd.struct_passwd:
         name, uid, end = self._open.get(token, ("", 0, 0))
         if end <= self._now() or not (account := person(name)) or account.pw_uid != uid:
+            self.sign_out(token)
             raise SignedOut("Sign in again.")
         return account
 
