@@ -18,6 +18,7 @@ description:
 options:
   wanted: {description: Each has nodes and gres and lines., type: list, elements: dict, required: true}
   chosen: {description: The hosts of this run., type: list, elements: str, required: true}
+  is_rolling: {description: The run is part of C(motley roll)., type: bool, default: false}
   controller: {description: The host that this runs on., type: str, required: true}
   prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
   conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
@@ -34,6 +35,7 @@ EXAMPLES = """
 ARGUMENTS = {
     "wanted": {"type": "list", "elements": "dict", "required": True},
     "chosen": {"type": "list", "elements": "str", "required": True},
+    "is_rolling": {"type": "bool", "default": False},
     "controller": {"type": "str", "required": True},
     "prefix": {"type": "str", "default": "/usr"},
     "conf_dir": {"type": "str", "default": "/etc/slurm"},
@@ -96,14 +98,19 @@ def _not_free(
     changing = live.keys() - unknown
     # A MIG layout is made on the node and told by the controller, so both must be in the run.
     together = {*params["chosen"]} if params["controller"] in params["chosen"] else set()
-    apart = {node for node in changing - together if "MultipleFiles" in str([old.get(node), new[node]])}
-    slurm.drain_idle(run, changing & together, "its GPUs are being changed")
+    has_mig = {node for node in changing if "MultipleFiles" in str([old.get(node), new[node]])}
+    # One node of each type proves a new layout, and the others wait for `roll`.
+    others = {node for each in params["wanted"] for node in sorted(slurm.expand(each["nodes"]))[1:]}
+    apart = has_mig - together | (set() if params["is_rolling"] else has_mig & others & old.keys())
+    slurm.drain_idle(run, changing & together - apart, "its GPUs are being changed")
     return apart | changing & slurm.busy_nodes()
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if held := hold(run, Slurm(params["prefix"], params["conf_dir"]), params):
-        run.pending.append(f"Slurm keeps the old GPUs of {','.join(held)} until they have no jobs")
+        run.pending.append(
+            f"Slurm keeps the old GPUs of {','.join(held)} until they have no jobs, or `motley roll` comes to them"
+        )
     return {"held": held}
 
 

@@ -26,6 +26,7 @@ slurmctld_conf_files:
   - "{{ slurmctld_conf_dir }}/topology.conf"
   - "{{ slurmctld_conf_dir }}/job_submit.lua"
   - "{{ slurmctld_conf_dir }}/motley_architecture.lua"
+  - "{{ slurmctld_conf_dir }}/motley_gpu_types.lua"
   - "{{ slurmctld_conf_dir }}/site_submit.lua"
 # Before 23.11 a new node needs a restart; and `scontrol reconfigure` reaches only the primary.
 slurmctld_reconfigures: "{{ slurmctld_reconfigures_live and slurmctld_is_primary }}"
@@ -42,6 +43,9 @@ slurmctld_state:
       when: "{{ slurmctld_log }}"
     - path: "{{ slurmctld_conf_dir }}/motley_architecture.lua"
       source: architecture.lua
+      when: "{{ slurmctld_filters_submissions }}"
+    - path: "{{ slurmctld_conf_dir }}/motley_gpu_types.lua"
+      source: gpu_types.lua
       when: "{{ slurmctld_filters_submissions }}"
     - path: "{{ slurmctld_conf_dir }}/site_submit.lua"
       text: "{{ slurmctld_submit_filter }}"
