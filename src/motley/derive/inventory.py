@@ -71,6 +71,8 @@ def like_hosts(site: Site) -> list[list[Host]]:
     special |= software.special_hosts(site) | {host.name for host in site.with_role("monitor")}
     special |= {host.name for host in site.with_role("database")}
     special |= {site.provisioner.name} if site.provisioner else set()
+    firsts = (hosts[0] for profile, hosts in site.profiles.items() if profile.has_nvidia_gpus)
+    special |= {host.name for host in firsts if gpus.is_driver_canary(site, host)}
     sets = [[site.hosts[name]] for name in sorted(special)]
     sets += [[host for host in hosts if host.name not in special] for hosts in site.profiles.values()]
     return [part for hosts in sets for part in portal.by_desktops(site, hosts)]
@@ -111,6 +113,7 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
             else {}
         ),
         **({"nvidia": gpus.nvidia_variables(profile)} if gpus.has_nvidia_role(profile) else {}),
+        **({"is_driver_canary": gpus.is_driver_canary(site, host)} if profile.has_nvidia_gpus else {}),
         **({"metrics": watching.metrics_variables(site, host)} if watching.is_watched(site) else {}),
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
         "is_provisioner": host is site.provisioner,

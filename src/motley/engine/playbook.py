@@ -6,10 +6,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from motley.engine.fence import fence, is_rehearsal
 from motley.engine.paths import COLLECTIONS
+from motley.engine.sites import site_at
 from motley.model.description import PLUGIN
 
 Event = dict[str, Any]
@@ -51,7 +54,15 @@ def run_playbook(
     }
     command = ["ansible-playbook", "--diff", "--inventory", str(site_file), str(playbook)]
     command += ["--extra-vars", json.dumps(variables)]
-    with tempfile.NamedTemporaryFile("w") as limit, log.open("a") as output, os.fdopen(reading) as events:
+    with (
+        tempfile.NamedTemporaryFile("w") as limit,
+        log.open("a") as output,
+        os.fdopen(reading) as events,
+        ExitStack() as stack,
+    ):
+        if is_rehearsal(site_file.parent):
+            shown = (playbook, password_file, Path(limit.name))
+            command = [*stack.enter_context(fence(site_at(str(site_file)), shown)), *command]
         if hosts is not None:
             # A file, since thousands of names outgrow a command line. localhost runs the opening checks.
             print("localhost", *hosts, sep="\n", file=limit, flush=True)

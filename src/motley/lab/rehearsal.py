@@ -6,11 +6,15 @@ from pathlib import Path
 
 import yaml
 
+from motley.bundling.wants import wants_of
+from motley.engine.evaluate import Evaluator
+from motley.engine.fence import MARK
 from motley.lab.miniature import Miniature
 from motley.model.discovered import addresses_file, hardware_file
 from motley.model.load import BUNDLED_SITES, load_site
 from motley.model.mistakes import BadInput
 from motley.model.site import SITE_FILE, Site
+from motley.software.apptainer import packed
 
 VARIABLE_FOLDERS = ("group_vars", "host_vars")
 VARIABLE_SUFFIXES = ("", ".yml", ".yaml", ".json")
@@ -25,11 +29,12 @@ def write_miniature(site: Site, folder: Path, subnet: IPv4Network) -> tuple[Site
     miniature, draft = Miniature(site, subnet, _numbers(folder)), folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
+    (draft / MARK).touch()
     (draft / SITE_FILE).write_text(yaml.safe_dump(miniature.data, sort_keys=False))
     if (stored := hardware_file(site.folder).parent).is_dir():
         unfit = shutil.ignore_patterns(hardware_file(draft).name, addresses_file(draft).name)
         shutil.copytree(stored, draft / stored.name, ignore=unfit)
-    left_out = {SITE_FILE, stored.name, ".git", *VARIABLE_FOLDERS}
+    left_out = {SITE_FILE, MARK, stored.name, ".git", *VARIABLE_FOLDERS}
     for entry in site.folder.iterdir():
         if entry.name not in left_out and entry != site.path(site.description.secrets.folder):
             # Linked, as images and archives are large.
@@ -38,6 +43,12 @@ def write_miniature(site: Site, folder: Path, subnet: IPv4Network) -> tuple[Site
     load_site(draft / SITE_FILE)
     shutil.rmtree(folder, ignore_errors=True)
     return load_site(draft.rename(folder) / SITE_FILE), stand_ins
+
+
+def fetch_for(small: Site) -> None:
+    """What Ansible would download on this machine, where it will have no network."""
+    for version, arch, prefix in sorted(wants_of(small, Evaluator(small)).apptainers):
+        packed(version, arch, prefix)
 
 
 def _numbers(folder: Path) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What logins, the firewall and backups need of the rest of the site."""
+"""What logins and the firewall need of the rest of the site."""
 
 from motley.model.hostlist import brief
 from motley.model.mistakes import Findings
@@ -33,6 +33,3 @@ def check(site: Site, findings: Findings) -> None:
     if access.only_with_job and "cgroup" not in settings.get("taskplugin", "cgroup"):
         problem = "a login cannot join a job without task/cgroup"
         findings.add(("access", "only_with_job"), problem, "add it to `slurm.TaskPlugin`")
-    if (backup := description.backup) and backup.at and not site.share_holding(backup.folder):
-        problem = f"{backup.folder} is on no share, and is lost with its host"
-        findings.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
