@@ -206,5 +206,7 @@ def test_apostrophe_removes_no_node_from_a_plan():
 
 
 def test_verify_runs_jobs_on_each_system_of_like_nodes(tmp_path):
-    site = load(tmp_path, tiny_with("{os: rocky9, overrides: {node2: {os: debian12}}}"))
+    site = load(
+        tmp_path, tiny_with("{os: rocky9, slurm: {MpiDefault: pmi2}, overrides: {node2: {os: debian12}}}")
+    )
     assert [kind.names for kind in kinds_by_system(site)] == [["node1", "node3"], ["node2"]]

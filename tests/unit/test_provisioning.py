@@ -333,7 +333,7 @@ def test_system_with_no_installer_is_refused_by_provision_and_not_for_cloud_init
     data = yaml.safe_load(with_("os: rocky9"))
     keys = {key: data.pop(key) for key in ("install", "provisioning", "example")}
     assert not mistakes(tmp_path, yaml.safe_dump(data | {"install": keys["install"]}))
-    write(tmp_path, yaml.safe_dump(data | {"provisioning": keys["provisioning"]}))
+    write(tmp_path, yaml.safe_dump(data | {"provisioning": keys["provisioning"]}, sort_keys=False))
     status, _, err = motley("provision", "--site", tmp_path, "--hosts", "node1")
     assert (status, "node1 needs `install.source`" in err) == (2, True)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from motley.derive.names import cluster_address
 from motley.derive.nodes import NodeKind, node_kinds
-from motley.derive.placement import mixed_partitions
+from motley.derive.placement import gpu_type_limits, mixed_partitions
 from motley.derive.scheduling import partition_settings, scheduling_settings, token_settings
 from motley.derive.settings import merge, stated_value, states
 from motley.derive.topology import topology_lines, trees
@@ -67,7 +67,9 @@ def filters_submissions(site: Site) -> bool:
     locks_out = (
         has_users and description.scheduler.install and not states(description.slurm, "JobSubmitPlugins")
     )
-    return bool(description.scheduler.submit_filter or mixed_partitions(site) or locks_out)
+    return bool(
+        description.scheduler.submit_filter or mixed_partitions(site) or gpu_type_limits(site) or locks_out
+    )
 
 
 def conf_servers(site: Site) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from motley.model.hostlist import Hostlist
 from motley.model.mistakes import BadValue, nearest, quoted
-from motley.model.resolve import MAX_MENTIONS
+from motley.model.sizes import MAX_MENTIONS
 from motley.model.slurm_keys import NEWEST_KNOWN
 from motley.model.units import SlurmVersion
 from motley.model.values import NAME

@@ -8,6 +8,7 @@ from motley.derive.settings import ADDING_KEYS
 from motley.derive.slurm import CONFINEMENT
 from motley.importing.ledger import Keys, Ledger, Record, words
 from motley.model.description import Scheduler
+from motley.model.folders import can_be_owned
 from motley.model.hostlist import fold
 from motley.model.slurm_keys import CGROUP_KEYS, CLUSTER_KEYS, is_fatal
 from motley.model.units import LIVE_RECONFIGURE
@@ -67,7 +68,7 @@ def read_scheduler(ledger: Ledger, general: Record, scripts: list[Setting]) -> K
     keys: Keys = {}
     state = general.pop("statesavelocation", None)
     # Slurm's default, which Motley must not give to the slurm user.
-    if state and state.value.rstrip("/") not in ("/var/spool", "/tmp", "/var/tmp"):
+    if state and can_be_owned(state.value.rstrip("/")):
         ledger.model("scheduler.state_dir", state)
         keys["state_dir"] = state.value
     else:

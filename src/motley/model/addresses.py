@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv4Network
 
 from motley.model.description import Description
-from motley.model.hostlist import brief, split_number
+from motley.model.hostlist import Hostlist, brief, split_number
 from motley.model.keys.networks import Interface
 from motley.model.mistakes import BadValue, Findings, KeyPath
+from motley.model.values import parse_address
 
 
 def assign_addresses(
@@ -45,10 +46,10 @@ def _addresses(names: list[str], interface: Interface) -> dict[str, IPv4Address]
         }
     if interface.ip is None or interface.base is not None:
         raise BadValue("needs either `base` or `ip`", "give exactly one of them")
-    if isinstance(interface.ip, tuple):
+    if isinstance(interface.ip, Hostlist):
         if len(interface.ip) != len(names):
             raise BadValue(f"{len(interface.ip)} addresses for {len(names)} hosts", "give one for each host")
-        return dict(zip(names, interface.ip, strict=True))
+        return dict(zip(names, map(parse_address, interface.ip), strict=True))
     if strangers := interface.ip.keys() - set(names):
         raise BadValue(f"{brief(strangers)} is not in this group", "correct the name, or remove it")
     if missing := set(names) - interface.ip.keys():

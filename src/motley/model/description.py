@@ -45,8 +45,8 @@ class SiteFile(Section):
     """A file in the site folder, copied byte for byte."""
     content: Annotated[str, v.SCALAR] | None = None
     """The text itself, in place of `source`. It is never evaluated."""
-    mode: v.Mode = "0644"
-    """Octal permissions."""
+    mode: v.Mode | None = None
+    """Octal permissions. Default: 0644, but closed to the group or to others if `source` is."""
     owner: v.Account = "root"
     """The owning user."""
     group: v.Account = "root"
@@ -160,7 +160,7 @@ class Scheduler(Section):
     conf_dir: v.HostPath = "/etc/slurm"
     """Holds slurm.conf. Must be local to each host."""
     state_dir: v.HostPath = "/var/lib/slurm/slurmctld"
-    """StateSaveLocation. Two controllers must share it."""
+    """StateSaveLocation: a folder of its own. Two controllers must share it, and neither serve it."""
     uid: v.Id = 64030
     """The uid and gid of the slurm user."""
     configless: bool | None = None
@@ -168,7 +168,7 @@ class Scheduler(Section):
     prologs: v.Words[v.Text] = ()
     """Scripts in the site folder, run in this order as root on a job's nodes before it."""
     epilogs: v.Words[v.Text] = ()
-    """The same, after the job."""
+    """The same, after the job. All run, and the node is drained if one fails."""
     submit_filter: v.Text | None = None
     """A job_submit Lua script in the site folder. It runs before Motley's."""
     cgroup: v.SlurmSettings = {}
@@ -281,7 +281,7 @@ class Share(Section):
     type: v.Name = "nfs"
     """The file system type of `source`."""
     options: v.Options = "defaults"
-    """Mount options."""
+    """Mount options. nosuid and nodev are added, unless they have `suid` or `dev`."""
     clients: v.Words[v.Name] | None = None
     """Groups that mount it. Default: controllers, login and compute nodes."""
 
@@ -327,8 +327,8 @@ class Description(Additions):
     """Accounts, QOS, priority, preemption, licences and reservations."""
     access: Access = Access()
     """Logins to nodes, the firewall, and tokens."""
-    backup: Backup | None = None
-    """Encrypted backups of the queue, the database and the keys. `{}` turns them on."""
+    backup: Backup = Backup()
+    """Encrypted backups of the queue, the database and the keys. Default: daily."""
     ssh: Ssh = Ssh()
     """How hosts are reached. Files are relative to the site folder."""
     secrets: Secrets = Secrets()

@@ -13,6 +13,7 @@ from motley.model.keys.hardware import Cpu, Gpu
 from motley.model.keys.networks import Network, Switch
 from motley.model.keys.section import Section
 from motley.model.mistakes import Findings, InvalidSite
+from motley.model.sizes import hostlists_in
 from motley.model.validate import validated_stored
 
 HEADING = "# Written by `motley discover`. What cluster.yml states wins over this.\n"
@@ -79,11 +80,13 @@ def fabric_names(networks: Mapping[str, Network]) -> list[str]:
     return [*(kind for kind in ("infiniband", "omnipath") if kind not in taken), *networks]
 
 
-def _load(file: Path, shape: type[Stored]) -> tuple[Stored, Findings]:
+def _load(file: Path, shape: type[Stored], most_hosts: int = MAX_HOSTS) -> tuple[Stored, Findings]:
     document = Document(file)
     findings = document.findings
     try:
         stored = validated_stored(shape, document)
+        if sum(len(hostlist) for _, hostlist in hostlists_in(stored)) > most_hosts:
+            findings.add((), f"names over {most_hosts:,} hosts", "correct its hostlists")
     finally:
         _refuse_if_faulty(findings)
     return stored, findings
@@ -98,7 +101,8 @@ def _refuse_if_faulty(findings: Findings) -> None:
 
 def load_fabric(file: Path) -> Mapping[str, Switch]:
     """Raises InvalidSite."""
-    return _load(file, StoredFabric)[0].switches
+    # A host can be on several switches, and those name each other.
+    return _load(file, StoredFabric, 4 * MAX_HOSTS)[0].switches
 
 
 def load_hardware(file: Path) -> Mapping[str, MeasuredKind]:
@@ -106,9 +110,6 @@ def load_hardware(file: Path) -> Mapping[str, MeasuredKind]:
     if not file.is_file():
         return {}
     (stored, findings), seen = _load(file, StoredHardware), set[str]()
-    if sum(len(kind.hosts) for kind in stored.kinds.values()) > MAX_HOSTS:
-        findings.add(("kinds",), f"names over {MAX_HOSTS:,} hosts", "correct its hostlists")
-    _refuse_if_faulty(findings)
     for name, kind in stored.kinds.items():
         if twice := seen.intersection(kind.hosts):
             findings.add(("kinds", name, "hosts"), f"{brief(twice)} is of two kinds", "keep one")

@@ -17,9 +17,10 @@ def device_files(gpus: Sequence[Gpu]) -> list[list[str]]:
     entries: list[list[str]] = []
     for gpu in gpus:
         first = sum(map(len, entries))
+        stated = sum(len(_parse(each)[1]) for pattern in gpu.files for each in split_words(pattern))
+        if stated and stated != gpu.count:
+            raise BadValue(f"{stated} device files for {gpu.count} {gpu.label}", "give one for each GPU")
         files = [file for pattern in gpu.files for file in expand_files(pattern)]
-        if files and len(files) != gpu.count:
-            raise BadValue(f"{len(files)} device files for {gpu.count} {gpu.label}", "give one for each GPU")
         entries.append(files or [f"/dev/nvidia{first + offset}" for offset in range(gpu.count)])
     every = [file for files in entries for file in files]
     if len(set(every)) != len(every):
@@ -50,13 +51,13 @@ def placed(stated: Sequence[Gpu], measured: Sequence[Gpu]) -> tuple[Gpu, ...]:
 
 
 def expand_files(patterns: str) -> list[str]:
-    return [file for pattern in split_words(patterns) for file in _expand(pattern)]
+    return [folder + name for folder, names in map(_parse, split_words(patterns)) for name in names]
 
 
-def _expand(pattern: str) -> list[str]:
+def _parse(pattern: str) -> tuple[str, Hostlist]:
     if not (match := DEVICE.fullmatch(pattern)):
         raise BadValue(f"{quoted(pattern)} is not a device file", "write it like /dev/nvidia[0-3]")
-    return [match[1] + name for name in Hostlist.parse(match[2])]
+    return match[1], Hostlist.parse(match[2])
 
 
 def core_indices(cores: str, fitted: int) -> set[int]:

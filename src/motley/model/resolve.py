@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from motley.model.addresses import assign_addresses
-from motley.model.description import Additions, Description, Override, Partition
+from motley.model.description import Additions, Description, Override, Partition, SiteFile
 from motley.model.discovered import MeasuredKind
 from motley.model.gpus import placed
-from motley.model.hostlist import MAX_HOSTS, Hostlist, TooManyHosts, brief
+from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.hardware import Cpu
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, Findings, InvalidSite, KeyPath, suggest
+from motley.model.mistakes import BadValue, Findings, KeyPath, suggest
+from motley.model.permissions import no_wider_than
 from motley.model.site import Host, Profile, Site
+from motley.model.sizes import refuse_oversize
 
-# Bounds the work for a file of many overrides or partitions that each name the whole cluster.
-MAX_MENTIONS = 20 * MAX_HOSTS
 HOST_NAME = re.compile(r"(?=.*[A-Za-z])[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
 RESERVED_HOSTS = frozenset({"all", "default", "localhost", "ungrouped"})
 ADDING_KEYS = ("features", *Additions.model_fields)
@@ -35,7 +35,7 @@ def resolve(
     findings: Findings,
 ) -> Site:
     overrides = _override_hostlists(description, findings)
-    _refuse_oversize(description, overrides, findings)
+    refuse_oversize(description, overrides, findings)
     group_of = _group_hosts(description, findings)
     overridden: dict[str, tuple[str, ...]] = defaultdict(tuple)
     for key, hostlist in overrides.items():
@@ -48,7 +48,7 @@ def resolve(
     for name, group in group_of.items():
         like = (group, overridden.get(name, ()), kind_of.get(name, ""))
         if like not in profiles:
-            profiles[like] = _profile(description, *like, machines.get(like[2]), is_sketch)
+            profiles[like] = _profile(folder, description, *like, machines.get(like[2]), is_sketch)
         hosts[name] = Host(name, profiles[like], addresses.get(name, {}))
     partitions = _partitions(description, hosts, findings)
     return Site(
@@ -90,23 +90,6 @@ def _override_hostlists(description: Description, findings: Findings) -> dict[st
     return hostlists
 
 
-def _refuse_oversize(description: Description, overrides: dict[str, Hostlist], findings: Findings) -> None:
-    sizes = {name: len(group.hosts) for name, group in description.groups.items()}
-    total = sum(sizes.values())
-    mentions = sum(map(len, overrides.values())) + sum(
-        (len(each.hosts) + sum(sizes.get(name, 0) for name in each.groups) or total) + len(each.exclude)
-        for each in description.partitions.values()
-    )
-    if total > MAX_HOSTS:
-        error = TooManyHosts()
-        findings.add(("groups",), error.problem, error.cure)
-    elif mentions > MAX_MENTIONS:
-        findings.add((), f"overrides and partitions name over {MAX_MENTIONS:,} hosts in all", "use fewer")
-    else:
-        return
-    raise InvalidSite(findings.mistakes)
-
-
 def _group_hosts(description: Description, findings: Findings) -> dict[str, str]:
     group_of: dict[str, str] = {}
     for group_name, group in description.groups.items():
@@ -132,6 +115,7 @@ def _group_hosts(description: Description, findings: Findings) -> dict[str, str]
 
 
 def _profile(
+    folder: Path,
     description: Description,
     group_name: str,
     override_keys: tuple[str, ...],
@@ -153,7 +137,8 @@ def _profile(
         for key in layer.model_fields_set.intersection(Override.model_fields if path else SITE_WIDE_KEYS):
             value = getattr(layer, key)
             if key == "files":
-                value = tuple({file.path: file for file in (*merged.get(key, ()), *value)}.values())
+                files = (*merged.get(key, ()), *(_with_mode(folder, file) for file in value))
+                value = tuple({file.path: file for file in files}.values())
             elif key in ADDING_KEYS:
                 value = tuple(dict.fromkeys((*merged.get(key, ()), *value)))
             elif key == "slurm":
@@ -171,6 +156,11 @@ def _profile(
     origins |= dict.fromkeys(unstated, ("groups", group_name))
     settings, system = Override.model_construct(**known | merged), merged.get("os", description.os)
     return Profile(group_name, group, settings, system, origins, machine, machine_name, unstated)
+
+
+def _with_mode(folder: Path, file: SiteFile) -> SiteFile:
+    mode = file.mode or (no_wider_than(folder / file.source, "0644") if file.source else "0644")
+    return file.model_copy(update={"mode": mode})
 
 
 def _partitions(

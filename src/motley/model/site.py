@@ -10,6 +10,7 @@ from pathlib import Path
 
 from motley.model.description import Description, Group, Override, Share
 from motley.model.discovered import HostAddresses, Machine, MeasuredKind
+from motley.model.folders import is_within
 from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.lustre import LustreFilesystem
 from motley.model.keys.networks import Network, Switch
@@ -140,14 +141,28 @@ class Site:
         """Those that it mounts."""
         return {name: each for name, each in self.filesystems.items() if profile.group_name in each.clients}
 
-    def share_holding(self, path: str) -> Share | None:
+    @cached_property
+    def shares(self) -> list[Share]:
         """A Lustre file system counts as a share that the site serves itself."""
         lustre = (
-            Share.model_construct(path=each.mount, clients=each.clients) for each in self.filesystems.values()
+            Share.model_construct(path=each.mount, type="lustre", options=each.options, clients=each.clients)
+            for each in self.filesystems.values()
         )
-        shares = (*self.description.shares.values(), *lustre)
-        holding = [share for share in shares if f"{path}/".startswith(f"{share.path}/")]
+        return [*self.description.shares.values(), *lustre]
+
+    def share_holding(self, path: str) -> Share | None:
+        holding = [share for share in self.shares if is_within(path, share.path)]
         return max(holding, key=lambda share: len(share.path), default=None)
+
+    def names_of(self, host: Host) -> set[str]:
+        """Each name and address that leads to it, in lower case. Its BMC's do not."""
+        names, network_of = self.description.names, host.profile.group.network_of
+        bmc_network = host.profile.settings.bmc.network
+        own = {key: address for key, address in host.addresses.items() if network_of[key] != bmc_network}
+        short = {host.name, *(f"{host.name}-{key}" for key in own)}
+        full = {f"{name}.{names.domain}" for name in short if names.domain}
+        extra = {name for name, address in names.extra.items() if address in own.values()}
+        return {str(name).lower() for name in (*short, *full, *extra, *own.values())}
 
     def runs_lnet(self, profile: Profile) -> bool:
         is_needed = profile.has("lnet_router") or profile.has("lustre_server") or self.filesystems_of(profile)

@@ -21,22 +21,24 @@ class Release:
     slurm: SlurmVersion | None
     kernel: str
     python: str
+    # The major version that it packages.
+    pmix: int
     suite: str = ""
     # What a site needs another source for.
     lacks: tuple[str, ...] = ()
 
 
-_EL9 = Release(OLDEST_SLURM, "5.14", "3.9", lacks=("python3-wsproto", "qemu-user-static"))
+_EL9 = Release(OLDEST_SLURM, "5.14", "3.9", 3, lacks=("python3-wsproto", "qemu-user-static"))
 RELEASES: dict[System, Release] = {
-    "debian12": Release(OLDEST_SLURM, "6.1", "3.11", "bookworm", ("apptainer",)),
-    "debian13": Release(SlurmVersion(24, 11), "6.12", "3.13", "trixie", ("apptainer",)),
+    "debian12": Release(OLDEST_SLURM, "6.1", "3.11", 4, "bookworm", ("apptainer",)),
+    "debian13": Release(SlurmVersion(24, 11), "6.12", "3.13", 5, "trixie", ("apptainer",)),
     "ubuntu24.04": Release(
-        SlurmVersion(23, 11), "6.8", "3.12", "noble", lacks=("apptainer", "ganglia-webfrontend 3.7.6")
+        SlurmVersion(23, 11), "6.8", "3.12", 5, "noble", lacks=("apptainer", "ganglia-webfrontend 3.7.6")
     ),
     "rocky9": _EL9,
     "alma9": _EL9,
     "rhel9": _EL9,
-    "openeuler24.03": Release(None, "6.6", "3.11", lacks=("age", "opa-basic-tools", "python3-flask-wtf")),
+    "openeuler24.03": Release(None, "6.6", "3.11", 4, lacks=("age", "opa-basic-tools", "python3-flask-wtf")),
 }
 SPELLINGS: dict[str, System] = {
     **{name: name for name in RELEASES},

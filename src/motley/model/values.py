@@ -128,7 +128,7 @@ def _hostlist(value: Any) -> Hostlist:
     return Hostlist.parse(",".join(text_of(item, 2**22) for item in _listed(value)))
 
 
-def _address(text: str) -> IPv4Address:
+def parse_address(text: str) -> IPv4Address:
     try:
         return IPv4Address(text)
     except ValueError:
@@ -136,14 +136,15 @@ def _address(text: str) -> IPv4Address:
         raise BadValue(f"{quoted(text)} is not an IPv4 address", cure) from None
 
 
-def _addresses(value: Any) -> tuple[IPv4Address, ...] | dict[str, IPv4Address]:
+def _addresses(value: Any) -> Hostlist | dict[str, IPv4Address]:
+    """Ranges are expanded only once they are known to fit their group."""
     if isinstance(value, dict):
-        return {host: _address(line_of(address)) for host, address in value.items()}
+        return {host: parse_address(line_of(address)) for host, address in value.items()}
     texts = [text_of(item, 2**22) for item in _listed(value)]
     for text in texts:
         if not re.search(r"[\[,\s]", text):
-            _address(text)
-    return tuple(map(_address, _hostlist(texts)))
+            parse_address(text)
+    return _hostlist(texts)
 
 
 def _macs(value: Any) -> macs.Macs:
@@ -276,9 +277,9 @@ Duration = Annotated[float, parsed(units.parse_duration), schema("string", "inte
 SlurmVersion = Annotated[units.SlurmVersion, parsed(units.parse_slurm_version), SCALAR]
 Reason = Annotated[str, parsed(_offline), schema("string", "boolean")]
 Hosts = Annotated[Hostlist, PlainValidator(_hostlist), schema("string", "array")]
-Address = Annotated[IPv4Address, parsed(_address), STRING]
+Address = Annotated[IPv4Address, parsed(parse_address), STRING]
 Addresses = Annotated[
-    tuple[IPv4Address, ...] | dict[str, IPv4Address],
+    Hostlist | dict[str, IPv4Address],
     PlainValidator(_addresses),
     schema("string", "array", "object"),
 ]

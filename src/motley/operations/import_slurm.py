@@ -18,7 +18,7 @@ from motley.importing.nodes import Node, read_nodes
 from motley.importing.partitions import read_node_sets, read_partitions
 from motley.importing.site_text import site_text
 from motley.importing.switches import read_switches
-from motley.model.description import FORMAT, PLUGIN
+from motley.model.description import FORMAT, PLUGIN, Scheduler
 from motley.model.hostlist import brief
 from motley.model.load import load_site
 from motley.model.mistakes import BadInput, InvalidSite
@@ -191,6 +191,9 @@ def _hosts(
 def _scheduler(ledger: Ledger, general: Record, lists: dict[str, list[Line]], options: Options) -> Keys:
     keys: Keys = {"install": False, "version": str(options.version)} if options.version else {}
     keys |= settings.read_scheduler(ledger, general, [line[0] for line in lists["scripts"]])
+    if lists["controllers"][1:]:
+        keys.setdefault("state_dir", Scheduler().state_dir)
+        ledger.questions.append(f"Every controller must mount {keys['state_dir']} from one share.")
     if cgroup := settings.read_cgroup(ledger, _beside(ledger, "cgroup.conf"), general):
         keys["cgroup"] = cgroup
     if {"lua", "job_submit/lua"} & {*words(general.get("jobsubmitplugins"))}:

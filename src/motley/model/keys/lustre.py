@@ -122,7 +122,7 @@ class LustreFilesystem(Section):
     clients: v.Words[v.Name] = ()
     """Groups that mount it."""
     options: v.Options = "flock"
-    """Mount options."""
+    """Mount options. nosuid and nodev are added, unless they have `suid` or `dev`."""
 
 
 class Lustre(LustreSoftware):

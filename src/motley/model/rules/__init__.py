@@ -4,6 +4,7 @@ from motley.model.mistakes import Findings
 from motley.model.rules import (
     access,
     accounts,
+    folders,
     hosts,
     lnet,
     lustre,
@@ -11,6 +12,7 @@ from motley.model.rules import (
     policy,
     portal,
     provisioning,
+    redundancy,
     routes,
     scheduling,
     site_files,
@@ -42,5 +44,7 @@ def check_rules(site: Site, findings: Findings) -> None:
         access,
         portal,
         provisioning,
+        redundancy,
+        folders,
     ):
         subject.check(site, findings)

@@ -118,7 +118,12 @@ def _check_kernel(profile: Profile, findings: Findings) -> None:
         findings.warn(path, f"Motley is made for lnetctl 2.15 to 2.17, not {software.version}", "upgrade")
     if software.release < NEWEST_KNOWN and major_minor(kernel) >= NEWEST_KERNEL:
         cure = "use 2.17 or newer, or state the older `kernel` that the hosts run"
-        findings.warn(path, f"Lustre {software.version} does not compile for {linux}", cure)
+        # A vendor's release, and packages that are built already, may have the fixes.
+        is_certain = software.method in ("source", "dkms") and not (software.version or "").strip(
+            "0123456789."
+        )
+        problem = f"Lustre {software.version} does not compile for {linux}"
+        findings.add(path, problem, cure, "error" if is_certain else "warning")
     elif software.release == NEWEST_KNOWN and major_minor(kernel) > NEWEST_KERNEL:
         findings.warn(
             path, f"Lustre {software.version} is not tested with {linux}", "use Linux 6.12 or older"

@@ -14,6 +14,7 @@ LEAST_ROOT_MIB = 3 * 1024
 def check(site: Site, findings: Findings) -> None:
     _check_macs(site, findings)
     _check_server(site, findings)
+    _check_bmc_addresses(site, findings)
     for profile, hosts in site.profiles.items():
         _check_install(site, profile, findings)
         _check_bmc(site, profile, [host.name for host in hosts], findings)
@@ -60,9 +61,6 @@ def _check_server(site: Site, findings: Findings) -> None:
         return
     if network.is_fabric:
         findings.add((*path, "network"), f'"{name}" is {network.kind}', "name an Ethernet")
-    if name != (reached := description.ssh.network or site.network):
-        problem = f'an installed host has an address only on "{name}", and SSH goes through "{reached}"'
-        findings.warn((*path, "network"), problem, f"set `ssh: {{network: {name}}}`")
     if settings.gateway and settings.gateway not in network.subnet:
         findings.add((*path, "gateway"), f"is outside {network.subnet}", "give the router on that network")
     group = ("groups", server.profile.group_name)
@@ -76,6 +74,9 @@ def _check_server(site: Site, findings: Findings) -> None:
         findings.add(
             group, f'the provisioner {server.name} has no address on "{name}"', "give it an interface"
         )
+    elif name != (reached := description.ssh.network or site.network):
+        problem = f'an installed host has an address only on "{name}", and SSH goes through "{reached}"'
+        findings.add((*path, "network"), problem, f"set `ssh: {{network: {name}}}`")
 
 
 def _origin(profile: Profile, key: str) -> KeyPath:
@@ -117,6 +118,19 @@ def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
         findings.add(at, "one partition must take what is left", "give exactly one the size rest")
     if install.firmware == "bios" and profile.settings.arch == "aarch64":
         findings.add(_origin(profile, "install.firmware"), "ARM machines have no BIOS", "use uefi for them")
+
+
+def _check_bmc_addresses(site: Site, findings: Findings) -> None:
+    """The BMC's password goes to whatever answers there."""
+    stated = [each for each, hosts in site.profiles.items() if each.settings.bmc.address and not hosts[1:]]
+    owners = (
+        {name: host.name for host in site.hosts.values() for name in site.names_of(host)} if stated else {}
+    )
+    for profile in stated:
+        address = profile.settings.bmc.address or ""
+        if owner := owners.get(address.lower().rstrip(".")):
+            problem = f"{address} is the host {owner} itself"
+            findings.add(_origin(profile, "bmc.address"), problem, "give the address of the BMC")
 
 
 def _check_bmc(site: Site, profile: Profile, names: list[str], findings: Findings) -> None:

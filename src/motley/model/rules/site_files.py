@@ -1,11 +1,13 @@
 """Files that the description names."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 from motley.files import digest_of
 from motley.model.description import Additions
 from motley.model.mistakes import Findings, KeyPath, quoted
+from motley.model.permissions import is_private, no_wider_than
 from motley.model.site import Site
 
 
@@ -20,7 +22,8 @@ def check(site: Site, findings: Findings) -> None:
     if scheduler.submit_filter:
         text_in_site(site, scheduler.submit_filter, ("scheduler", "submit_filter"), findings)
     if description.users.ldap and description.users.ldap.ca_file:
-        text_in_site(site, description.users.ldap.ca_file, ("users", "ldap", "ca_file"), findings)
+        at = ("users", "ldap", "ca_file")
+        check_is_public(text_in_site(site, description.users.ldap.ca_file, at, findings) or "", at, findings)
     password_file = description.secrets.password_file
     if password_file and site.path(password_file).resolve().is_relative_to(site.folder):
         findings.add(
@@ -43,7 +46,10 @@ def _check_additions(site: Site, additions: Additions, path: KeyPath, findings: 
         if (file.source is None) == (file.content is None):
             findings.add(at, "needs either `source` or `content`", "give exactly one of them")
         elif file.source is not None:
-            existing(site, file.source, (*at, "source"), findings)
+            source = existing(site, file.source, (*at, "source"), findings)
+            if source and not file.mode and is_private(source):
+                problem = f"{file.source} is private, and git does not keep that for other copies of the site"
+                findings.warn(at, problem, f'add `mode: "{no_wider_than(source, "0644")}"`')
         if targets[file.path] > 1:
             findings.add(at, f"{file.path} is listed twice", "keep one")
     for role in additions.ansible_roles:
@@ -61,6 +67,12 @@ def existing(site: Site, written: str, path: KeyPath, findings: Findings) -> Pat
     else:
         return site.path(written)
     return None
+
+
+def check_is_public(text: str, path: KeyPath, findings: Findings) -> None:
+    """Of a certificate or a signing key, which programs read without root's rights."""
+    if re.search("-----BEGIN [A-Z ]*PRIVATE KEY", text):
+        findings.add(path, "holds a private key, which every user could read", "keep only the public part")
 
 
 def check_archive(site: Site, source: str, sha256: str | None, path: KeyPath, findings: Findings) -> None:

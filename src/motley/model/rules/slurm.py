@@ -47,12 +47,6 @@ def _check_controllers(site: Site, findings: Findings) -> None:
     if site.controllers and not site.serving_controller.profile.is_in_service:
         path = ("groups", site.serving_controller.profile.group_name)
         findings.warn(path, "every controller is offline or not managed", "none will get Slurm's settings")
-    is_shared = site.share_holding(site.description.scheduler.state_dir)
-    is_stated = "state_dir" in site.description.scheduler.model_fields_set
-    if len(site.controllers) > 1 and not is_shared and not is_stated:
-        path = ("groups", site.controllers[-1].profile.group_name)
-        cure = "set `scheduler.state_dir` to a folder that all of them mount, or the backup cannot take over"
-        findings.warn(path, "the controllers do not share their state", cure)
 
 
 def _check_version(site: Site, findings: Findings) -> None:

@@ -59,10 +59,6 @@ def _check_tree(site: Site, software: Software, findings: Findings) -> None:
         )
     elif "ro" in share.options.split(","):
         findings.add(path, f"{share.path} is mounted read-only", "builders write there; remove `ro`")
-    if software.path in ("/usr", "/usr/local", "/opt", "/home", "/etc", "/var", "/tmp"):
-        findings.add(
-            path, "would be given to motley-software", f"name a folder of its own: {software.path}/apps"
-        )
 
 
 def _check_application(site: Site, entry: Listed, findings: Findings) -> None:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from motley.model.backups import backups_of
 from motley.model.keys.repositories import Mirrors, Repository
 from motley.model.mistakes import Findings, KeyPath
-from motley.model.rules.site_files import existing
+from motley.model.rules.site_files import check_is_public, existing
 from motley.model.site import Profile, Site
 from motley.model.systems import RELEASES, System, distribution, uses_rpm
 
@@ -25,11 +26,7 @@ def check(site: Site, findings: Findings) -> None:
     if repositories.bundle and not repositories.proxy and not findings.is_lost(*AT, "proxy"):
         cure = "add `proxy`, with the address at which `bundle --serve` is to listen"
         findings.add((*AT, "bundle"), "hosts have no way to its packages", cure)
-    releases = {RELEASES[profile.os] for profile in site.profiles if site.runs_slurm_packages(profile)}
-    is_stated = "mpidefault" in map(str.lower, site.description.slurm)
-    if len(releases) > 1 and site.description.scheduler.source and not is_stated:
-        problem = "srun fails between systems whose PMIx differs in its major version"
-        findings.warn(("scheduler", "source"), problem, "set `slurm: {MpiDefault: pmi2}`")
+    _check_pmix(site, findings)
     apptainer = site.description.software and site.description.software.apptainer
     if apptainer and apptainer.install == "conda-forge" and re.match(r"0\.|1\.[0-3]\b", apptainer.version):
         findings.add(
@@ -39,6 +36,26 @@ def check(site: Site, findings: Findings) -> None:
         )
     for profile in (profile for profile in site.profiles if profile.group.managed):
         _check_host(site, profile, findings)
+
+
+def _check_pmix(site: Site, findings: Findings) -> None:
+    """srun and the nodes must load the same plugin, and there is one for each major version."""
+    stated = {key.lower(): value for key, value in site.description.slurm.items()}
+    # OpenHPC brings its own.
+    if not stated.get("mpidefault", "pmix").lower().startswith("pmix") or site.description.scheduler.openhpc:
+        return
+    submits_there = not site.with_role("login")
+    by_version = {
+        RELEASES[profile.os].pmix: profile
+        for profile in filter(site.runs_slurm_packages, site.profiles)
+        if profile.runs_software or (submits_there and profile.has("controller"))
+    }
+    # Systems whose Slurm differs have been told of that.
+    if len(by_version) > 1 and not findings.has_errors:
+        path = max((each.origins.get("os", ("os",)) for each in by_version.values()), key=len)
+        systems = " and ".join(f"{each.os} (PMIx {version})" for version, each in sorted(by_version.items()))
+        cure = "set `slurm: {MpiDefault: pmi2}`, or give those hosts one system"
+        findings.add(path, f"every srun would fail between {systems}", cure)
 
 
 def _check_mirrors(mirrors: Mirrors, system: System, path: KeyPath, findings: Findings) -> None:
@@ -66,7 +83,9 @@ def _check_extra(site: Site, source: Repository, path: KeyPath, findings: Findin
     if not source.key and not source.url.startswith("file:"):
         findings.add(path, "its packages could not be trusted", "add `key`")
     if source.key and existing(site, source.key, (*path, "key"), findings):
-        is_armoured = b"-----BEGIN PGP" in site.path(source.key).read_bytes()
+        text = site.path(source.key).read_text(encoding="latin-1")
+        check_is_public(text, (*path, "key"), findings)
+        is_armoured = "-----BEGIN PGP" in text
         if True in formats and not is_armoured:
             findings.add((*path, "key"), "rpm reads only a key that is text", "export it with gpg --armor")
         elif not source.key.endswith(suffix := ".asc" if is_armoured else ".gpg"):
@@ -79,7 +98,7 @@ def _check_host(site: Site, profile: Profile, findings: Findings) -> None:
     extra = site.extra_sources(system, arch)
     if uses_rpm(system) and "firewall" not in description.access.model_fields_set:
         cure = "give `networks` and `access: {firewall: true}`, or set that to false and open them yourself"
-        findings.warn(path, f"the firewalld of {system} keeps Slurm's ports closed", cure)
+        findings.warn(path, f"`apply` stops where the firewalld of {system} keeps Slurm's ports closed", cure)
     if system == "rhel9" and description.repositories.epel and "epel" not in extra:
         cure = "add `repositories.extra.epel`, or set `repositories.epel: false` if the hosts have it"
         findings.warn(path, "the roles need EPEL, and RHEL has no package that adds it", cure)
@@ -88,7 +107,7 @@ def _check_host(site: Site, profile: Profile, findings: Findings) -> None:
     for package, needed_by in _needs(site, profile):
         if package in RELEASES[system].lacks and not extra.keys() - {"epel"}:
             cure = "add a source to `repositories.extra`, or give that to a host of another system"
-            findings.warn(path, f"{system} has no {package}, which {needed_by} needs", cure)
+            findings.add(path, f"{system} has no {package}, which {needed_by} needs", cure)
 
 
 def _needs(site: Site, profile: Profile) -> Iterator[tuple[str, str]]:
@@ -98,7 +117,7 @@ def _needs(site: Site, profile: Profile) -> Iterator[tuple[str, str]]:
         yield from [("python3-wsproto", "a desktop in the portal")] * bool(description.portal.desktops)
     if profile.has("monitor") and description.monitoring.ganglia:
         yield "ganglia-webfrontend 3.7.6", "the monitor"
-    if description.backup and (profile.has("controller") or profile.has("database")):
+    if backups_of(site) and (profile.has("controller") or profile.has("database")):
         yield "age", "`backup`"
     if any(network.kind == "omnipath" for network in site.fabrics_of(profile).values()):
         yield "opa-basic-tools", "Omni-Path"

@@ -1,0 +1,78 @@
+"""What must outlive a host: the state that controllers share, and backups."""
+
+from motley.model.backups import backups_of
+from motley.model.description import Share
+from motley.model.folders import is_within
+from motley.model.hostlist import brief
+from motley.model.mistakes import Findings, KeyPath
+from motley.model.site import Host, Site
+
+LOCAL_TYPES = ("btrfs", "ext2", "ext3", "ext4", "overlay", "ramfs", "tmpfs", "xfs", "zfs")
+ELSEWHERE = "use a share that another host serves"
+
+
+def check(site: Site, findings: Findings) -> None:
+    if any(findings.is_damaged(key) for key in ("shares", "lustre", "groups")):
+        return
+    if site.controllers[1:] and not findings.is_lost("scheduler", "state_dir"):
+        _check_state(site, findings)
+    if not (backup := backups_of(site)) or findings.is_damaged("backup"):
+        return
+    if site.share_holding(backup.folder):
+        _check_backups(site, backup.folder, findings)
+    elif "at" in backup.model_fields_set and backup.at:
+        problem = f"{backup.folder} is on no share, and is lost with its host"
+        findings.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
+
+
+def _check_state(site: Site, findings: Findings) -> None:
+    scheduler, path = site.description.scheduler, ("scheduler", "state_dir")
+    if site.share_holding(scheduler.state_dir):
+        shares = _check_share(site, scheduler.state_dir, site.controllers, "the state", path, findings)
+        if len({(each.server, each.export, each.source) for each in shares}) > 1:
+            findings.add(path, "the controllers mount different shares there", "let all mount the same")
+    elif "state_dir" not in scheduler.model_fields_set:
+        findings.add(
+            ("groups", site.controllers[-1].profile.group_name),
+            "the controllers do not share their state, so a takeover would lose every job",
+            "set `scheduler.state_dir` to a folder that all of them mount",
+            # No host gets an example, and a rehearsal of it shares the folder.
+            "warning" if site.description.example else "error",
+        )
+
+
+def _check_backups(site: Site, folder: str, findings: Findings) -> None:
+    database = [site.database_host] if site.database_host and site.description.accounting.managed else []
+    for host in (*site.controllers, *database):
+        _check_share(site, folder, [host], "its backups", ("backup", "folder"), findings)
+
+
+def _check_share(
+    site: Site, folder: str, hosts: list[Host], what: str, path: KeyPath, findings: Findings
+) -> list[Share]:
+    """Each host must write to it, and it must outlive each. Gives what they mount."""
+    mounted = {host.name: _share_of(site, host, folder) for host in hosts if host.profile.group.managed}
+    if without := [name for name, share in mounted.items() if not share]:
+        problem = f"{brief(without)} does not mount the share that holds {folder}"
+        findings.add(path, problem, "add its group to the share's `clients`")
+    shares = [share for share in mounted.values() if share]
+    for share in shares:
+        if serving := [host.name for host in hosts if _serves(site, host, share)]:
+            findings.add(path, f"{serving[0]} serves {share.path}, and would take {what} with it", ELSEWHERE)
+        elif share.type in LOCAL_TYPES:
+            findings.add(path, f"{share.path} is {share.type}, which is one host's own", ELSEWHERE)
+        elif "ro" in f"{share.options},{share.export_options}".split(","):
+            findings.add(path, f"{share.path} is read-only", "remove `ro`")
+    return shares
+
+
+def _share_of(site: Site, host: Host, folder: str) -> Share | None:
+    reached = (each for each in site.shares if host.profile.mounts(each) or each.server == host.name)
+    holding = [share for share in reached if is_within(folder, share.path)]
+    return max(holding, key=lambda share: len(share.path), default=None)
+
+
+def _serves(site: Site, host: Host, share: Share) -> bool:
+    server, colon, _ = (share.source or "").lower().partition(":")
+    is_named = colon and (server == "localhost" or server.startswith("127.") or server in site.names_of(host))
+    return share.server == host.name or bool(is_named)
