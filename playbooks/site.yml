@@ -165,6 +165,7 @@
       motley.hpc.slurm_gpus:
         wanted: "{{ lookup('motley.hpc.table', 'gres') }}"
         chosen: "{{ ansible_play_hosts }}"
+        is_rolling: "{{ motley_is_rolling | default(false) }}"
         controller: "{{ motley_scheduler.controller }}"
         prefix: "{{ motley_scheduler.prefix }}"
         conf_dir: "{{ motley_scheduler.conf_dir }}"

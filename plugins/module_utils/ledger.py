@@ -47,6 +47,7 @@ class Ledger:
         file = home / "ledger.json"
         self._saved = file.read_text() if file.exists() else ""
         stored = json.loads(self._saved or "{}")
+        self.is_inherited: bool = stored.get("format") == 1
         # The role that owns each path.
         self.files: dict[str, str] = stored.get("files", {})
         self.secrets: set[str] = set(stored.get("secrets", ()))

@@ -66,10 +66,15 @@ def _mirror(source: Path, target: Path) -> bool:
         return False
     if source.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(target, source.read_bytes(), lambda draft: shutil.copymode(source, draft))
+        replace_file(target, source.read_bytes(), lambda draft: _copy_attributes(source, draft))
     else:
         target.unlink()
     return True
+
+
+def _copy_attributes(source: Path, target: Path) -> None:
+    os.chown(target, source.stat().st_uid, source.stat().st_gid)
+    shutil.copymode(source, target)
 
 
 def _tend(run: Run, ledger: Ledger, wanted: dict[str, Any]) -> None:

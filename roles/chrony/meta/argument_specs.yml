@@ -10,7 +10,7 @@ argument_specs:
         description: Whether other hosts follow this one.
         type: bool
       chrony_clients:
-        description: The subnet that may follow it, or all.
+        description: The subnets that may follow it, with spaces between, or all.
         type: str
       chrony_servers:
         description: The servers that it follows.

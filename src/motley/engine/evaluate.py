@@ -9,7 +9,6 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
-from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import init_plugin_loader, inventory_loader
 from ansible.template import Templar
 from ansible.vars.hostvars import HostVars
@@ -19,6 +18,7 @@ from pydantic import ValidationError
 from motley.engine import sites
 from motley.engine.compiled import compile_templates_once
 from motley.engine.declaration import Declaration
+from motley.engine.lookups import loader_for
 from motley.engine.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
 from motley.engine.remote import Login, login_from
 from motley.engine.secrets import SecretStore
@@ -70,7 +70,7 @@ class Evaluator:
     def __init__(self, site: Site, extra_variables: Mapping[str, Any] | None = None) -> None:
         start_ansible()
         sites.remember(site)
-        self.site, self._loader, self._extra = site, DataLoader(), dict(extra_variables or {})
+        self.site, self._loader, self._extra = site, loader_for(site), dict(extra_variables or {})
         # Needed only by a site that encrypts its own group_vars.
         self._loader.set_vault_secrets(SecretStore.of(site).known_passwords())
         # Parsed by hand: the `auto` plugin would read the file a second time.

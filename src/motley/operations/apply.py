@@ -21,7 +21,7 @@ from motley.model.mistakes import Failure
 from motley.model.site import Host, Site
 from motley.operations.locking import cluster_lock
 from motley.operations.outcome import HostOutcome, Outcome, Tracker
-from motley.operations.probe import Reading, probe, probing_evaluator
+from motley.operations.probe import Reading, probe, probing_evaluator, run_variables
 
 Play = dict[str, Any]
 # Later plays read what it registers.
@@ -39,15 +39,16 @@ def apply(
     wait: int = 0,
     before: str = "",
     allowed: Sequence[str] = (),
+    is_rolling: bool = False,
 ) -> Outcome:
     """`wait` is the seconds to wait for jobs on what is removed. `before` names a play at which to end."""
     require_real(site)
     secrets = SecretStore.of(site)
     if secrets.ensure_password():
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
-    evaluator = probing_evaluator(site, wait, allowed)
+    evaluator = probing_evaluator(site, wait, allowed, is_rolling)
     with cluster_lock(site, evaluator, "motley apply", say, chosen):
-        variables = {"motley_wait": wait, "motley_allow": ",".join(allowed)}
+        variables = run_variables(wait, allowed, is_rolling)
         run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
         if is_full:
@@ -56,15 +57,20 @@ def apply(
             readings = probe(site, evaluator, chosen, say)
             if wait and readings.get(site.serving_controller.name, Reading()).silence:
                 # Nobody would drain and wait, so the other controller must refuse.
-                readings = probe(site, probing_evaluator(site, 0, allowed), chosen, say)
+                readings = probe(site, probing_evaluator(site, 0, allowed, is_rolling), chosen, say)
             run.play_stale(readings, before)
     return run.outcome()
 
 
 def require_applied(
-    site: Site, chosen: list[Host], say: Callable[[str], None], before: str = "", allowed: Sequence[str] = ()
+    site: Site,
+    chosen: list[Host],
+    say: Callable[[str], None],
+    before: str = "",
+    allowed: Sequence[str] = (),
+    is_rolling: bool = False,
 ) -> Outcome:
-    return _required(apply(site, chosen, say, before=before, allowed=allowed))
+    return _required(apply(site, chosen, say, before=before, allowed=allowed, is_rolling=is_rolling))
 
 
 def apply_ahead(site: Site, readings: dict[str, Reading], say: Callable[[str], None]) -> None:

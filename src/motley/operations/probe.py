@@ -66,10 +66,14 @@ class Reading:
         return list(dict.fromkeys(plays))
 
 
-def probing_evaluator(site: Site, wait: int = 0, allowed: Sequence[str] = ()) -> Evaluator:
-    return Evaluator(
-        site, {"motley_is_planning": True, "motley_wait": wait, "motley_allow": ",".join(allowed)}
-    )
+def probing_evaluator(
+    site: Site, wait: int = 0, allowed: Sequence[str] = (), is_rolling: bool = False
+) -> Evaluator:
+    return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, is_rolling)})
+
+
+def run_variables(wait: int, allowed: Sequence[str], is_rolling: bool) -> dict[str, Any]:
+    return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_is_rolling": is_rolling}
 
 
 def probe(

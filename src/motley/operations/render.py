@@ -36,7 +36,9 @@ def render(site: Site, hosts: list[Host], out: Path, say: Callable[[str], None])
     if not (out / MARKER).exists() and (taken := [host.name for host in hosts if (out / host.name).exists()]):
         raise BadInput(f"--out: {out / taken[0]} exists, and `render` did not make it; name another folder")
     rendered = {}
-    with tempfile.TemporaryDirectory() as draft:
+    # Beside its place, as a copy from another file system would at first be open to all.
+    beside = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".motley-") as draft:
         roots = [Path(draft, host.name) for host in hosts]
         for root, result in zip(roots, _render_all(site, roots), strict=True):
             rendered[root.name] = result
