@@ -19,6 +19,7 @@ from .sessions import end_sessions, processes
 
 PAM_FILES, NSSWITCH = ("pam.d/system-auth", "pam.d/password-auth"), "nsswitch.conf"
 RECORD = "directory.json"
+MEMORY_CACHE = Path("/var/lib/sss/mc")
 
 
 def join_directory(run: Run, ledger: Ledger, profile: str) -> None:
@@ -43,6 +44,12 @@ def leave_directory(run: Run, ledger: Ledger) -> None:
     for uid in sorted({process.uid for process in running.values()} - local):
         if (account := find(pwd.getpwuid, uid)) and passwd.directory_uid(account.pw_name) == uid:
             end_sessions(run, account.pw_name, uid, running)
+    if run.check_mode:
+        run.rewritten.add(str(MEMORY_CACHE))
+    else:
+        # The name service would answer from these for minutes after sssd has stopped.
+        for cache in MEMORY_CACHE.glob("*"):
+            cache.unlink()
     if not (record := _recalled(ledger)):
         return
     current, *features = _selected()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import pwd
 
 from .accounts import Wanted, ensure_accounts, find, id_clashes
+from .directory import MEMORY_CACHE
 from .host import HostError, Run, execute
 from .ledger import Ledger
-from .lockout import hand_over, let_in, lock_out, state_of
+from .lockout import EXPIRED, hand_over, let_in, lock_out, state_of
 from .passwd import Account, connecting_user, directory_uid, local_accounts, local_members
 from .sessions import processes
 from .user_record import Known, UserRecord, account_of
@@ -38,9 +39,13 @@ def ensure_site_users(run: Run, ledger: Ledger, users: Wanted, groups: Wanted) -
             entry.unlocked = None
             _save(run, record)
     ensure_accounts(run, users, groups)
+    # In check mode the directory that is to go still answers for those who move to the site's own list.
+    for user in users if str(MEMORY_CACHE) in run.rewritten else ():
+        if user["name"] not in record.users:
+            run.change(f"add user {user['name']}")
     _leave_primary_groups(run, record, users)
     _save(run, record)
-    return record.is_unsaved()
+    return record.is_unsaved() or bool(dropped and _awaits_directory(run))
 
 
 def take_out_users(run: Run, ledger: Ledger) -> None:
@@ -50,6 +55,11 @@ def take_out_users(run: Run, ledger: Ledger) -> None:
 def dropped_users(record: UserRecord, users: Wanted) -> dict[str, Known]:
     staying = {"root", connecting_user(), *(user["name"] for user in users)}
     return {name: known for name, known in record.users.items() if name not in staying}
+
+
+def _awaits_directory(run: Run) -> bool:
+    """In check mode, sssd does not have its new settings yet, so it cannot tell whom the directory has."""
+    return "/etc/sssd/sssd.conf" in run.rewritten and str(MEMORY_CACHE) not in run.rewritten
 
 
 def _save(run: Run, record: UserRecord) -> None:
@@ -111,6 +121,8 @@ def _shut_out(
         if (listed := directory_uid(name)) == known.uid:
             hand_over(run, name, account)
             del record.users[name]
+        elif listed is None and _awaits_directory(run) and account.expires_on != EXPIRED:
+            run.change(f"lock out user {name}, unless the directory has them")
         else:
             # Under another uid, the directory's user needs the name, and the old files need their owner.
             hides_name = listed is not None or not TOKEN_KEYS.isdisjoint(ledger.files)

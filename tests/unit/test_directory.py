@@ -43,6 +43,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "SYSTEM_PATH", f"{tmp_path}:/usr/bin:/bin")
     monkeypatch.setattr(passwd, "ETC", tmp_path)
     monkeypatch.setattr(directory, "processes", dict)
+    monkeypatch.setattr(directory, "MEMORY_CACHE", tmp_path / "cache")
     ledger = SimpleNamespace(home=tmp_path / "state")
 
     def changes(act, *more):

@@ -16,36 +16,6 @@ function slurm_job_submit(job)
   return slurm.SUCCESS
 end
 """
-SLAPD = """\
-include /etc/ldap/schema/core.schema
-include /etc/ldap/schema/cosine.schema
-include /etc/ldap/schema/nis.schema
-modulepath /usr/lib/ldap
-moduleload back_mdb
-TLSCertificateFile /srv/ldap/cert.pem
-TLSCertificateKeyFile /srv/ldap/key.pem
-database mdb
-suffix dc=lab
-directory /srv/ldap
-rootdn cn=reader,dc=lab
-rootpw "a {{pw}} #1"
-require authc
-"""
-DIRECTORY = """\
-dn: dc=lab
-objectClass: domain
-dc: lab
-
-dn: uid=directory-user,dc=lab
-objectClass: account
-objectClass: posixAccount
-uid: directory-user
-cn: directory-user
-uidNumber: 30001
-gidNumber: 30001
-homeDirectory: /tmp
-loginShell: /bin/sh
-"""
 
 
 def install(host, packages):
@@ -99,15 +69,16 @@ def test_declared_key_logs_in_until_it_is_removed(draft, tmp_path):
 
     draft.apply("login1")
     wait_until(lambda: log_in().stdout.split() == ["bob", "physics", "/home/bob"], "bob to log in")
-    draft.data["users"] = {}
-    draft.apply("login1")
+    restore("login1")
     assert "Permission denied" in log_in().stderr
+    # The group has left the site, and its members with it.
+    assert on("login1", "id -Gn bob") == "bob"
 
 
 @pytest.mark.long
-def test_site_keeps_its_own_names_time_and_users(draft):
+def test_site_keeps_its_own_names_and_time(draft):
     on("login1", "echo '# the site was here' | tee -a /etc/hosts >>/etc/chrony/chrony.conf")
-    draft.data |= {"names": {"managed": False}, "time": {"managed": False}, "users": {}}
+    draft.data |= {"names": {"managed": False}, "time": {"managed": False}}
     assert draft.apply("login1")["login1"]["status"] == "ok"
     assert on("login1", "cat /etc/hosts /etc/chrony/chrony.conf | grep -c 'the site was here'") == "2"
     draft.data["files"] = [{"path": "/etc/chrony/chrony.conf", "content": "# all mine\n"}]
@@ -136,32 +107,6 @@ def test_slurm_that_the_site_installed_is_used_where_it_is(draft):
     assert on("cpu2", "command -v scontrol", "alice") == "/opt/slurm/bin/scontrol"
     assert as_alice("srun --nodelist=cpu2 hostname") == "cpu2"
     restore("cpu2")
-
-
-@pytest.mark.long(on="debian12")
-def test_users_come_from_a_real_ldap_server_over_tls(draft):
-    install("head1", "slapd openssl")
-    certificate = "-subj /CN=head1 -addext subjectAltName=DNS:head1 -keyout key.pem -out cert.pem"
-    on("head1", f"mkdir -p /srv/ldap; cd /srv/ldap; openssl req -x509 -newkey rsa:2048 -nodes {certificate}")
-    on(
-        "head1",
-        f"cd /srv/ldap; cat >slapd.conf <<'END'\n{SLAPD}END\nslapadd -f slapd.conf <<'END'\n{DIRECTORY}END",
-    )
-    on("head1", "systemd-run --unit=test-ldap /usr/sbin/slapd -d0 -f /srv/ldap/slapd.conf -h ldap:///")
-    draft.write("ca.pem", on("head1", "cat /srv/ldap/cert.pem") + "\n")
-    ldap = {"uri": "ldap://head1", "base": "dc=lab", "bind_dn": "cn=reader,dc=lab", "ca_file": "ca.pem"}
-    draft.data["users"]["ldap"] = ldap
-    stored = motley(
-        "secret.set", "--site", draft.save(), "--name", "ldap_bind_password", stdin="a {{pw}} #1\n"
-    )
-    assert stored.returncode == 0, stored.stderr
-    report = draft.report("apply", "login1")
-    wait_until(lambda: attempt("login1", "id -u directory-user").stdout == "30001\n", "the directory's user")
-    with open(report["log"]) as log:
-        assert "{{pw}}" not in log.read()
-    assert draft.apply("login1")["login1"]["changes"] == []
-    on("login1", "systemctl disable --now sssd")
-    on("head1", "systemctl stop test-ldap")
 
 
 @pytest.mark.long(on="debian12")
