@@ -70,6 +70,13 @@ def hand_over(run: Run, name: str, account: Account) -> None:
         _unmark(account, name)
 
 
+def clear_marks(run: Run, locked: set[int]) -> None:
+    """Of accounts that an admin has deleted, whose uids may be given again."""
+    for mark in sorted(MARKS.glob("*")):
+        if not (mark.name.isdecimal() and int(mark.name) in locked) and run.change(f"remove {mark}"):
+            mark.unlink()
+
+
 def _unmark(account: Account, name: str) -> None:
     (MARKS / str(account.uid)).unlink(missing_ok=True)
     # One that started while the name was hidden has no uid for the user's associations.

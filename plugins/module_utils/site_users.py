@@ -8,7 +8,7 @@ from .accounts import Wanted, ensure_accounts, find, id_clashes
 from .directory import MEMORY_CACHE
 from .host import HostError, Run, execute
 from .ledger import Ledger
-from .lockout import EXPIRED, hand_over, let_in, lock_out, state_of
+from .lockout import EXPIRED, clear_marks, hand_over, let_in, lock_out, state_of
 from .passwd import Account, connecting_user, directory_uid, local_accounts, local_members
 from .sessions import processes
 from .user_record import Known, UserRecord, account_of
@@ -30,6 +30,7 @@ def ensure_site_users(run: Run, ledger: Ledger, users: Wanted, groups: Wanted) -
             known.unlocked = state_of(account)
     # Before any change, so that a run that dies forgets nothing.
     _save(run, record)
+    clear_marks(run, {known.uid for known in record.users.values() if known.unlocked})
     _leave_groups(run, record, users, groups)
     _shut_out(run, ledger, record, dropped, accounts)
     for user in users:

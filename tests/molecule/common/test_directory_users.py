@@ -73,7 +73,10 @@ def directory(draft):
             "login1",
             f"mkdir -p /home/{name}; cp -r /home/bob/.ssh /home/{name}; chown -R {PEOPLE[name]} /home/{name}",
         )
+    # The portal's tests need it, and it goes with the local account.
+    password = on("login1", "grep ^bob: /etc/shadow | cut -d: -f1,2")
     yield
+    on("login1", f"echo '{password}' | chpasswd --encrypted")
     on("head1", "systemctl stop test-ldap; rm -r /home/dora /home/erik")
 
 
