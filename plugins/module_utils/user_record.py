@@ -80,7 +80,7 @@ def _first_record(ledger: Ledger, accounts: dict[str, Account]) -> dict[str, Any
 
 def _made_since(arrival: float, accounts: dict[str, Account]) -> dict[str, int]:
     """All but those that a password's date, the journal or a local home shows to be older."""
-    query = ("--identifier=useradd", "_UID=0", f"--until=@{arrival:.0f}", "--output=cat", "--no-pager")
+    query = ("--identifier=useradd", "_UID=0", f"--until=@{arrival:.6f}", "--output=cat", "--no-pager")
     logged = set(re.findall(r"new user: name=([^,]+),", attempt("journalctl", *query).stdout))
     return {
         name: account.uid
@@ -100,4 +100,4 @@ def _local_birth(path: str) -> float:
 
 def _birth(path: str) -> float:
     """0 where the file system does not know."""
-    return float(attempt("stat", "--format=%W", "--", path).stdout or 0)
+    return float(attempt("stat", "--format=%.6W", "--", path).stdout or 0)
