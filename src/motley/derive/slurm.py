@@ -64,9 +64,9 @@ def filters_submissions(site: Site) -> bool:
     description = site.description
     # It refuses users who have been removed. A site's own build may lack Lua, or have its own script.
     has_users = description.users.local or description.users.ldap
-    locks_out = (
-        has_users and description.scheduler.install and not states(description.slurm, "JobSubmitPlugins")
-    )
+    plugins = stated_value(description.slurm, "JobSubmitPlugins")
+    is_turned_off = states(description.slurm, "JobSubmitPlugins") and not plugins
+    locks_out = has_users and description.scheduler.install and not ("lua" in plugins or is_turned_off)
     return bool(
         description.scheduler.submit_filter or mixed_partitions(site) or gpu_type_limits(site) or locks_out
     )
