@@ -72,7 +72,7 @@ def _note_declared(record: UserRecord, users: Wanted, accounts: dict[str, Accoun
     members = local_members()
     for user in users:
         name, account = user["name"], accounts.get(user["name"])
-        is_directorys = name not in record.users and not account and find(pwd.getpwnam, name)
+        is_directorys = name not in record.users and not account and find(pwd.getpwnam, name) is not None
         if name not in record.users and not is_directorys:
             is_made = not account or record.unclaimed.pop(name, None) == account.uid
             record.users[name] = Known(user["uid"], is_made)
