@@ -60,6 +60,19 @@
       run_once: true
       when: motley_removals.leaving | length > 0 and not ansible_check_mode
 
+- name: Early clean-up
+  hosts: motley_managed:!motley_offline
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Dropped roles that would be in the way of the others are gone
+      motley.hpc.cleanup:
+        stage: first
+        groups: "{{ group_names }}"
+        left_to_site: "{{ motley_host.left_to_site }}"
+        prefix: "{{ motley_scheduler.prefix }}"
+        conf_dir: "{{ motley_scheduler.conf_dir }}"
+
 - name: Package sources
   hosts: motley_repositories:!motley_offline
   gather_facts: false
@@ -165,7 +178,7 @@
       motley.hpc.slurm_gpus:
         wanted: "{{ lookup('motley.hpc.table', 'gres') }}"
         chosen: "{{ ansible_play_hosts }}"
-        is_rolling: "{{ motley_is_rolling | default(false) }}"
+        is_rolling: "{{ motley_rolled | default([]) | length > 0 }}"
         controller: "{{ motley_scheduler.controller }}"
         prefix: "{{ motley_scheduler.prefix }}"
         conf_dir: "{{ motley_scheduler.conf_dir }}"
@@ -317,6 +330,29 @@
       loop: "{{ motley_host.site_roles }}"
       loop_control:
         loop_var: motley_site_role
+
+# After all roles, as only then is it known what none of them wants.
+- name: Clean-up
+  hosts: motley_managed:!motley_offline
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Dropped roles and mounts are gone
+      motley.hpc.cleanup:
+        stage: main
+        groups: "{{ group_names }}"
+        left_to_site: "{{ motley_host.left_to_site }}"
+        prefix: "{{ motley_scheduler.prefix }}"
+        conf_dir: "{{ motley_scheduler.conf_dir }}"
+
+    # Each task ends on all hosts before the next begins, so clients have unmounted by now.
+    - name: Dropped servers, packages and empty folders are gone
+      motley.hpc.cleanup:
+        stage: last
+        groups: "{{ group_names }}"
+        left_to_site: "{{ motley_host.left_to_site }}"
+        prefix: "{{ motley_scheduler.prefix }}"
+        conf_dir: "{{ motley_scheduler.conf_dir }}"
 
 # Offline nodes are among these hosts, and are not connected to: the controller does the work.
 - name: Node states

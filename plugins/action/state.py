@@ -11,6 +11,7 @@ from ansible.plugins.action import ActionBase
 from pydantic import ValidationError
 
 from motley.engine.declaration import Declaration
+from motley.engine.removal import FORESEEN
 from motley.engine.state import RoleState
 
 
@@ -26,4 +27,8 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(f"the role's state is not valid: {error}") from None
         state = RoleState(Path(task_vars["role_path"]), declared, self._templar)
         arguments = {"state": json.dumps(state.payload())}
-        return dict(self._execute_module("motley.hpc.state", module_args=arguments, task_vars=task_vars))
+        result = dict(self._execute_module("motley.hpc.state", module_args=arguments, task_vars=task_vars))
+        # In check mode the host records nothing, so the clean-up is told this way.
+        if claims := result.pop("claims", None):
+            result["ansible_facts"] = {FORESEEN: {**task_vars["ansible_facts"].get(FORESEEN, {}), **claims}}
+        return result

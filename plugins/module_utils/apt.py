@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import re
 import time
+from collections.abc import Collection
 from pathlib import Path
 
+from .dependencies import Package
 from .host import HostError, attempt, execute
 from .ledger import HOME
 
@@ -64,6 +67,35 @@ def download(*packages: str) -> None:
 
 def remove(*names: str) -> None:
     run_apt("purge", *names)
+
+
+def dependencies(with_files_of: Collection[str] = ()) -> dict[str, Package]:
+    found: dict[str, Package] = {}
+    columns = "${db:Status-Status};${Package};${Provides};${Pre-Depends},${Depends}\n"
+    for line in execute("dpkg-query", "--show", f"--showformat={columns}").splitlines():
+        status, name, provides, depends = line.split(";")
+        if status not in ("not-installed", "config-files"):
+            package = found.setdefault(name, Package())
+            package.provides.update(_names(provides.split(",")))
+            package.needs += [(_names(each.split("|")), "(" not in each) for each in depends.split(",")]
+    return found
+
+
+def _names(relations: list[str]) -> list[str]:
+    return [each.split()[0].partition(":")[0] for each in relations if each.strip()]
+
+
+def asked_for(names: set[str]) -> set[str]:
+    return set(execute("apt-mark", "showmanual", *names).split()) if names else set()
+
+
+def uninstall(*names: str) -> None:
+    # Not `purge`, with which many a package deletes its data.
+    command = (*APT, "-o", "APT::Get::AutomaticRemove=false", "-o", "APT::Get::Purge=false", "remove", *names)
+    touched = re.findall(r"(?m)^(?:Remv|Purg|Inst) ([^\s:]+)", execute(*command, "--simulate"))
+    if others := sorted(set(touched) - set(names)):
+        raise HostError(f"apt would also change {' '.join(others)}; remove {' '.join(names)} yourself")
+    execute(*command, timeout=3600, DEBIAN_FRONTEND="noninteractive")
 
 
 def may_autoremove(names: set[str]) -> list[str]:

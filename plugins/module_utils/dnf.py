@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Collection
 from pathlib import Path
 
+from .dependencies import Package
 from .host import attempt, execute
 
 DNF = ("dnf", "--assumeyes", "--quiet", "--setopt=install_weak_deps=False")
@@ -60,6 +62,38 @@ def download(*packages: str) -> None:
 
 def remove(*names: str) -> None:
     run_dnf("remove", *names)
+
+
+def dependencies(with_files_of: Collection[str] = ()) -> dict[str, Package]:
+    found: dict[str, Package] = {}
+    columns = "%{NAME}\t[%{PROVIDENAME}|]\t[%{REQUIRENAME}|]\n"
+    for line in execute("rpm", "--query", "--all", f"--queryformat={columns}").splitlines():
+        name, provides, requires = line.split("\t")
+        package = found.setdefault(name, Package())
+        package.provides.update(filter(None, provides.split("|")))
+        # Every name in a rich dependency, like (a or b), counts as needed.
+        package.needs += [
+            (re.findall(r"[^\s()]+(?:\([^\s()]*\))*", each), False) for each in requires.split("|")
+        ]
+    if names := sorted(found.keys() & set(with_files_of)):
+        for line in execute(
+            "rpm", "--query", "--queryformat=[%{=NAME}\t%{FILENAMES}\n]", *names
+        ).splitlines():
+            name, _, path = line.partition("\t")
+            # /bin and /sbin are links into /usr.
+            found.get(name, Package()).provides.update((path, path.removeprefix("/usr")))
+    return found
+
+
+def asked_for(names: set[str]) -> set[str]:
+    query = ("--disablerepo=*", "repoquery", "--userinstalled", "--queryformat=%{name}\n")
+    return names.intersection(execute(*DNF, *query).split()) if names else set()
+
+
+def uninstall(*names: str) -> None:
+    # dnf would take along whatever depends on them, and rpm refuses.
+    installed_versions.cache_clear()
+    execute("rpm", "--erase", "--allmatches", *names, timeout=3600)
 
 
 def may_autoremove(names: set[str]) -> list[str]:

@@ -1,31 +1,22 @@
-"""Files and folders. What Motley first replaces is kept, and put back when it is no longer declared."""
+"""Files. What Motley first replaces is kept, and put back when it is no longer declared."""
 
 from __future__ import annotations
 
 import base64
-import grp
-import os
-import pwd
 import shutil
 import stat
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from .accounts import find
-from .host import HostError, Run, attempt, execute, output_of
-from .ledger import Ledger, replace_file
+from . import hosts_file, originals
+from .folders import has_attributes, make_folder, set_attributes
+from .host import HostError, Run, attempt, output_of
+from .ledger import Ledger, unit_of_file
+from .records import replace_file
 
 LARGEST_DIFF = 200_000
-
-
-def ensure_directory(run: Run, wanted: dict[str, Any]) -> None:
-    path = Path(wanted["path"])
-    if path.is_dir() and (wanted["keep_existing"] or _has_attributes(path, wanted)):
-        return
-    if run.change(f"{'set owner and mode of' if path.is_dir() else 'make'} {path}"):
-        path.mkdir(parents=True, exist_ok=True)
-        _set_attributes(path, wanted)
 
 
 def ensure_files(
@@ -35,36 +26,62 @@ def ensure_files(
     for file in files:
         if (owner := ledger.files.get(file["path"], role)) != role and owner in defers_to:
             raise HostError(f"{file['path']} is already managed by the role {owner}")
-    declared = {file["path"] for file in files}
-    dropped = [path for path, owner in ledger.files.items() if owner == role and path not in declared]
+    dropped = dropped_files(ledger, role, [file["path"] for file in files])
     changed = [file["path"] for file in files if _ensure_file(run, ledger, role, file)]
-    changed += [path for path in dropped if _release(run, ledger, path)]
+    changed += [path for path in dropped if release_file(run, ledger, path)]
     ledger.save()
     run.rewritten.update(changed if run.check_mode else ())
     return changed
+
+
+def dropped_files(ledger: Ledger, role: str, declared: Sequence[str]) -> list[str]:
+    """A mount's unit stays for as long as the mount does."""
+    owned = {path for path, owner in ledger.files.items() if owner == role}
+    return sorted(path for path in owned.difference(declared) if unit_of_file(path) not in ledger.mounts)
 
 
 def _ensure_file(run: Run, ledger: Ledger, role: str, wanted: dict[str, Any]) -> bool:
     path = Path(wanted["path"])
     if path.is_dir():
         raise HostError(f"{path} is a folder, where a file is wanted")
-    content = None if wanted["content"] is None else base64.b64decode(wanted["content"])
-    present = path.read_bytes() if path.exists() else None
+    present, content = _present_and_wanted(path, wanted)
     if present is not None and wanted.get("held"):
         return False
-    if not run.check_mode and str(path) not in ledger.files and os.path.lexists(path):
-        ledger.original(str(path)).parent.mkdir(parents=True, exist_ok=True)
-        execute("cp", "--archive", "--remove-destination", str(path), str(ledger.original(str(path))))
+    is_settled = str(path) in ledger.files and content == present
+    if run.check_mode or is_settled:
+        return _put(run, ledger, role, wanted, present, content)
+    if content is not None:
+        make_folder(ledger, path.parent)
+    with originals.locked(path):
+        present, content = _present_and_wanted(path, wanted)
+        originals.keep_original(ledger, path)
+        return _put(run, ledger, role, wanted, present, content)
+
+
+def _present_and_wanted(path: Path, wanted: dict[str, Any]) -> tuple[bytes | None, bytes | None]:
+    content = None if wanted["content"] is None else base64.b64decode(wanted["content"])
+    present = path.read_bytes() if path.exists() else None
+    if content is not None and wanted.get("is_hosts_block"):
+        content = hosts_file.with_block(present or b"", content)
+    return present, content
+
+
+def _put(
+    run: Run, ledger: Ledger, role: str, wanted: dict[str, Any], present: bytes | None, content: bytes | None
+) -> bool:
+    path = Path(wanted["path"])
+    if str(path) not in ledger.files and content is not None and content == present:
+        ledger.unchanged.add(str(path))
     ledger.files[str(path)] = role
     if wanted["secret"]:
         ledger.secrets.add(str(path))
     if content == present:
         if (
             content is not None
-            and not _has_attributes(path, wanted)
+            and not has_attributes(path, wanted)
             and run.change(f"set owner and mode of {path}")
         ):
-            _set_attributes(path, wanted)
+            set_attributes(path, wanted)
         return False
     # A file that not everyone may read can hold a secret that Motley does not know of.
     modes = [int(wanted["mode"], 8), *([] if present is None else [path.stat().st_mode])]
@@ -82,13 +99,14 @@ def _ensure_file(run: Run, ledger: Ledger, role: str, wanted: dict[str, Any]) ->
         if content is None:
             path.unlink()
         else:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(ledger, path.parent)
             replace_file(path, content, lambda draft: _prepare(draft, wanted))
     return True
 
 
 def _prepare(draft: Path, wanted: dict[str, Any]) -> None:
-    _set_attributes(draft, wanted)
+    set_attributes(draft, wanted)
+    originals.make_newer(draft, Path(wanted["path"]))
     if wanted["validate_with"]:
         result = attempt(*(word.replace("%s", str(draft)) for word in wanted["validate_with"]))
         if result.returncode:
@@ -96,40 +114,42 @@ def _prepare(draft: Path, wanted: dict[str, Any]) -> None:
             raise HostError(f"the new {wanted['path']} was refused, and the old one stays:\n{reason}")
 
 
-def _release(run: Run, ledger: Ledger, path: str) -> bool:
-    original = ledger.original(path)
-    has_original = os.path.lexists(original)
-    is_change = has_original or os.path.lexists(path)
-    if is_change and run.change(f"{'restore' if has_original else 'remove'} {path}"):
-        ledger.expect_change(path)
-        if has_original:
-            execute("mv", "--no-target-directory", str(original), path)
-        else:
-            os.unlink(path)
+def release_file(run: Run, ledger: Ledger, name: str) -> bool:
+    """Whether its bytes changed. One that another role wants becomes that role's."""
+    path, owner = Path(name), ledger.files[name]
+    if heirs := [role for role, claims in ledger.roles.items() if role != owner and name in claims["files"]]:
+        ledger.files[name] = heirs[0]
+        return False
+    with nullcontext() if run.check_mode else originals.locked(path):
+        has_block = path.name == "hosts" and path.is_file() and hosts_file.has_block(path.read_bytes())
+        verb = "restore" if has_block else originals.undoing(ledger, path)
+        if verb and run.change(f"{verb} {path}"):
+            ledger.expect_change(name)
+            if has_block:
+                rest = hosts_file.without_block(path.read_bytes())
+                replace_file(path, rest, lambda draft: shutil.copymode(path, draft))
+            elif verb == "restore":
+                originals.restore(ledger, path)
+            else:
+                path.unlink()
+    forget_file(run, ledger, name, is_restored=bool(verb))
+    return bool(verb)
+
+
+def forget_file(run: Run, ledger: Ledger, path: str, is_restored: bool = False) -> None:
+    is_spent = is_restored or path in ledger.secrets
     del ledger.files[path]
     ledger.secrets.discard(path)
-    return is_change
+    ledger.unchanged.discard(path)
+    if not run.check_mode:
+        ledger.save()
+        ledger.last_working(path).unlink(missing_ok=True)
+        if is_spent:
+            ledger.original(path).unlink(missing_ok=True)
+        originals.set_aside(ledger, path)
 
 
 def _shown(content: bytes | None) -> str:
     if content and (len(content) > LARGEST_DIFF or b"\0" in content):
         return f"({len(content)} bytes)\n"
     return (content or b"").decode(errors="replace")
-
-
-def _has_attributes(path: Path, wanted: dict[str, Any]) -> bool:
-    owner, group, status = (
-        find(pwd.getpwnam, wanted["owner"]),
-        find(grp.getgrnam, wanted["group"]),
-        path.stat(),
-    )
-    present = (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode))
-    return present == (owner and owner.pw_uid, group and group.gr_gid, int(wanted["mode"], 8))
-
-
-def _set_attributes(path: Path, wanted: dict[str, Any]) -> None:
-    try:
-        shutil.chown(path, wanted["owner"], wanted["group"])
-    except LookupError as error:
-        raise HostError(f"{wanted['path']}: {error}") from None
-    path.chmod(int(wanted["mode"], 8))

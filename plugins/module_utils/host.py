@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import subprocess
 from dataclasses import dataclass, field
-from typing import Any
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -22,8 +21,6 @@ class Run:
     diffs: list[dict[str, str]] = field(default_factory=list)
     # In check mode: the files that would have changed by now.
     rewritten: set[str] = field(default_factory=set)
-    # In check mode: what the roles would have recorded by now, where that is new.
-    foreseen: dict[str, Any] = field(default_factory=dict)
 
     def change(self, what: str) -> bool:
         """Records a change, and says whether to make it."""

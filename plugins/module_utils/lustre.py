@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from .host import attempt
 from .lnetctl import Lnet, read_lnet
 from .mounts import live_mounts
@@ -19,9 +21,10 @@ def module_field(name: str) -> str:
     return attempt("modinfo", "--field", name, "lustre").stdout.strip()
 
 
-def why_in_use(mounts: list[str], live: Lnet) -> str:
+def why_in_use(mounts: list[str], live: Lnet, unmounted: Collection[str] = ()) -> str:
     """Why LNet must not be restarted, and what to do; empty where it may."""
-    if mounted := [path for path, (_, kind) in live_mounts().items() if kind == "lustre" or path in mounts]:
+    kinds = {path: kind for path, (_, kind) in live_mounts().items() if path not in unmounted}
+    if mounted := [path for path, kind in kinds.items() if kind == "lustre" or path in mounts]:
         return f"{mounted[0]} is mounted; when no job needs it, unmount it and apply again"
     if live.is_forwarding:
         return "clients route through it; when they can do without, stop lnet.service and apply again"

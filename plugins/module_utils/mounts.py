@@ -5,12 +5,18 @@ from __future__ import annotations
 import os
 import pwd
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .files import release_file
+from .folders import make_folder
+from .hidden_files import first_hidden
 from .host import HostError, Run, attempt, execute
-from .ledger import Ledger
-from .services import ensure_service
+from .ledger import UNITS, Ledger
+from .own_services import was_there
+from .services import ensure_service, unit_status
+from .slurm import has_running_steps
 
 
 def live_mounts() -> dict[str, tuple[str, str]]:
@@ -19,7 +25,35 @@ def live_mounts() -> dict[str, tuple[str, str]]:
     return {path: (source, kind) for source, path, kind, *_ in table}
 
 
-def mount_problems(ledger: Ledger, wanted: list[dict[str, str]]) -> Iterator[str]:
+def mount_problems(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[str]:
+    yield from _taken_folders(ledger, wanted)
+    yield from hiding_problems(ledger, wanted)
+    yield from _ending_exports(ledger, wanted)
+
+
+def hiding_problems(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[str]:
+    """Only of a new share: one that is down for now must be able to come back."""
+    live, known = live_mounts(), {each["path"] for each in ledger.mounts.values()}
+    for mount in (each for each in wanted if each["path"] not in {*live, *known}):
+        path, source = mount["path"], mount["source"]
+        inner = next((each for each in live if each.startswith(f"{path}/")), "")
+        if hidden := inner or first_hidden(Path(path)):
+            yield f"mounting {source} on {path} would hide {hidden}; move the files to the share, or away"
+
+
+def _ending_exports(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[str]:
+    """A mount can wait for the node's jobs, but its server would not."""
+    live, sources = live_mounts(), {each["source"] for each in wanted}
+    for mount in ledger.mounts.values():
+        is_ending = mount.get("exported") and mount["source"] not in sources and mount["path"] in live
+        if is_ending and has_running_steps():
+            yield (
+                f"{mount['source']} would no longer be exported to it, and its running jobs may need "
+                f"{mount['path']}; drain it, and apply again when they have ended"
+            )
+
+
+def _taken_folders(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[str]:
     """Folders on which something else is mounted. systemd would call the share's unit active."""
     live = live_mounts()
     for mount in wanted:
@@ -42,12 +76,74 @@ def _is_same(mount: dict[str, str], source: str, kind: str) -> bool:
     return kind.rstrip("4") == mount["type"].rstrip("4") and len(folders) == 1
 
 
+def note_mounts(run: Run, ledger: Ledger, wanted: list[dict[str, Any]]) -> None:
+    """Before their units are written."""
+    # Preflight has asked too, but not for a role that runs alone.
+    if not run.check_mode and (problems := list(hiding_problems(ledger, wanted))):
+        raise HostError("; ".join(problems))
+    live = live_mounts() if wanted else {}
+    for mount in wanted:
+        unit, record = mount["service"]["name"], {key: mount[key] for key in ("path", "source", "exported")}
+        if unit not in ledger.mounts:
+            is_enabled = unit_status(unit)["UnitFileState"] == "enabled"
+            ledger.found[unit] = {"enabled": is_enabled, "active": mount["path"] in live}
+        ledger.mounts[unit] = record
+
+
+def release_mounts(
+    run: Run, ledger: Ledger, role: str, why_not: str = "", is_leaving: bool = False
+) -> set[str]:
+    """Those that the role has dropped, or all of its. Returns the folders that it has unmounted."""
+    wanted, live = ledger.claimed("mounts", but=role if is_leaving else ""), live_mounts()
+    unmounted: set[str] = set()
+    for unit, mount in sorted(ledger.mounts.items(), key=lambda each: each[1]["path"], reverse=True):
+        path, file = mount["path"], f"{UNITS}/{unit}"
+        if unit in wanted or ledger.files.get(file, role) != role:
+            continue
+        if path in live and not was_there(ledger, unit) and not _is_in_fstab(path):
+            if why := why_not or _why_busy(path, live.keys() - unmounted):
+                run.pending.append(f"unmounting {path} waits, as {why}")
+                continue
+            if run.change(f"unmount {path}"):
+                execute("systemctl", "stop", "--", unit)
+            unmounted.add(path)
+        if file in ledger.files:
+            if not run.check_mode and not ledger.found.get(unit, {}).get("enabled"):
+                attempt("systemctl", "disable", "--", unit)
+            if release_file(run, ledger, file) and not run.check_mode:
+                execute("systemctl", "daemon-reload")
+        for part in (ledger.mounts, ledger.services, ledger.found):
+            part.pop(unit, None)
+        ledger.save()
+    return unmounted
+
+
+def _is_in_fstab(path: str) -> bool:
+    return not attempt("findmnt", "--fstab", "--nocanonicalize", "--mountpoint", path).returncode
+
+
+def _why_busy(path: str, mounted: set[str]) -> str:
+    """From /proc alone, as the share may be dead."""
+    if inner := [each for each in mounted if each.startswith(f"{path}/")]:
+        return f"{inner[0]} is mounted in it"
+    for process in Path("/proc").glob("[0-9]*"):
+        # It may end meanwhile.
+        with suppress(OSError):
+            for link in (process / "cwd", process / "exe", *(process / "fd").iterdir()):
+                with suppress(OSError):
+                    if f"{os.readlink(link)}/".startswith(f"{path}/"):
+                        return f"process {process.name} uses it; apply again when that has ended"
+    return ""
+
+
 def ensure_mounts(run: Run, ledger: Ledger, wanted: list[dict[str, Any]]) -> None:
     live = live_mounts()
     # Starting one can pull in the next, which then has its new settings and nothing pending.
     for mount in (each for each in wanted if each["path"] not in live):
         ledger.services.pop(mount["service"]["name"], None)
     for mount in wanted:
+        if mount["path"] not in live and not run.check_mode:
+            make_folder(ledger, Path(mount["path"]))
         _ensure_mount(run, ledger, mount)
 
 

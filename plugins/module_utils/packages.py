@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
 from . import apt, dnf
+from .dependencies import Package
 from .host import HostError, Run
 from .systems import uses_rpm
 
@@ -29,6 +31,15 @@ class Manager(Protocol):
     def download(self, *packages: str) -> None: ...
 
     def remove(self, *names: str) -> None: ...
+
+    def dependencies(self, with_files_of: Collection[str] = ()) -> dict[str, Package]:
+        """Of all that are installed. Where a file can be depended on, these provide theirs."""
+
+    def asked_for(self, names: set[str]) -> set[str]:
+        """Those that are marked as wanted for their own sake."""
+
+    def uninstall(self, *names: str) -> None:
+        """Exactly these or none, and never their settings and data."""
 
     def may_autoremove(self, names: set[str]) -> list[str]: ...
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .host import Run, execute
-from .ledger import HOME
+from .ledger import HOME, Ledger
 
 KERNEL = Path("/sys/fs/selinux")
 STORE = Path("/var/lib/selinux")
@@ -24,13 +24,22 @@ def relabel(paths: list[str], *options: str) -> None:
         execute("restorecon", "-i", *options, "--", *paths)
 
 
-def ensure_selinux(run: Run, role: str, wanted: dict[str, Any]) -> None:
+def ensure_selinux(run: Run, ledger: Ledger, role: str, wanted: dict[str, Any]) -> None:
     if not is_enabled():
         return
     off = [name for name in wanted["booleans"] if (KERNEL / "booleans" / name).read_text().startswith("0")]
     if off and run.change(f"turn on SELinux's {', '.join(off)}"):
+        ledger.booleans.update(off)
+        ledger.save()
         execute("setsebool", "-P", *(f"{name}=on" for name in off))
     _ensure_module(run, f"motley_{role}", "".join(f"{rule}\n" for rule in wanted["rules"]))
+
+
+def release_booleans(run: Run, ledger: Ledger) -> None:
+    names = sorted(ledger.booleans - ledger.claimed("booleans")) if is_enabled() else []
+    if names and run.change(f"turn off SELinux's {', '.join(names)}"):
+        execute("setsebool", "-P", *(f"{name}=off" for name in names))
+    ledger.booleans.difference_update(names)
 
 
 def _ensure_module(run: Run, name: str, text: str) -> None:

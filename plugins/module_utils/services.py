@@ -54,12 +54,6 @@ def ensure_service(run: Run, ledger: Ledger, wanted: dict[str, Any]) -> None:
         _mirror(file, copy)
 
 
-def end_service(run: Run, ledger: Ledger, name: str, role: str) -> None:
-    unit = name if name.endswith(".timer") else f"{name}.service"
-    if ledger.files.get(f"/etc/systemd/system/{unit}") == role and run.change(f"stop {name}"):
-        attempt("systemctl", "disable", "--now", "--", name)
-
-
 def _mirror(source: Path, target: Path) -> bool:
     """Whether they differed."""
     if file_digest(str(source)) == file_digest(str(target)):

@@ -10,6 +10,7 @@ from ..module_utils.ledger import HOME
 from ..module_utils.lustre import LNET_UNIT, live_lnet, module_field, why_in_use
 from ..module_utils.lustre_build import RUNNING, build, build_name, ensure_headers
 from ..module_utils.module import serve
+from ..module_utils.own_packages import installs_for
 from ..module_utils.packages import installed_versions, manager
 from ..module_utils.services import unit_status
 
@@ -161,6 +162,7 @@ def ensure_ahead(run: Run, params: dict[str, Any], what: str) -> dict[str, Any]:
     return ensure_packages(run, params, f"{what} for Linux {params['kernel']}")
 
 
+@installs_for("lustre_client")
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     """Gives what the action plugin needs to know."""
     is_ahead, params = bool(params["kernel"]), {**params, "kernel": params["kernel"] or RUNNING}

@@ -11,6 +11,7 @@ from typing import Any
 from ..module_utils import apt
 from ..module_utils.host import HostError, Run, execute
 from ..module_utils.module import serve
+from ..module_utils.own_packages import installs_for
 from ..module_utils.packages import ensure_packages, installed_versions, manager
 from ..module_utils.releases import record_archive
 from ..module_utils.source_tree import compile_in, cores, unpacked
@@ -113,6 +114,7 @@ def offer(files: list[str], folder: Path, name: str) -> None:
     (folder / "from").write_text(name)
 
 
+@installs_for("slurm_build")
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     """Gives what the action plugin needs to know."""
     if params["archive"]:

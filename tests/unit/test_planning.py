@@ -12,6 +12,9 @@ from motley.model.rules.routes import needed_routers
 from motley.operations.probe import Finding, Reading, probing_evaluator
 from sites import ROUTED, TINY, load, routed_with, write
 
+# Their keys are made up anew at each evaluation.
+MADE_UP = ("munge", "backup")
+
 
 def test_slurm_changes_are_told_by_node_whatever_the_folding():
     before = "MpiDefault=pmix\nNodeName=n[1-3] NodeAddr=10.0.0.[1-3] CPUs=2\n"
@@ -58,8 +61,7 @@ def test_shared_evaluation_gives_each_host_what_its_own_would(tmp_path, options)
     def second(shares):
         steps = Steps(evaluator)
         first = {step.role: step.arguments for step in steps.of_host("node1")} if shares else {}
-        # Munge's key is made up anew at each evaluation.
-        return first, [step for step in steps.of_host("node2") if step.role != "munge"]
+        return first, [step for step in steps.of_host("node2") if step.role not in MADE_UP]
 
     first, shared = second(True)
     assert shared == second(False)[1]
@@ -76,7 +78,7 @@ def test_values_in_common_give_way_to_a_hosts_own(tmp_path):
     shared = Steps(evaluator)
     for name in site.hosts:
         found, alone = (
-            [step for step in steps.of_host(name) if step.role != "munge"]
+            [step for step in steps.of_host(name) if step.role not in MADE_UP]
             for steps in (shared, Steps(evaluator))
         )
         assert found == alone

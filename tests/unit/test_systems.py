@@ -11,14 +11,16 @@ import pytest
 import yaml
 
 from ansible_collections.motley.hpc.plugins.filter.core import for_os, os_name
-from ansible_collections.motley.hpc.plugins.module_utils import dnf, selinux
-from ansible_collections.motley.hpc.plugins.module_utils.host import HostError, Run
+from ansible_collections.motley.hpc.plugins.module_utils import dnf, dnf_settings, selinux
+from ansible_collections.motley.hpc.plugins.module_utils.host import Run
+from ansible_collections.motley.hpc.plugins.module_utils.ledger import Ledger
 from ansible_collections.motley.hpc.plugins.module_utils.systems import read_release, system_name
-from ansible_collections.motley.hpc.plugins.modules import authselect, dnf_sources, slurm_upgrade
+from ansible_collections.motley.hpc.plugins.modules import slurm_upgrade
 from motley.engine.evaluate import Evaluator
 from motley.engine.paths import ROLES
 from motley.engine.steps import Steps
 from motley.model.load import load_site
+from motley.model.mistakes import InvalidSite
 from motley.model.systems import RELEASES, parse_system, uses_rpm
 from sites import ROUTED, load, mistakes, tiny_with
 
@@ -74,9 +76,7 @@ def steps_of(site, host):
 
 
 def files_in(steps):
-    states = [
-        json.loads(step.arguments["state"]) for step in steps if step.module == "state" and not step.tidies
-    ]
+    states = [json.loads(step.arguments["state"]) for step in steps if step.module == "state"]
     files = [file for state in states for file in state["files"] if file["content"] and not file["secret"]]
     return {file["path"]: base64.b64decode(file["content"]).decode(errors="replace") for file in files}
 
@@ -104,7 +104,7 @@ def test_each_task_resolves_and_each_template_renders(site_of, system):
     mirror = "" if system == "rhel9" else "repositories: {mirror: 'http://10.1.0.1/linux'}"
     site = site_of(f"os: {system}\n{mirror}")
     steps = [step for host in ("head1", "node1", "rtr1") for step in steps_of(site, host)]
-    assert {step.role for step in steps if not step.tidies} - {""} == {role.name for role in ROLES.iterdir()}
+    assert {step.role for step in steps} - {""} == {role.name for role in ROLES.iterdir()}
     for path, text in files_in(steps).items():
         if path.endswith(".repo"):
             (parser := configparser.ConfigParser()).read_string(text)
@@ -150,6 +150,7 @@ def test_slurms_packages_go_by_their_makers_names(site_of, changes, wanted):
 def test_mixed_systems_get_their_own_sources(site_of):
     site = site_of("""
     overrides: {node1: {os: rocky9}, rtr1: {os: ubuntu24.04}}
+    slurm: {MpiDefault: pmi2}
     repositories:
       mirror: http://10.1.0.1/debian
       by_os: {rocky9: {mirror: 'http://10.1.0.1/rocky'}}
@@ -211,20 +212,15 @@ def test_check_refuses(site_of, tmp_path, changes, said):
     assert said in "\n".join(map(str, mistakes(tmp_path, tiny_with(changes))))
 
 
-def test_check_warns_of_unlike_pmix(site_of):
-    site = site_of(f"{{scheduler: {SOURCE}, overrides: {{node1: {{os: debian12}}}}}}", tiny_with("{}"))
-    assert [each.cure for each in site.warnings] == ["set `slurm: {MpiDefault: pmi2}`"]
-
-
 def test_check_warns_of_firewalld_and_of_what_a_system_lacks(site_of):
     said = "\n".join(map(str, site_of("{os: rhel9}", tiny_with("{}")).warnings))
     assert "keeps Slurm's ports closed" in said
     assert "the roles need EPEL" in said
-    site = site_of(
-        f"{{os: openeuler24.03, scheduler: {SOURCE}, backup: {{}}, access: {{firewall: false}}}}",
-        tiny_with("{}"),
-    )
-    assert [each.problem for each in site.warnings] == ["openeuler24.03 has no age, which `backup` needs"]
+    with pytest.raises(InvalidSite, match=r"openeuler24\.03 has no age"):
+        site_of(
+            f"{{os: openeuler24.03, scheduler: {SOURCE}, backup: {{}}, access: {{firewall: false}}}}",
+            tiny_with("{}"),
+        )
 
 
 @pytest.mark.parametrize("system", RELEASES)
@@ -258,16 +254,18 @@ def test_host_ansible_and_admin_agree_on_the_name(release, facts, typed, name):
 
 def test_dnf_proxy_comes_and_goes_without_a_trace():
     own = "[main]\ngpgcheck=1\nproxy=http://old:1\nexclude=kernel*\n"
-    changed = dnf_sources.with_proxy(own, "http://new:2")
+    changed = dnf_settings.with_proxy(own, "http://new:2")
     (parser := configparser.ConfigParser()).read_string(changed)
     assert dict(parser["main"]) == {"proxy": "http://new:2", "gpgcheck": "1", "exclude": "kernel*"}
-    assert dnf_sources.with_proxy(changed, "http://new:2") == changed
-    assert dnf_sources.with_proxy(changed, "") == own
+    assert dnf_settings.with_proxy(changed, "http://new:2") == changed
+    assert dnf_settings.with_proxy(changed, "") == own
 
 
 def test_only_the_named_source_is_turned_on():
     text = "[crb]\nname=CRB\nenabled=0\n\n[crb-debuginfo]\nenabled=0"
-    assert dnf_sources.with_enabled(text, "crb") == "[crb]\nname=CRB\nenabled=1\n\n[crb-debuginfo]\nenabled=0"
+    assert (
+        dnf_settings.with_enabled(text, "crb") == "[crb]\nname=CRB\nenabled=1\n\n[crb-debuginfo]\nenabled=0"
+    )
 
 
 def test_rpm_file_is_known_by_its_name():
@@ -304,27 +302,6 @@ def stand_ins(tmp_path, monkeypatch):
     return write
 
 
-@pytest.mark.parametrize(
-    ("current", "selected"),
-    [
-        ("exit 2", ["authselect select --force sssd"]),
-        ("echo minimal with-faillock with-altfiles", ["authselect select --force sssd with-faillock"]),
-        ("echo sssd with-mkhomedir", []),
-        ("echo custom/site", []),
-    ],
-)
-def test_authselect_keeps_features_and_a_sites_profile(stand_ins, current, selected):
-    called = stand_ins(authselect=f"case $1 in current) {current};; list-features) echo with-faillock;; esac")
-    authselect.ensure(Run(False), {"profile": "sssd"})
-    assert [line for line in called() if " select " in line] == selected
-
-
-def test_authselect_leaves_another_directory_alone(stand_ins):
-    stand_ins(authselect="echo winbind")
-    with pytest.raises(HostError, match="winbind"):
-        authselect.ensure(Run(False), {"profile": "sssd"})
-
-
 def test_dnf_holds_slurm_to_the_clusters_release(stand_ins, tmp_path, monkeypatch):
     called = stand_ins(dnf="")
     monkeypatch.setattr(dnf, "SLURM_PIN", tmp_path / "pin")
@@ -342,8 +319,10 @@ def test_selinux_gets_only_the_difference(stand_ins, tmp_path, monkeypatch):
         semodule=f"[ $1 = --install ] && mkdir -p {module} || rmdir {module}",
     )
 
+    ledger = Ledger(read_only=False, home=tmp_path / "ledger")
+
     def changes(*rules):
-        selinux.ensure_selinux(run := Run(False), "x", {"booleans": ["on", "off"], "rules": rules})
+        selinux.ensure_selinux(run := Run(False), ledger, "x", {"booleans": ["on", "off"], "rules": rules})
         return run.changes
 
     assert changes("(a)") == []
@@ -355,3 +334,5 @@ def test_selinux_gets_only_the_difference(stand_ins, tmp_path, monkeypatch):
     assert changes("(b)") == ["load the SELinux module motley_x"]
     assert changes() == ["remove the SELinux module motley_x"]
     assert changes() == []
+    selinux.release_booleans(run := Run(False), ledger)
+    assert run.changes == ["turn off SELinux's off"]

@@ -38,10 +38,12 @@ fabric_kernel_stack:
   - "{{ fabric_managers | map('extract', fabric_system.managers) }}"
   - "{{ fabric_system.omnipath_firmware if 'omnipath' in fabric_kinds and fabric_installs_firmware else [] }}"
   - "{{ fabric_system.omnipath_reports if 'omnipath' in fabric_kinds and fabric_installs_reports else [] }}"
+fabric_stack_packages: "{{ fabric_vendor_packages if fabric_stack == 'vendor' else fabric_system.stack }}"
 
 fabric_state:
   # An OFED brings its own tools and subnet manager, which conflict with the distribution's.
   packages: "{{ fabric_system.base + (fabric_vendor_packages if fabric_stack == 'vendor' else fabric_kernel_stack | flatten) }}"
+  roll_for: "{{ [] if inventory_hostname in motley_rolled | default([]) else fabric_stack_packages }}"
   files:
     - {path: /etc/security/limits.d/90-motley-rdma.conf, source: limits.conf}
     - {path: "{{ fabric_program }}", source: ipoib.py, mode: "0755"}

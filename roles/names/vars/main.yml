@@ -4,4 +4,5 @@ names_state:
   files:
     - path: /etc/hosts
       template: hosts.j2
+      is_hosts_block: true
       when: "{{ names_hosts | length > 0 }}"

@@ -19,10 +19,3 @@
     key: motley_unfit
   changed_when: false
   when: preflight_found.problems | length > 0
-
-- name: A role that has nothing left to declare here runs once more, to take its files back
-  ansible.builtin.group_by:
-    key: motley_{{ item }}
-  changed_when: false
-  loop: "{{ preflight_found.owners | intersect(preflight_tidying_roles) }}"
-  when: "'motley_' ~ item not in group_names"

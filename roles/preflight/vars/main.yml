@@ -6,4 +6,3 @@ preflight_software_account:
 preflight_accounts: "{{ preflight_slurm_account + (preflight_software_account if 'motley_modules' in group_names else []) }}"
 # munge_key is defined here only where the site sets it itself.
 preflight_checks_key: "{{ 'motley_munge' in group_names and munge_key is undefined }}"
-preflight_tidying_roles: [repositories, firewall, provisioner, kernel, mounts, users, slurm_build, backup, adopt, torque, portal, extras]

@@ -34,27 +34,24 @@ provisioner_files:
   - {path: /etc/systemd/system/motley-dhcp.service, template: motley-dhcp.service.j2}
   - {path: /etc/systemd/system/motley-install.service, template: motley-install.service.j2}
 provisioner_roles: "{{ motley_host.roles | default([]) }}"
-# A file has one role, and the portal has this one too. On the monitor it stays away, for Ganglia's sake.
+# A file has one role, and the portal has this one too.
 provisioner_nginx_files:
   - path: "{{ provisioner_system.nginx_default }}"
     absent: true
-    when: "{{ provisioner_system.nginx_default and 'portal' not in provisioner_roles and (provisioner_enabled or 'monitor' in provisioner_roles) }}"
+    when: "{{ provisioner_system.nginx_default and 'portal' not in provisioner_roles }}"
 
 provisioner_state:
   groups:
-    - {name: motley-install, gid: "{{ provisioner_site.uid | default(0) }}", when: "{{ provisioner_enabled }}"}
+    - {name: motley-install, gid: "{{ provisioner_site.uid | default(0) }}"}
   users:
-    - {name: motley-install, uid: "{{ provisioner_site.uid | default(0) }}", group: motley-install, when: "{{ provisioner_enabled }}"}
-  packages: "{{ provisioner_system.packages if provisioner_enabled else [] }}"
-  borrowed: "{{ provisioner_system.borrowed if provisioner_enabled else {} }}"
-  ended: "{{ [] if provisioner_enabled else ['motley-dhcp', 'motley-install'] }}"
-  files: "{{ (provisioner_files if provisioner_enabled else []) + provisioner_nginx_files }}"
+    - {name: motley-install, uid: "{{ provisioner_site.uid | default(0) }}", group: motley-install}
+  packages: "{{ provisioner_system.packages }}"
+  borrowed: "{{ provisioner_system.borrowed }}"
+  files: "{{ provisioner_files + provisioner_nginx_files }}"
   services:
     - name: motley-install
       restart_on: [/etc/systemd/system/motley-install.service, "{{ provisioner_home }}/nginx.conf"]
       hint: Is `provisioning.port` free, and has this host its address on that network?
-      when: "{{ provisioner_enabled }}"
     - name: motley-dhcp
       restart_on: [/etc/systemd/system/motley-dhcp.service, "{{ provisioner_home }}/dnsmasq.conf", "{{ provisioner_home }}/hosts"]
       hint: Does another DHCP or TFTP server run on this host?
-      when: "{{ provisioner_enabled }}"

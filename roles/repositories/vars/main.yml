@@ -66,8 +66,6 @@ repositories_files:
     - {path: /etc/yum.repos.d/motley.repo, template: mirror.repo.j2, when: "{{ repositories_mirror }}"}
     - {path: "/etc/yum.repos.d/motley-{name}.repo", template: extra.repo.j2, each: "{{ repositories_extra }}"}
     - {path: /etc/motley/slurm-pin, content: "{{ repositories_slurm_release }}\n", when: "{{ repositories_slurm_release }}"}
-    # Only a file makes a host one that this role tidies.
-    - {path: /etc/motley/dnf-proxy, content: "{{ repositories_proxy }}\n", when: "{{ repositories_proxy }}"}
 repositories_common_files:
   - {path: "{item}", absent: true, each: "{{ repositories_system.shipped }}", when: "{{ repositories_mirror }}"}
   - path: "{{ repositories_system.key_folder }}/motley-{name}.asc"

@@ -20,5 +20,5 @@ torque_files:
     mode: "0755"
 
 torque_state:
-  packages: "{{ torque_system.packages if torque_enabled and torque_install else [] }}"
-  files: "{{ torque_files if torque_enabled else [] }}"
+  packages: "{{ torque_system.packages if torque_install else [] }}"
+  files: "{{ torque_files }}"

@@ -7,9 +7,11 @@ import time
 
 import pytest
 
+from ansible_collections.motley.hpc.plugins.module_utils.hosts_file import with_block
 from motley.checks.cluster import Cluster
 from motley.derive.slurm import cluster_settings
-from motley.engine.state import unit_name
+from motley.engine.declaration import File
+from motley.engine.state import RoleState, unit_name
 from motley.model.systems import uses_rpm
 
 # Munge refuses a credential from further off than its lifetime; job times go wrong long before.
@@ -44,6 +46,13 @@ def test_pinned_kernel_runs(cluster: Cluster, name: str) -> None:
     assert running == pinned, f"it runs Linux {running}, not {pinned}; `roll` makes the change"
 
 
+def wanted_digest(cluster: Cluster, name: str, state: RoleState, file: File) -> str:
+    content = state.content(file)
+    if file.is_hosts_block:
+        content = with_block(cluster.host(name).run(shlex.join(["cat", file.path])).stdout_bytes, content)
+    return hashlib.sha256(content).hexdigest()
+
+
 def test_files_are_as_rendered(cluster: Cluster, name: str) -> None:
     files = [(state, file) for state in cluster.states(name) for file in state.files]
     paths = [file.path for _, file in files]
@@ -60,7 +69,7 @@ def test_files_are_as_rendered(cluster: Cluster, name: str) -> None:
             faults += [f"{file.path} should not exist"] if file.path in attributes else []
         elif file.path not in attributes:
             faults.append(f"{file.path} is missing")
-        elif not file.secret and digests.get(file.path) != hashlib.sha256(state.content(file)).hexdigest():
+        elif not file.secret and digests.get(file.path) != wanted_digest(cluster, name, state, file):
             faults.append(f"{file.path} differs")
         elif attributes[file.path] != wanted:
             faults.append(f"{file.path} is {attributes[file.path]}, not {wanted}")

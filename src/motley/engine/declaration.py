@@ -60,6 +60,8 @@ class File(Owned):
     secret: bool = False
     # For now, a copy that exists stays as it is.
     held: bool = False
+    # The bytes are Motley's block of a hosts file, whose other lines are kept.
+    is_hosts_block: bool = False
     # A command that must accept the new file, named by %s, before it goes live.
     validate_with: list[str] = Field(default=[], alias="validate")
 
@@ -127,10 +129,11 @@ class Declaration(Entry):
     borrowed: Borrowed = Borrowed()
     # A package would start its daemon on the shipped settings.
     hold_daemons: bool = True
+    # On a host that has the role, the first install of one of these waits for `roll`, and the role with it.
+    roll_for: list[str] = []
     groups: list[Group] = []
     users: list[User] = []
-    # Services whose unit file the role wrote, and now takes back.
-    ended: list[str] = []
+    ended: list[str] = Field(default=[], exclude=True)
     directories: list[Directory] = []
     files: list[File] = []
     # Roles whose files it may not take over.

@@ -21,6 +21,7 @@ from motley.engine.declaration import Declaration
 from motley.engine.lookups import loader_for
 from motley.engine.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
 from motley.engine.remote import Login, login_from
+from motley.engine.removal import role_names
 from motley.engine.secrets import SecretStore
 from motley.engine.state import RoleState
 from motley.model.description import PLUGIN
@@ -54,6 +55,7 @@ class Role:
     defaults: dict[str, Any]
     variables: dict[str, Any]
     tasks: list[dict[str, Any]]
+    has_dependencies: bool = False
 
     @property
     def name(self) -> str:
@@ -83,7 +85,7 @@ class Evaluator:
         # It makes itself known to the manager.
         HostVars(self._inventory, self._variables, self._loader)
         self.plays: list[dict[str, Any]] = self._read(SITE_PLAYBOOK)
-        names = (name.rpartition(".")[2] for play in self.plays for name in play.get("roles", ()))
+        names = (name for play in self.plays for name in role_names(play))
         self.roles = {name: self._role(ROLES / name) for name in names}
 
     def states(self, host_name: str) -> list[RoleState]:
@@ -91,7 +93,8 @@ class Evaluator:
         variables, states = self.variables(host_name), []
         groups = variables["group_names"]
         for name, role in self.roles.items():
-            if f"motley_{name}" in groups or (name == "lnet" and "motley_handed_over" in groups):
+            is_on_host = f"motley_{name}" in groups or (name == "lnet" and "motley_handed_over" in groups)
+            if is_on_host and f"{name}_state" in role.variables:
                 with explained(f"{host_name}: role {name}"):
                     templar = self.templar(role.over(variables))
                     declared = Declaration.model_validate(
@@ -120,4 +123,8 @@ class Evaluator:
         return self._loader.load_from_file(str(file), unsafe=True, trusted_as_template=True)
 
     def _role(self, path: Path) -> Role:
-        return Role(path, *(self._read(path / part / "main.yml") for part in ("defaults", "vars", "tasks")))
+        files = (path / part / "main.yml" for part in ("defaults", "vars", "tasks", "meta"))
+        defaults, variables, tasks, meta = (self._read(file) if file.exists() else None for file in files)
+        return Role(
+            path, defaults or {}, variables or {}, tasks or [], bool((meta or {}).get("dependencies"))
+        )

@@ -8,6 +8,7 @@ from typing import Any
 
 from motley.derive.tables import SITE_TABLES
 from motley.engine.evaluate import Role
+from motley.engine.keywords import conditions_of
 
 ABSENT = object()
 # What Motley's lookups read.
@@ -23,7 +24,7 @@ OPEN_ENDED = re.compile(
 
 
 def inputs(role: Role, variables: Mapping[str, Any]) -> dict[str, Any]:
-    conditions = (f"{{{{ {task['when']} }}}}" for task in role.tasks if "when" in task)
+    conditions = (f"{{{{ {each} }}}}" for task in role.tasks for each in conditions_of(task))
     return reached_from({*_template_words(role.path), *_words([role.tasks, *conditions])}, variables)
 
 

@@ -45,12 +45,14 @@ def main(request: dict[str, Any]) -> None:
         services.read_ahead(declared_units(request["steps"]))
     results: list[dict[str, Any]] = []
     rewritten: set[str] = set()
+    foreseen: dict[str, Any] = {}
     for step in request["steps"]:
-        is_idle = step["tidies"] and step["role"] not in results[0].get("owners", ())
-        if is_idle or not step["module"]:
+        if not step["module"]:
             results.append({"changes": [], "pending": [], "diff": []})
             continue
         ensure = importlib.import_module(f"sent.modules.{step['module']}").ensure
         run = host.Run(request["check_mode"], rewritten=rewritten)
-        results.append(module.outcome(ensure, run, step["arguments"]))
+        more = {"foreseen": foreseen} if "foreseen" in step["arguments"] else {}
+        results.append(module.outcome(ensure, run, {**step["arguments"], **more}))
+        foreseen.update(results[-1].pop("claims", {}))
     print(f"\n{json.dumps(results)}")

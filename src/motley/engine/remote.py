@@ -42,8 +42,6 @@ class Step:
     module: str
     arguments: dict[str, Any]
     role: str = ""
-    # Only for a host that still has files of this role.
-    tidies: bool = False
 
 
 def login_from(variable: Callable[[str], Any], is_shared: bool = False) -> Login:

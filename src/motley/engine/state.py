@@ -11,6 +11,7 @@ from typing import Any
 from ansible.template import Templar, trust_as_template
 
 from motley.engine.declaration import Declaration, File, Mount, Service
+from motley.engine.removal import removal_of
 
 MOUNT_UNIT = """\
 # Managed by Motley. Changes made here are lost.
@@ -57,17 +58,33 @@ class RoleState:
     def payload(self) -> dict[str, Any]:
         """What the state module takes."""
         wanted = self.declared.model_dump(exclude={"files", "mounts"})
-        wanted["role"] = self.name
+        wanted["role"], wanted["origin"] = self.name, "site" if self._is_the_sites() else "alone"
+        wanted["skip_exec_stop"] = removal_of(self.role_path).skip_exec_stop
         wanted["mounts"] = [
-            {"path": mount.path, "source": mount.source, "service": _unit(mount).model_dump()}
+            mount.model_dump(include={"path", "source", "exported"}) | {"service": _unit(mount).model_dump()}
             for mount in self.declared.mounts
         ]
         wanted["files"] = [
-            file.model_dump(include={"path", "owner", "group", "mode", "secret", "held", "validate_with"})
+            file.model_dump(
+                include={
+                    "path",
+                    "owner",
+                    "group",
+                    "mode",
+                    "secret",
+                    "held",
+                    "validate_with",
+                    "is_hosts_block",
+                }
+            )
             | {"content": None if file.absent else base64.b64encode(self.content(file)).decode()}
             for file in self.files
         ]
         return wanted
+
+    def _is_the_sites(self) -> bool:
+        variables = self.templar.available_variables
+        return "motley_site" in variables and f"motley_{self.name}" in variables.get("group_names", ())
 
     def _render(self, template: str, item: Any) -> str:
         variables = ChainMap({"item": item}, self.templar.available_variables)

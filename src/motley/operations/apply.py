@@ -27,7 +27,7 @@ Play = dict[str, Any]
 # Later plays read what it registers.
 GPU_PLAY = "GPU changes"
 # They disturb no job, and bring what a new kernel or Slurm needs.
-AHEAD_PLAYS = ("Package sources", "Kernel", "Lustre client", "Slurm's packages")
+AHEAD_PLAYS = ("Early clean-up", "Package sources", "Kernel", "Lustre client", "Slurm's packages")
 
 
 def apply(
@@ -39,16 +39,16 @@ def apply(
     wait: int = 0,
     before: str = "",
     allowed: Sequence[str] = (),
-    is_rolling: bool = False,
+    rolled: Sequence[str] = (),
 ) -> Outcome:
     """`wait` is the seconds to wait for jobs on what is removed. `before` names a play at which to end."""
     require_real(site)
     secrets = SecretStore.of(site)
     if secrets.ensure_password():
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
-    evaluator = probing_evaluator(site, wait, allowed, is_rolling)
+    evaluator = probing_evaluator(site, wait, allowed, rolled)
     with cluster_lock(site, evaluator, "motley apply", say, chosen):
-        variables = run_variables(wait, allowed, is_rolling)
+        variables = run_variables(wait, allowed, rolled)
         run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
         if is_full:
@@ -57,7 +57,7 @@ def apply(
             readings = probe(site, evaluator, chosen, say)
             if wait and readings.get(site.serving_controller.name, Reading()).silence:
                 # Nobody would drain and wait, so the other controller must refuse.
-                readings = probe(site, probing_evaluator(site, 0, allowed, is_rolling), chosen, say)
+                readings = probe(site, probing_evaluator(site, 0, allowed, rolled), chosen, say)
             run.play_stale(readings, before)
     return run.outcome()
 
@@ -68,9 +68,9 @@ def require_applied(
     say: Callable[[str], None],
     before: str = "",
     allowed: Sequence[str] = (),
-    is_rolling: bool = False,
+    rolled: Sequence[str] = (),
 ) -> Outcome:
-    return _required(apply(site, chosen, say, before=before, allowed=allowed, is_rolling=is_rolling))
+    return _required(apply(site, chosen, say, before=before, allowed=allowed, rolled=rolled))
 
 
 def apply_ahead(site: Site, readings: dict[str, Reading], say: Callable[[str], None]) -> None:

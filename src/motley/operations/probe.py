@@ -32,7 +32,7 @@ class Finding:
         changes = self.result["changes"]
         opaque = [each for each in changes if each.startswith("install ") or each.endswith(".mount")]
         is_unforeseen = opaque if self.module == "state" else changes
-        return bool(is_unforeseen or self.result.get("failed"))
+        return bool(not self.module or is_unforeseen or self.result.get("failed"))
 
 
 @dataclass
@@ -67,13 +67,13 @@ class Reading:
 
 
 def probing_evaluator(
-    site: Site, wait: int = 0, allowed: Sequence[str] = (), is_rolling: bool = False
+    site: Site, wait: int = 0, allowed: Sequence[str] = (), rolled: Sequence[str] = ()
 ) -> Evaluator:
-    return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, is_rolling)})
+    return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, rolled)})
 
 
-def run_variables(wait: int, allowed: Sequence[str], is_rolling: bool) -> dict[str, Any]:
-    return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_is_rolling": is_rolling}
+def run_variables(wait: int, allowed: Sequence[str], rolled: Sequence[str]) -> dict[str, Any]:
+    return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_rolled": list(rolled)}
 
 
 def probe(
@@ -104,8 +104,4 @@ def _read(login: Login, own: list[Step], for_cluster: list[Step]) -> Reading:
         Finding(s.play, s.role, s.module, result, s.arguments)
         for s, result in zip(steps, results, strict=True)
     ]
-    owners = results[0].get("owners", ())
-    pairs = zip(own, found, strict=False)
-    return Reading(
-        [each for step, each in pairs if not step.tidies or step.role in owners], found[len(own) :]
-    )
+    return Reading(found[: len(own)], found[len(own) :])

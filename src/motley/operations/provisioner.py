@@ -65,7 +65,7 @@ class Provisioner:
         say(f"Setting up DHCP, TFTP and HTTP on {self._name}")
         steps = Steps(self._evaluator)
         for role in ROLES:
-            own = [step for step in steps.of_host(self._name, role) if not step.tidies]
+            own = steps.of_host(self._name, role)
             for result in run_steps(self._login, own, False, LONGEST_MODULE_SECONDS) if own else ():
                 if result.get("failed"):
                     raise Failure(f"{self._name}: {result['msg']}")

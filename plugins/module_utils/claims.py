@@ -1,0 +1,79 @@
+"""What each role wants on a host. What the ledger has, and no role claims, is taken out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .files import dropped_files
+from .host import Run
+from .ledger import Ledger, no_claims, unit_of_file
+from .own_services import forget_service, stop_service
+
+
+def claims_of(wanted: dict[str, Any]) -> dict[str, Any]:
+    """Of a role's declared state."""
+    return {
+        "origin": wanted["origin"],
+        "packages": sorted({*wanted["packages"], *wanted["borrowed"]["packages"]}),
+        "files": sorted(file["path"] for file in wanted["files"]),
+        "directories": sorted(each["path"] for each in wanted["directories"]),
+        "booleans": sorted(wanted["selinux"]["booleans"]),
+        "mounts": sorted(mount["service"]["name"] for mount in wanted["mounts"]),
+        "services": {
+            each["name"]: {"restart_on": each["restart_on"], "reload": each["reload"]}
+            for each in wanted["services"]
+        },
+    }
+
+
+def own_units(paths: Collection[str]) -> list[str]:
+    """The services that these files define."""
+    return [unit for unit in map(unit_of_file, paths) if unit and not unit.endswith(".mount")]
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """The services that no role wants any more, with how each rereads its files."""
+
+    services: dict[str, dict[str, Any]]
+
+    def stop(self, run: Run, ledger: Ledger, skip_exec_stop: Sequence[str]) -> None:
+        """Before their files go."""
+        for name in (name for name in self.services if name not in skip_exec_stop):
+            stop_service(run, ledger, name)
+
+    def stop_rest(self, run: Run, ledger: Ledger, skip_exec_stop: Sequence[str]) -> None:
+        """Once systemd has forgotten their unit files."""
+        for name in (name for name in self.services if name in skip_exec_stop):
+            stop_service(run, ledger, name)
+
+    def forget(self, run: Run, ledger: Ledger) -> None:
+        for name, how in self.services.items():
+            forget_service(run, ledger, name, how)
+
+
+def claim(ledger: Ledger, role: str, claims: dict[str, Any] | None) -> Dropped:
+    """In place of the role's earlier claims. With None, it leaves the host."""
+    before = ledger.roles.pop(role, no_claims())
+    if claims:
+        ledger.roles[role] = claims
+    ledger.has_dropped_packages |= not claims or not set(before["packages"]) <= set(claims["packages"])
+    files = set(dropped_files(ledger, role, ())) - ledger.claimed("files")
+    # Timers first, or one could start its service again.
+    names = sorted(
+        {*before["services"], *own_units(files)}, key=lambda name: (not name.endswith(".timer"), name)
+    )
+    wanted = ledger.claimed("services")
+    return Dropped({name: before["services"].get(name, {}) for name in names if name not in wanted})
+
+
+def foresee(ledger: Ledger, claims: dict[str, dict[str, Any]]) -> None:
+    """In check mode: records what the roles would have."""
+    for role, each in claims.items():
+        for name in claim(ledger, role, each).services:
+            ledger.services.pop(name, None)
+        for path in dropped_files(ledger, role, each["files"]):
+            del ledger.files[path]
+        ledger.files.update({path: role for path in each["files"] if path in ledger.files})

@@ -1,0 +1,78 @@
+"""Folders. One that Motley made goes when it is empty and no longer wanted; what users put there stays."""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+import shutil
+import stat
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from .accounts import find
+from .host import HostError, Run
+from .ledger import Ledger
+
+
+def note_folders(ledger: Ledger, directories: list[dict[str, Any]]) -> None:
+    """The owner and mode of those that are about to get others for the first time."""
+    known = ledger.claimed("directories") | ledger.folders.keys()
+    for wanted in (each for each in directories if each["path"] not in known and not each["keep_existing"]):
+        if (path := Path(wanted["path"])).is_dir() and not has_attributes(path, wanted):
+            ledger.folders[str(path)] = _attributes(path)
+
+
+def ensure_directory(run: Run, ledger: Ledger, wanted: dict[str, Any]) -> None:
+    path = Path(wanted["path"])
+    if path.is_dir() and (wanted["keep_existing"] or has_attributes(path, wanted)):
+        return
+    if run.change(f"{'set owner and mode of' if path.is_dir() else 'make'} {path}"):
+        make_folder(ledger, path)
+        set_attributes(path, wanted)
+
+
+def make_folder(ledger: Ledger, path: Path) -> None:
+    missing = [each for each in (path, *path.parents) if not os.path.lexists(each)]
+    path.mkdir(parents=True, exist_ok=True)
+    ledger.folders.update({str(each): [] for each in missing})
+
+
+def release_folders(run: Run, ledger: Ledger, mounted: Collection[str]) -> None:
+    used = {*ledger.files, *ledger.claimed("directories"), *(each["path"] for each in ledger.mounts.values())}
+    wanted = used | {str(parent) for path in used for parent in Path(path).parents}
+    gone = {path for path in run.rewritten if not os.path.lexists(ledger.original(path))}
+    for name in sorted(ledger.folders, reverse=True):
+        path, before = Path(name), ledger.folders[name]
+        if name in (used if before else wanted):
+            continue
+        if name in mounted or not path.is_dir() or path.is_symlink():
+            pass
+        elif before:
+            if _attributes(path) != before and run.change(f"set owner and mode of {path}"):
+                os.chown(path, before[0], before[1])
+                path.chmod(before[2])
+        elif os.access(path, os.R_OK) and all(str(each) in gone for each in path.iterdir()):
+            gone.add(name)
+            if run.change(f"remove the empty folder {path}"):
+                path.rmdir()
+        del ledger.folders[name]
+
+
+def has_attributes(path: Path, wanted: dict[str, Any]) -> bool:
+    owner, group = find(pwd.getpwnam, wanted["owner"]), find(grp.getgrnam, wanted["group"])
+    return _attributes(path) == [owner and owner.pw_uid, group and group.gr_gid, int(wanted["mode"], 8)]
+
+
+def set_attributes(path: Path, wanted: dict[str, Any]) -> None:
+    try:
+        shutil.chown(path, wanted["owner"], wanted["group"])
+    except LookupError as error:
+        raise HostError(f"{wanted['path']}: {error}") from None
+    path.chmod(int(wanted["mode"], 8))
+
+
+def _attributes(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)]

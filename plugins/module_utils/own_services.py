@@ -1,0 +1,80 @@
+"""Gives back a service that no role wants any more, as it was before Motley."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .host import Run, attempt, execute
+from .ledger import UNITS, Ledger
+from .services import file_digest, unit_status
+
+# Whatever the record says: under socket activation it looks as if Motley had turned it on.
+WAY_IN = ("ssh", "sshd")
+RUNNING = ("active", "activating", "reloading")
+
+
+def note_services(ledger: Ledger, names: Iterable[str]) -> None:
+    """Before anything is installed or started."""
+    for name in (name for name in names if name not in ledger.found and "@." not in name):
+        if name in ledger.services or _unit_file(name) in ledger.files:
+            ledger.found[name] = _deduced(ledger, name)
+        else:
+            status = unit_status(name)
+            is_enabled = status["UnitFileState"] in ("enabled", "generated")
+            ledger.found[name] = {"enabled": is_enabled, "active": status["ActiveState"] in RUNNING}
+
+
+def _deduced(ledger: Ledger, name: str) -> dict[str, bool]:
+    """Format 1 did not record it, but the link that enables a unit is older than Motley's folder or not."""
+    unit = _unit_file(name)
+    links = [link.lstat().st_mtime for link in Path(UNITS).glob("*.wants/*") if link.name == Path(unit).name]
+    born = attempt("stat", "--format=%W", str(ledger.home)).stdout.strip()
+    if links and born.isdigit() and int(born):
+        was_there = min(links) < int(born)
+    else:
+        was_there = unit not in ledger.files or os.path.lexists(ledger.original(unit))
+    return {"enabled": was_there, "active": was_there}
+
+
+def was_there(ledger: Ledger, name: str) -> bool:
+    note_services(ledger, [name])
+    return name in WAY_IN or name not in ledger.found or any(ledger.found[name].values())
+
+
+def stop_service(run: Run, ledger: Ledger, name: str) -> None:
+    """Unless it was there before. Its files are still in place."""
+    stays = was_there(ledger, name)
+    if name in WAY_IN or name not in ledger.found:
+        return
+    ledger.save()
+    status = unit_status(name)
+    is_ours = status["UnitFileState"] == "enabled" and not ledger.found[name]["enabled"]
+    if is_ours and run.change(f"disable {name}"):
+        execute("systemctl", "disable", "--", name)
+    if not stays and status["ActiveState"] in RUNNING and run.change(f"stop {name}"):
+        execute("systemctl", "stop", "--", name)
+    if not stays and not run.check_mode:
+        attempt("systemctl", "reset-failed", "--", name)
+
+
+def forget_service(run: Run, ledger: Ledger, name: str, how: dict[str, Any]) -> None:
+    """One that goes on running rereads the files that have been put back."""
+    read = ledger.services.get(name, {}).get("read", {})
+    stale = {path for path, digest in read.items() if path in run.rewritten or file_digest(path) != digest}
+    if stale and was_there(ledger, name) and unit_status(name)["ActiveState"] == "active":
+        if stale.intersection(how.get("restart_on", ())):
+            if run.change(f"restart {name}"):
+                execute("systemctl", "restart", "--", name)
+        elif run.change(f"reload {name}"):
+            execute(*(how.get("reload") or ["systemctl", "reload-or-restart", "--", name]))
+    ledger.services.pop(name, None)
+    ledger.found.pop(name, None)
+    ledger.save()
+
+
+def _unit_file(name: str) -> str:
+    has_kind = name.endswith((".service", ".timer", ".socket", ".path", ".mount"))
+    return f"{UNITS}/{name}" if has_kind else f"{UNITS}/{name}.service"

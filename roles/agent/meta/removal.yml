@@ -1,0 +1,2 @@
+---
+discards: [/usr/local/lib/motley/node]

@@ -1,0 +1,2 @@
+---
+discards: [/opt/motley/apptainer-*]

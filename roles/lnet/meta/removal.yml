@@ -1,0 +1,2 @@
+---
+in_use: lnet_in_use

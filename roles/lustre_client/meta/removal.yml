@@ -1,0 +1,3 @@
+---
+in_use: lnet_in_use
+discards: [/var/lib/motley/lustre-builds]

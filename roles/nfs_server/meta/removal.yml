@@ -1,0 +1,3 @@
+---
+# A client cannot unmount cleanly once its server has stopped.
+stage: last

@@ -1,0 +1,3 @@
+---
+waits_for_jobs: false
+discards: [/usr/local/lib/motley-portal]

@@ -1,0 +1,3 @@
+---
+waits_for_jobs: false
+undo: keep_nginx_off

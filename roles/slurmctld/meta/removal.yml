@@ -1,0 +1,2 @@
+---
+in_use: controller_in_use

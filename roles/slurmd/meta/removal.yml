@@ -1,0 +1,3 @@
+---
+# It would drain the node.
+skip_exec_stop: [motley-mount-guard]

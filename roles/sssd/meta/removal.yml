@@ -1,0 +1,4 @@
+---
+# useradd refuses a name that the directory still has.
+stage: first
+undo: leave_directory
