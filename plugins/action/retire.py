@@ -18,7 +18,9 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         assert task_vars is not None
         leaving = {str(name): dict(each) for name, each in self._task.args["leaving"].items()}
-        user, _, arguments = login_from(task_vars["hostvars"][task_vars["inventory_hostname"]].get)
+        user, _, arguments = controller = login_from(
+            task_vars["hostvars"][task_vars["inventory_hostname"]].get
+        )
 
         def retire(name: str) -> dict[str, Any]:
             step = Step("", "retire", {"leaving": {name: leaving[name]}})
@@ -31,9 +33,12 @@ class ActionModule(ActionBase):
 
         with ThreadPoolExecutor(AT_ONCE) as pool:
             results = dict(zip(leaving, pool.map(retire, leaving), strict=True))
+        if cleaned := [name for name, each in results.items() if "msg" not in each]:
+            run_steps(controller, [Step("", "retire", {"cleaned": cleaned})], check_mode=False)
         changes = [change for each in results.values() for change in each["changes"]]
         pending = [
-            f"{name} may still have the cluster's daemons and secrets; wipe it before reuse ({each['msg']})"
+            f"{name} may still have the cluster's daemons and secrets; "
+            f"`apply` once it answers, or `rotate` ({each['msg']})"
             for name, each in results.items()
             if "msg" in each
         ]

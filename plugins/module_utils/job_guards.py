@@ -52,9 +52,10 @@ def key_problems(slurm: Slurm, ledger: Ledger, digest: str) -> Iterator[str]:
     in_use = {read.get(MUNGE_KEY), file_digest(MUNGE_KEY)}
     if not digest:
         yield f"Slurm is running, and a new munge key would end its jobs; bring back secrets/, or {cure}"
+    # Suspended jobs outlive a new key, as they do in `rotate`.
     elif (
         digest not in in_use
         and slurm.answers()
-        and slurm.ask("squeue", "--all", "--noheader", "--states=R,S,CF,ST")
+        and slurm.ask("squeue", "--all", "--noheader", "--states=R,CF,ST")
     ):
         yield f"jobs are running with another munge key than the site's; wait for them, or {cure}"

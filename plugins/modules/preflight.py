@@ -1,6 +1,7 @@
 #!/usr/bin/python
 from __future__ import annotations
 
+import json
 import platform
 import socket
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from typing import Any
 from ..module_utils.accounts import id_clashes
 from ..module_utils.host import HostError, Run
 from ..module_utils.job_guards import key_problems, moved_foundations
+from ..module_utils.leaving_users import user_problems
 from ..module_utils.ledger import Ledger
 from ..module_utils.module import serve
-from ..module_utils.mounts import mount_problems
+from ..module_utils.mounts import live_mounts, mount_problems
+from ..module_utils.obstacles import site_transition
 from ..module_utils.packages import installed_versions
 from ..module_utils.releases import recorded, recorded_archive, stops_between
-from ..module_utils.removals import removal_problems
+from ..module_utils.saved_state import lost_state, unseen_jobs
 from ..module_utils.services import unit_status
 from ..module_utils.slurm import Slurm
 from ..module_utils.systems import this_system, uses_rpm
@@ -36,8 +39,10 @@ options:
   mounts: {description: Folders that are to be mounted., type: list, elements: dict, default: []}
   slurm: {description: Slurm's C(version) and C(prefix) and C(conf_dir) and C(install)., type: dict}
   key_digest: {description: The SHA-256 of the site's munge key; empty if it has none yet., type: str}
-  kept: {description: The C(nodes) and C(partitions) and C(settings) of a controller., type: dict}
+  kept: {description: For a controller the table C(kept)., type: json, default: "{}"}
   may_wait: {description: Jobs that end by themselves are no problem., type: bool, default: false}
+  has_directory: {description: Users also come from sssd., type: bool, default: false}
+  allowed: {description: The words of C(--allow)., type: list, elements: str, default: []}
 """
 
 EXAMPLES = """
@@ -57,8 +62,10 @@ ARGUMENTS = {
     "mounts": {"type": "list", "elements": "dict", "default": []},
     "slurm": {"type": "dict"},
     "key_digest": {"type": "str", "no_log": True},
-    "kept": {"type": "dict"},
+    "kept": {"type": "json", "default": "{}"},
     "may_wait": {"type": "bool", "default": False},
+    "has_directory": {"type": "bool", "default": False},
+    "allowed": {"type": "list", "elements": "str", "default": []},
 }
 
 
@@ -84,7 +91,8 @@ def jump_problems(stated: dict[str, Any], old: str) -> Iterator[str]:
     if Path(state, "job_state").exists() and (stops := stops_between(old or new, new)):
         yield (
             f"Slurm {new} cannot take over the jobs of {old}; `roll` to {', then '.join(stops)} first, or "
-            f"let the queue empty, stop slurmctld, and move the files in {state} away"
+            f"let the queue empty, stop slurmctld, move the files in {state} away, "
+            "and `apply --allow blank-state`"
         )
 
 
@@ -112,13 +120,31 @@ def slurm_problems(ledger: Ledger, slurm: Slurm, installed: str, wanted: dict[st
     if running and wanted["key_digest"] is not None:
         yield from key_problems(slurm, ledger, wanted["key_digest"])
     if wanted["kept"]:
-        yield from moved_foundations(slurm, wanted["kept"]["settings"], "slurmctld" in running)
-        yield from removal_problems(slurm, wanted["kept"], wanted["may_wait"])
+        yield from job_problems(ledger, slurm, wanted, "slurmctld" in running)
+
+
+def job_problems(ledger: Ledger, slurm: Slurm, wanted: dict[str, Any], is_started: bool) -> Iterator[str]:
+    kept = wanted["kept"]
+    folder, mounted = kept["settings"]["StateSaveLocation"], live_mounts()
+    yield from (moved := list(moved_foundations(slurm, kept["settings"], is_started)))
+    # Then slurm_guard looks, once the share is there.
+    is_away = any(
+        Path(folder).is_relative_to(each["path"]) and each["path"] not in mounted for each in wanted["mounts"]
+    )
+    if not (moved or is_away or "blank-state" in wanted["allowed"]):
+        yield from lost_state(slurm, ledger, folder)
+    if slurm.is_running():
+        yield from site_transition(slurm, kept, is_read_only=True).problems(wanted["may_wait"])
+    else:
+        yield from unseen_jobs(slurm, ledger, kept)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    ledger = Ledger(read_only=True)
+    ledger, params = Ledger(read_only=True), params | {"kept": json.loads(params["kept"])}
     problems = [*system_problems(params), *mount_problems(ledger, params["mounts"])]
+    # A file server that stops serving loses its users, and locks nobody out of the cluster.
+    may_lose_all = "no-users" in params["allowed"] or not params["slurm"]
+    problems += user_problems(ledger, params["users"], params["has_directory"], may_lose_all)
     upgrade = ""
     if stated := params["slurm"]:
         slurm = Slurm(stated["prefix"], stated["conf_dir"])

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run, execute
 from ..module_utils.ledger import Ledger
+from ..module_utils.members import note_uncleaned, uncleaned
 from ..module_utils.module import serve
 from ..module_utils.services import unit_status
 
@@ -17,9 +18,10 @@ module: retire
 short_description: Stops the cluster's daemons on hosts that have left it, and removes its secrets
 description:
   - The hosts are no longer in the inventory, so the action plugin logs in as it does to the task's own host.
-  - One that cannot be reached is returned in C(pending).
+  - One that cannot be reached is returned in C(pending), and the controller keeps it in mind.
 options:
   leaving: {description: As C(slurm_removals) returns it., type: dict, required: true}
+  cleaned: {description: The action plugin gives the controller these to forget., type: list, elements: str}
 """
 
 EXAMPLES = """
@@ -28,12 +30,15 @@ EXAMPLES = """
     leaving: "{{ motley_removals.leaving }}"
 """
 
-ARGUMENTS = {"leaving": {"type": "dict", "required": True}}
+ARGUMENTS = {"leaving": {"type": "dict", "required": True}, "cleaned": {"type": "list", "elements": "str"}}
 REPORTERS = ("motley-collector", "ganglia-monitor", "gmond", "prometheus-node-exporter", "node_exporter")
 NODE_SETTINGS = Path("/etc/motley/node.json")
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
+    if cleaned := params.get("cleaned"):
+        note_uncleaned({name: each for name, each in uncleaned().items() if name not in cleaned})
+        return
     ((name, wanted),) = params["leaving"].items()
     names = [socket.gethostname().split(".")[0]]
     names += [json.loads(NODE_SETTINGS.read_text())["name"]] if NODE_SETTINGS.exists() else []

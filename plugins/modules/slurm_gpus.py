@@ -109,7 +109,8 @@ def _not_free(
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if held := hold(run, Slurm(params["prefix"], params["conf_dir"]), params):
         run.pending.append(
-            f"Slurm keeps the old GPUs of {','.join(held)} until they have no jobs, or `motley roll` comes to them"
+            f"Slurm keeps the old GPUs of {','.join(held)} until they have no jobs, "
+            "or `motley roll` comes to them"
         )
     return {"held": held}
 

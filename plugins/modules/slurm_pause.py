@@ -1,15 +1,15 @@
 #!/usr/bin/python
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt
-from ..module_utils.ledger import HOME, replace_file
+from ..module_utils.interruptions import PAUSED, partitions_in
 from ..module_utils.module import serve
+from ..module_utils.records import read_record, remove_record, write_record
 from ..module_utils.slurm import Slurm
 
 DOCUMENTATION = """
@@ -42,7 +42,6 @@ ARGUMENTS = {
     "conf_dir": {"type": "str", "default": "/etc/slurm"},
 }
 
-NOTE = HOME / "paused.json"
 SECONDS = 120
 
 
@@ -64,19 +63,14 @@ def control(slurm: Slurm, *words: str) -> None:
     attempt(slurm.program("scontrol"), *words, SLURM_CONF=slurm.conf)
 
 
-def partitions(slurm: Slurm, state: str) -> list[str]:
-    lines = map(str.split, slurm.ask("sinfo", "--all", "--noheader", "--format=%R %a").splitlines())
-    return [name for name, found in lines if found == state]
-
-
 def pause(slurm: Slurm, note: dict[str, list[str]]) -> None:
     def noted(kind: str, names: list[str]) -> list[str]:
         note[kind] = sorted({*note[kind], *names})
-        replace_file(NOTE, json.dumps(note).encode())
+        write_record(PAUSED, note)
         return names
 
     def still_open() -> list[str]:
-        for name in (names := noted("partitions", partitions(slurm, "up"))):
+        for name in (names := noted("partitions", partitions_in(slurm, "up"))):
             control(slurm, "update", f"partitionname={name}", "state=down")
         return names
 
@@ -102,7 +96,7 @@ def resume(slurm: Slurm, note: dict[str, list[str]], spared: set[str]) -> None:
         return found
 
     def still_closed() -> list[str]:
-        for name in (names := [each for each in partitions(slurm, "down") if each in note["partitions"]]):
+        for name in (names := [each for each in partitions_in(slurm, "down") if each in note["partitions"]]):
             control(slurm, "update", f"partitionname={name}", "state=up")
         return names
 
@@ -110,9 +104,9 @@ def resume(slurm: Slurm, note: dict[str, list[str]], spared: set[str]) -> None:
     await_none(still_closed, "these partitions are still closed")
     if spared:
         left = {"partitions": [], "jobs": [job for job in kept if job in note["jobs"]]}
-        replace_file(NOTE, json.dumps(left).encode())
+        write_record(PAUSED, left)
     else:
-        NOTE.unlink(missing_ok=True)
+        remove_record(PAUSED)
 
 
 def is_at_rest(pid: str) -> bool:
@@ -140,14 +134,14 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if params["step"] == "settle":
         await_none(lambda: moving_jobs(slurm), "these jobs still run")
         return {}
-    note = json.loads(NOTE.read_text()) if NOTE.exists() else {"partitions": [], "jobs": []}
+    note = read_record(PAUSED) or {"partitions": [], "jobs": []}
     if not run.change(f"{params['step']} the cluster"):
-        return {"is_paused": NOTE.exists(), "jobs": len(jobs(slurm, "R,CF"))}
+        return {"is_paused": PAUSED.exists(), "jobs": len(jobs(slurm, "R,CF"))}
     if params["step"] == "pause":
         pause(slurm, note)
     else:
         resume(slurm, note, set(params["spared"]))
-    return {"is_paused": NOTE.exists(), "jobs": len(note["jobs"])}
+    return {"is_paused": PAUSED.exists(), "jobs": len(note["jobs"])}
 
 
 if __name__ == "__main__":

@@ -1,22 +1,29 @@
 #!/usr/bin/python
 from __future__ import annotations
 
+import json
 import time
 from typing import Any
 
 from ..module_utils.host import HostError, Run
+from ..module_utils.interruptions import CLOSED, partitions_in
+from ..module_utils.members import UNCLEANED, known_members, note_uncleaned, uncleaned
 from ..module_utils.module import serve
-from ..module_utils.removals import Removal, known_members, obstacles, removal
+from ..module_utils.obstacles import Transition, site_transition
+from ..module_utils.records import read_record, remove_record, write_record
+from ..module_utils.run_lock import lock_holder
 from ..module_utils.slurm import OFFLINE_MARK, Slurm
 
 DOCUMENTATION = """
 module: slurm_removals
-short_description: Empties the nodes and partitions that the site no longer has, and nodes with a new address
+short_description: Waits for the jobs that are in the way of the site
 description:
-  - Drains them, waits for their jobs, and fails with those that are left.
+  - Drains the nodes that must be empty, and closes the partitions that are to go.
+  - Fails with the jobs that are left.
+  - Opens the partitions that an earlier run left closed.
   - Returns C(leaving), the hosts that run daemons which they no longer should.
 options:
-  kept: {description: C(partitions) and the addresses of C(nodes)., type: dict, required: true}
+  kept: {description: As the table C(kept) gives it., type: json, required: true}
   members: {description: Each host's C(address) and C(daemons)., type: dict, required: true}
   wait: {description: Seconds to wait for jobs., type: int, default: 0}
   prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
@@ -31,7 +38,7 @@ EXAMPLES = """
 """
 
 ARGUMENTS = {
-    "kept": {"type": "dict", "required": True},
+    "kept": {"type": "json", "required": True},
     "members": {"type": "dict", "required": True},
     "wait": {"type": "int", "default": 0},
     "prefix": {"type": "str", "default": "/usr"},
@@ -40,34 +47,52 @@ ARGUMENTS = {
 POLL_SECONDS = 3
 
 
-def empty(run: Run, slurm: Slurm, going: Removal, seconds: int) -> None:
-    listing = slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N %T").splitlines()
-    out = {node for node, state in map(str.split, listing) if state.startswith(("drain", "down", "fail"))}
-    if (nodes := ",".join(sorted((going.nodes | going.moved) - out))) and run.change(f"drain {nodes}"):
-        reason = f"reason={OFFLINE_MARK}it is being removed or moved"
+def empty(run: Run, change: Transition, seconds: int) -> None:
+    slurm = change.slurm
+    listing = (
+        slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N %T") if change.emptied_nodes else ""
+    )
+    out = {
+        node
+        for node, state in map(str.split, listing.splitlines())
+        if state.startswith(("drain", "down", "fail"))
+    }
+    if (nodes := ",".join(sorted(change.emptied_nodes.keys() - out))) and run.change(f"drain {nodes}"):
+        reason = f"reason={OFFLINE_MARK}it is being removed or changed"
         slurm.ask("scontrol", "update", f"nodename={nodes}", "state=drain", reason)
-    listing = slurm.ask("sinfo", "--all", "--noheader", "--format=%R %a").splitlines()
-    open_ones = sorted(going.partitions & {name for name, state in map(str.split, listing) if state == "up"})
-    # Its queue still runs, and it takes nothing new.
-    for name in open_ones:
-        if run.change(f"close the partition {name}"):
-            slurm.ask("scontrol", "update", f"partitionname={name}", "state=drain")
+    close(run, slurm, change.closed_partitions)
     try:
         if not run.check_mode:
-            await_jobs(slurm, going, seconds)
+            await_jobs(change, seconds)
     except HostError:
-        for name in open_ones:
-            slurm.ask("scontrol", "update", f"partitionname={name}", "state=up")
+        close(run, slurm, set())
         raise
 
 
-def await_jobs(slurm: Slurm, going: Removal, seconds: int) -> None:
-    deadline = time.monotonic() + seconds
-    while left := obstacles(slurm, going):
-        if time.monotonic() >= deadline or not all(each.ends_by_itself for each in left):
-            raise HostError(
-                f"{'; '.join(each.sentence for each in left)}. Nodes stay drained; apply again later"
-            )
+def close(run: Run, slurm: Slurm, wanted: set[str]) -> None:
+    """These, and of those that a run has closed no other. Their queues still run, and take nothing new."""
+    if not (noted := set(read_record(CLOSED).get("partitions", ()))) and not wanted:
+        return
+    for name in sorted((noted - wanted).intersection(partitions_in(slurm, "drain"))):
+        if run.change(f"open the partition {name} again"):
+            slurm.ask("scontrol", "update", f"partitionname={name}", "state=up")
+    open_ones = wanted.intersection(partitions_in(slurm, "up"))
+    if not run.check_mode:
+        ours = sorted(open_ones | noted & wanted)
+        write_record(CLOSED, {"partitions": ours}) if ours else remove_record(CLOSED)
+    for name in sorted(open_ones):
+        if run.change(f"close the partition {name}"):
+            slurm.ask("scontrol", "update", f"partitionname={name}", "state=drain")
+
+
+def await_jobs(change: Transition, seconds: int) -> None:
+    deadline, holder = time.monotonic() + seconds, lock_holder()
+    while left := change.obstacles():
+        # This outlives a run that is killed.
+        is_over = time.monotonic() >= deadline or lock_holder() != holder
+        if is_over or not all(each.ends_by_itself for each in left):
+            drained = "Nodes stay drained; apply" if change.emptied_nodes else "Apply"
+            raise HostError(f"{'; '.join(each.sentence for each in left)}. {drained} again later")
         time.sleep(POLL_SECONDS)
 
 
@@ -88,15 +113,25 @@ def leaving(run: Run, members: dict[str, Any]) -> dict[str, Any]:
             if run.check_mode:
                 secrets = ", and take the cluster's secrets from it" if is_gone or "munge" in daemons else ""
                 run.change(f"stop {', '.join(daemons) or 'its daemons'} on {name}{secrets}")
+    for name, was in uncleaned().items():
+        if name not in members and name not in found and was["address"] not in addresses:
+            found[name] = was
+            run.pending += [f"{name} left the site, and still has its munge key"] if run.check_mode else []
+    if not run.check_mode:
+        # Before the attempt, after which the controller forgets them.
+        note_uncleaned({name: each for name, each in found.items() if each["is_gone"]})
     return found
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     slurm, awaited = Slurm(params["prefix"], params["conf_dir"]), []
-    if slurm.is_running() and any(vars(going := removal(slurm, params["kept"])).values()):
-        empty(run, slurm, going, params["wait"])
-        awaited = [each.sentence for each in obstacles(slurm, going)] if run.check_mode else []
-    return {"leaving": leaving(run, params["members"]), "awaited": awaited}
+    if slurm.is_running():
+        change = site_transition(slurm, json.loads(params["kept"]), run.check_mode)
+        empty(run, change, params["wait"])
+        awaited = [each.sentence for each in change.obstacles()] if run.check_mode and params["wait"] else []
+    found = leaving(run, params["members"])
+    has_notes = CLOSED.exists() or UNCLEANED.exists()
+    return {"leaving": found, "awaited": awaited, "must_run": has_notes or bool(awaited)}
 
 
 if __name__ == "__main__":

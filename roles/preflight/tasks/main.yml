@@ -11,6 +11,8 @@
     key_digest: "{{ lookup('motley.hpc.secret', 'munge_key', digest=true) if preflight_checks_key else omit }}"
     kept: "{{ lookup('motley.hpc.table', 'kept') if 'motley_slurmctld' in group_names else {} }}"
     may_wait: "{{ motley_wait | default(0) | int > 0 }}"
+    has_directory: "{{ 'motley_sssd' in group_names }}"
+    allowed: "{{ motley_allow | default('') | replace(',', ' ') | split }}"
   register: preflight_found
 
 # Failing here would stop this host only; the group lets the next play stop them all.

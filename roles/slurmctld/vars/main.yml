@@ -16,6 +16,7 @@ slurmctld_by_os:
 slurmctld_system: "{{ slurmctld_by_os | motley.hpc.for_os(slurmctld_os, slurmctld_origin) }}"
 slurmctld_packages: "{{ slurmctld_system.packages + (slurmctld_system.token_packages if slurmctld_takes_tokens else []) }}"
 slurmctld_keys: "{{ ['/etc/motley/slurmctld-jwt.key'] if slurmctld_takes_tokens else [] }}"
+slurmctld_filter_is_private: "{{ slurmctld_submit_filter | motley.hpc.is_private }}"
 slurmctld_unit: /etc/systemd/system/slurmctld.service
 slurmctld_scontrol: [env, "SLURM_CONF={{ slurmctld_conf_dir }}/slurm.conf", "{{ slurmctld_prefix }}/bin/scontrol"]
 slurmctld_program_files: ["{{ slurmctld_unit }}", "{{ slurmctld_prefix }}/sbin/slurmctld"]
@@ -49,6 +50,8 @@ slurmctld_state:
       when: "{{ slurmctld_filters_submissions }}"
     - path: "{{ slurmctld_conf_dir }}/site_submit.lua"
       text: "{{ slurmctld_submit_filter }}"
+      group: "{{ 'slurm' if slurmctld_filter_is_private else 'root' }}"
+      mode: "{{ '0640' if slurmctld_filter_is_private else '0644' }}"
       when: "{{ slurmctld_submit_filter }}"
     - path: "{{ slurmctld_conf_dir }}/job_submit.lua"
       template: job_submit.lua.j2

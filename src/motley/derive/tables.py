@@ -17,6 +17,7 @@ from motley.derive import (
     slurm,
     watching,
 )
+from motley.derive.nodes import node_kinds
 from motley.model.site import Host, Site
 
 
@@ -26,10 +27,18 @@ def _offline(site: Site) -> dict[str, str]:
 
 
 def _kept(site: Site) -> dict[str, Any]:
+    """All that jobs depend on."""
+    lines = {line["PartitionName"]: line for line in slurm.slurm_tables(site)["partitions"]}
     return {
         "nodes": {node.name: names.cluster_address(site, node) for node in site.with_role("compute")},
-        "partitions": list(site.partitions),
+        "node_types": [{"names": kind.names, "settings": kind.settings} for kind in node_kinds(site)],
+        "partitions": {
+            name: {"nodes": [*nodes], "settings": lines[name]} for name, nodes in site.partitions.items()
+        },
         "settings": slurm.cluster_settings(site),
+        "policy": policy.policy_table(site),
+        "users": [{"name": name, "uid": user.uid} for name, user in site.description.users.local.items()],
+        "has_directory": bool(site.description.users.ldap),
     }
 
 

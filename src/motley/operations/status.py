@@ -1,12 +1,14 @@
-"""How the cluster is now: one call to the controller, and one to Ganglia."""
+"""How the cluster is now: from Slurm, from Ganglia, and from each host that Slurm does not watch."""
 
 import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from xml.etree import ElementTree
 
+from motley.derive.shares import servers
 from motley.derive.watching import monitor
 from motley.engine import remote
 from motley.engine.evaluate import Evaluator
@@ -54,7 +56,7 @@ def read_status(site: Site) -> dict[str, Any]:
                 faults.append(str(failure))
         raise Failure("\n".join(["Slurm could not be asked.", *faults]))
 
-    slurm, metrics, faults = ask_controllers(), {}, list[Fault]()
+    slurm, metrics, faults = ask_controllers(), {}, _server_faults(site, evaluator)
     if (server := monitor(site)) and server.profile.is_in_service:
         try:
             metrics = read_ganglia(ask(server, ASK_GANGLIA))
@@ -62,6 +64,32 @@ def read_status(site: Site) -> dict[str, Any]:
         except (Failure, ElementTree.ParseError) as failure:
             faults.append(("unwatched", server.name, f"Ganglia does not answer ({failure})"))
     return summed_up(site, slurm, metrics, faults)
+
+
+def _server_faults(site: Site, evaluator: Evaluator) -> list[Fault]:
+    scheduler, serving = site.description.scheduler, servers(site)
+    hosts = [
+        host
+        for host in site.hosts.values()
+        if host.profile.is_in_service and ({*host.profile.group.roles} != {"compute"} or host.name in serving)
+    ]
+
+    def faults_of(host: Host, login: remote.Login) -> list[Fault]:
+        slurm = scheduler.model_dump(include={"prefix", "conf_dir", "state_dir"})
+        arguments = {
+            "slurm": slurm if host.profile.has("controller") else None,
+            "has_database": bool(site.database_host),
+        }
+        try:
+            (found,) = remote.run_steps(login, [remote.Step("", "server_faults", arguments)], check_mode=True)
+        except remote.Unanswered as why:
+            return [("unreachable", host.name, str(why))]
+        told = found.get("faults", [("failed", "", found.get("msg"))])
+        return [(state, name or host.name, reason) for state, name, reason in told]
+
+    with ThreadPoolExecutor(remote.AT_ONCE) as pool:
+        logins = [evaluator.ssh_login(host.name) for host in hosts]
+        return [fault for found in pool.map(faults_of, hosts, logins) for fault in found]
 
 
 def _alarms(site: Site, metrics: dict[str, dict[str, str]]) -> Iterator[Fault]:

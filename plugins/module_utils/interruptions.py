@@ -1,0 +1,16 @@
+"""What a run notes before it closes a partition or suspends a job, for the next run to undo if it dies."""
+
+from __future__ import annotations
+
+from .ledger import HOME
+from .slurm import Slurm
+
+# Of `apply --wait`: the `partitions` that it has closed to new jobs.
+CLOSED = HOME / "closed.json"
+# Of `rotate`: the `partitions` that it has stopped, and the `jobs` that it has suspended.
+PAUSED = HOME / "paused.json"
+
+
+def partitions_in(slurm: Slurm, state: str) -> list[str]:
+    lines = map(str.split, slurm.ask("sinfo", "--all", "--noheader", "--format=%R %a").splitlines())
+    return [name for name, found in lines if found == state]

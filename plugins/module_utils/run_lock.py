@@ -1,0 +1,31 @@
+"""The lock that a run holds on a host, from the host's side."""
+
+from __future__ import annotations
+
+import fcntl
+from pathlib import Path
+
+from .host import HostError
+
+LOCK = Path("/run/motley-run.lock")
+
+
+def lock_holder() -> tuple[str, str]:
+    """The id of the run, and who it is in words. Both are empty while nobody holds it."""
+    try:
+        with LOCK.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                run_id, _, who = file.read().strip().partition(" ")
+                return run_id, who
+    except FileNotFoundError:
+        pass
+    return "", ""
+
+
+def require_own_host(run_id: str) -> None:
+    """A run that cannot reach a controller locks its hosts instead, and they are then closed to any other."""
+    holder, who = lock_holder()
+    if holder and holder != run_id:
+        raise HostError(f"{who} is changing this host; wait for that run")

@@ -1,0 +1,93 @@
+"""What slurmctld would make of its saved jobs at its next start. Each function yields what is wrong."""
+
+from __future__ import annotations
+
+import pwd
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .accounts import find
+from .host import attempt
+from .ledger import Ledger
+from .members import known_members
+from .obstacles import Transition
+from .offer import wanted_offer
+from .slurm import Slurm
+
+BLANK_STATE_HINT = (
+    "bring it back with `motley restore`, "
+    "or start with no jobs and job ids from 1: `apply --allow blank-state`"
+)
+MOST_NAMED = 10
+
+
+def saved_files(folder: str) -> list[str]:
+    # A shared folder may be closed to root.
+    as_slurm = ("runuser", "--user", "slurm", "--") if find(pwd.getpwnam, "slurm") else ()
+    return (attempt("ls", "--", folder).stdout or attempt(*as_slurm, "ls", "--", folder).stdout).split()
+
+
+def lost_state(slurm: Slurm, ledger: Ledger, folder: str) -> Iterator[str]:
+    files = saved_files(folder)
+    if slurm.is_running():
+        # It writes the queue anew, but not the scripts, and ends each job that it finds without one.
+        if not any(name.startswith("hash.") for name in files) and _has_batch_jobs(slurm):
+            yield f"{folder} has lost the scripts of the jobs; stop slurmctld and {BLANK_STATE_HINT}"
+    elif "slurmctld" in ledger.services and not {"job_state", "job_state.old"} & {*files}:
+        yield f"{folder} has lost Slurm's state, and slurmctld would end every job; {BLANK_STATE_HINT}"
+
+
+def _has_batch_jobs(slurm: Slurm) -> bool:
+    return "1" in slurm.ask("squeue", "--all", "--noheader", "--states=PD,R,S", "--Format=BatchFlag").split()
+
+
+def unseen_jobs(slurm: Slurm, ledger: Ledger, kept: dict[str, Any]) -> Iterator[str]:
+    """While slurmctld is down. Jobs outlive it, and nobody can tell which of them a change would harm."""
+    if "job_state" not in saved_files(kept["settings"]["StateSaveLocation"]):
+        return
+    before, after = wanted_offer(_last_kept(slurm, ledger)), wanted_offer(kept)
+    moved = {
+        name
+        for name, each in known_members().items()
+        if each["node_address"] not in ("", kept["nodes"].get(name))
+    }
+    changed = moved | {
+        name
+        for name, old in before.nodes.items()
+        if name not in after.nodes or replace(after.nodes[name], address="") != old
+    }
+    changed |= {
+        name
+        for name, old in before.partitions.items()
+        if not (new := after.partitions.get(name)) or replace(new, nodes=new.nodes & old.nodes) != old
+    }
+    changed |= {name for name, count in before.licences.items() if after.licences.get(name, 0) < count}
+    changed |= {*Transition(slurm, before, after).changed_plugins} if before.nodes else set()
+    if names := sorted(changed):
+        told = ", ".join(names[:MOST_NAMED]) + (" and more" if names[MOST_NAMED:] else "")
+        yield f"slurmctld is down, so nobody can tell whether {told} has jobs; start it"
+
+
+def _last_kept(slurm: Slurm, ledger: Ledger) -> dict[str, Any]:
+    """The slurm.conf that slurmctld last ran with, in the shape of the table `kept`."""
+    path = f"{slurm.conf_dir}/slurm.conf"
+    conf = next(filter(Path.exists, (ledger.last_working(path), Path(path))), None)
+    found: dict[str, Any] = {"settings": {}, "nodes": {}, "node_types": [], "partitions": {}}
+    for line in conf.read_text(errors="replace").splitlines() if conf else ():
+        settings = dict(re.findall(r"(\w+)=(\S+)", line.partition("#")[0]))
+        if "DEFAULT" in (settings.get("NodeName"), settings.get("PartitionName")):
+            continue
+        if "NodeName" in settings:
+            found["node_types"].append(
+                {"names": (names := slurm.expand(settings["NodeName"])), "settings": settings}
+            )
+            found["nodes"] |= dict.fromkeys(names, "")
+        elif "PartitionName" in settings:
+            nodes = slurm.expand(settings.get("Nodes", ""))
+            found["partitions"][settings["PartitionName"]] = {"nodes": nodes, "settings": settings}
+        else:
+            found["settings"] |= settings
+    return found

@@ -1,0 +1,92 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..module_utils.host import HostError, Run, attempt, output_of
+from ..module_utils.interruptions import CLOSED, PAUSED, partitions_in
+from ..module_utils.ledger import Ledger
+from ..module_utils.members import uncleaned
+from ..module_utils.module import serve
+from ..module_utils.records import read_record
+from ..module_utils.run_lock import lock_holder
+from ..module_utils.services import read_ahead, unit_status
+from ..module_utils.slurm import Slurm
+
+DOCUMENTATION = """
+module: server_faults
+short_description: Finds what is wrong on a host that Slurm does not watch
+description:
+  - Changes nothing. Returns C(faults), each a state, the host that it is about or else nothing, and a reason.
+options:
+  slurm: {description: For a controller its C(prefix) and C(conf_dir) and C(state_dir)., type: dict}
+  has_database: {description: A controller also asks slurmdbd., type: bool, default: false}
+"""
+
+EXAMPLES = """
+- name: The host's faults are known
+  motley.hpc.server_faults:
+  register: found
+"""
+
+ARGUMENTS = {"slurm": {"type": "dict"}, "has_database": {"type": "bool", "default": False}}
+DATABASE_SECONDS = 10
+Fault = tuple[str, str, str]
+
+
+def unit_faults() -> Iterator[Fault]:
+    read_ahead(names := list(Ledger(read_only=True).services))
+    for name in names:
+        if unit_status(name)["ActiveState"] not in ("active", "reloading"):
+            yield "stopped", "", f"{name} is not running"
+    # What a timer starts.
+    listing = attempt("systemctl", "list-units", "--failed", "--plain", "--no-legend", "motley-*").stdout
+    for unit in (line.split()[0] for line in listing.splitlines()):
+        if not {unit, unit.removesuffix(".service")} & {*names}:
+            yield "failed", "", f"the last run of {unit} failed; `journalctl -u {unit}` says why"
+
+
+def database_faults(slurm: Slurm) -> Iterator[Fault]:
+    # slurmdbd answers a ping without its database.
+    words = (slurm.program("sacctmgr"), "-nP", "show", "cluster", "format=cluster")
+    result = attempt(*words, timeout=DATABASE_SECONDS, SLURM_CONF=slurm.conf)
+    if result.returncode or not result.stdout.strip():
+        yield "unrecorded", "", f"accounting does not answer ({' '.join(output_of(result).split()[-30:])})"
+
+
+def leftovers(slurm: Slurm, state_dir: str) -> Iterator[Fault]:
+    for name in uncleaned():
+        yield "uncleaned", name, "it left the site with the munge key; `apply` once it answers, or `rotate`"
+    holder, who = lock_holder()
+    cause, hint = (f"by {who}", "") if holder else ("by a run that was cut short", "; `apply` mends it")
+    if PAUSED.exists():
+        yield "paused", "", f"jobs are suspended and partitions stopped for a new munge key, {cause}{hint}"
+    if closed := read_record(CLOSED).get("partitions") if slurm.is_running() else None:
+        for name in sorted({*closed}.intersection(partitions_in(slurm, "drain"))):
+            yield "closed", "", f"the partition {name} was closed to new jobs {cause}{hint}"
+    if (
+        not holder
+        and not attempt(
+            "runuser", "-u", "slurm", "--", "ls", str(Path(state_dir, "motley-restore.json"))
+        ).returncode
+    ):
+        yield "unfinished", "", "a restore was cut short; run `restore` again"
+
+
+def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    faults: list[Fault] = []
+    try:
+        faults += unit_faults()
+        if stated := params["slurm"]:
+            slurm = Slurm(stated["prefix"], stated["conf_dir"])
+            faults += leftovers(slurm, stated["state_dir"])
+            faults += database_faults(slurm) if params["has_database"] else ()
+    except HostError as error:
+        faults.append(("failed", "", str(error)))
+    return {"faults": faults}
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, ensure)

@@ -1,0 +1,62 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ..module_utils.host import HostError, Run
+from ..module_utils.ledger import Ledger
+from ..module_utils.module import serve
+from ..module_utils.obstacles import site_transition
+from ..module_utils.saved_state import lost_state, unseen_jobs
+from ..module_utils.slurm import Slurm
+
+DOCUMENTATION = """
+module: slurm_guard
+short_description: Looks at the jobs once more, just before the controller gets its new settings
+description:
+  - Jobs are submitted, and shares are mounted, after preflight.
+  - Changes nothing, and fails with what is in the way.
+options:
+  kept: {description: As the table C(kept) gives it., type: json, required: true}
+  allowed: {description: The words of C(--allow)., type: list, elements: str, default: []}
+  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
+  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+"""
+
+EXAMPLES = """
+- name: No job is in the way of the new settings
+  motley.hpc.slurm_guard:
+    kept: "{{ lookup('motley.hpc.table', 'kept') }}"
+"""
+
+ARGUMENTS = {
+    "kept": {"type": "json", "required": True},
+    "allowed": {"type": "list", "elements": "str", "default": []},
+    "prefix": {"type": "str", "default": "/usr"},
+    "conf_dir": {"type": "str", "default": "/etc/slurm"},
+}
+
+
+def ensure(run: Run, params: dict[str, Any]) -> None:
+    # Preflight has just looked.
+    if run.check_mode:
+        return
+    slurm, kept, ledger = (
+        Slurm(params["prefix"], params["conf_dir"]),
+        json.loads(params["kept"]),
+        Ledger(True),
+    )
+    problems: list[str] = []
+    if "blank-state" not in params["allowed"]:
+        problems += lost_state(slurm, ledger, kept["settings"]["StateSaveLocation"])
+    if slurm.is_running():
+        problems += site_transition(slurm, kept).problems(may_wait=False)
+    else:
+        problems += unseen_jobs(slurm, ledger, kept)
+    if problems:
+        raise HostError("; and ".join(problems))
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, ensure)
