@@ -6,11 +6,16 @@ module: lock
 short_description: Holds the cluster's lock until ansible-playbook ends
 description:
   - Fails, and says who holds it, while another run does. Takes none in check mode.
+  - Also fails for a site older than the one last applied, and a controller that has lost its disk.
 options:
-  controller: {description: The host that keeps the lock., type: str, required: true}
+  step:
+    description: C(record) notes on the controllers that this version of the site is being applied.
+    type: str
+    default: take
+    choices: [take, record]
 """
 
 EXAMPLES = """
 - name: No other run changes the cluster
-  motley.hpc.lock: {controller: head1}
+  motley.hpc.lock:
 """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from motley.commands.views import print_by_hosts
-from motley.model.hostlist import brief
+from motley.model.hostlist import Hostlist, brief
 
 HEADINGS = {
     "files": "Files",
@@ -27,10 +27,20 @@ def print_plan(report: dict[str, Any]) -> None:
             print(heading, textwrap.indent("\n".join(lines), "  "), "", sep="\n")
     if report["obstacles"]:
         print("Nothing was changed, and `apply` would fail.")
+    elif report["unread"]:
+        silent = brief(name for each in report["unread"] for name in Hostlist.parse(each["hosts"]))
+        same = f" Only {report['answered']} is as the site says." * bool(
+            report["answered"] and not report["differs"]
+        )
+        print(f"Nothing is known of {silent}, and `apply` would fail there.{same}")
     elif report["differs"]:
         print("Nothing was changed.")
     else:
-        print(f"{'Every host' if report['ok'] else 'Each host that answers'} is as the site says.")
+        print(
+            "Every host is as the site says."
+            if report["answered"]
+            else "No host was asked: none is in service."
+        )
 
 
 def _slurm_lines(slurm: dict[str, Any]) -> Iterator[str]:

@@ -21,6 +21,10 @@ from motley.model.mistakes import BadInput, suggest
 from motley.model.site import Site
 
 DIFFERS = 3
+ALLOW_HELP = (
+    "Do what is otherwise refused. blank-state: start Slurm without its saved jobs. "
+    "no-users: lock out every user. older-site: undo a newer version of the site."
+)
 
 
 def _warned(site: str) -> Site:
@@ -30,19 +34,21 @@ def _warned(site: str) -> Site:
     return loaded
 
 
-@command(detailed_exitcode="Exit with 3 if any host differs from the site.")
+@command(detailed_exitcode="Exit with 3 if any host differs from the site.", allow=ALLOW_HELP)
 def plan(
     context: Context,
     site: str = ".",
     hosts: str | None = None,
     detailed_exitcode: bool = False,
+    allow: str | None = None,
     json: bool = False,
 ) -> None:
     """Say what apply would change, and change nothing."""
+    from motley.engine.admission import allowed_words
     from motley.operations import plan as operation
 
     loaded = _warned(site)
-    report = operation.plan(loaded, loaded.select(hosts), say)
+    report = operation.plan(loaded, loaded.select(hosts), say, allowed_words(allow))
     (print_json if json else change_views.print_plan)(report)
     if not report["ok"]:
         raise Exit(code=FAILED)
@@ -52,7 +58,8 @@ def plan(
 
 @command(
     full="Run every role on every host, as plain ansible-playbook does.",
-    wait="Drain what is removed, and wait this long for its jobs, like 12h. Default: name them and stop.",
+    wait="Wait this long for the jobs that are in the way, like 12h. Default: name them and stop.",
+    allow=ALLOW_HELP,
 )
 def apply(
     context: Context,
@@ -60,13 +67,17 @@ def apply(
     hosts: str | None = None,
     full: bool = False,
     wait: str | None = None,
+    allow: str | None = None,
     json: bool = False,
 ) -> None:
     """Make the hosts what the site says."""
+    from motley.engine.admission import allowed_words
     from motley.operations import apply as operation
 
     seconds, loaded = waiting_seconds(wait) if wait else 0, _warned(site)
-    outcome = operation.apply(loaded, loaded.select(hosts), say, is_full=full, wait=seconds)
+    outcome = operation.apply(
+        loaded, loaded.select(hosts), say, is_full=full, wait=seconds, allowed=allowed_words(allow)
+    )
     (print_json if json else change_views.print_applied)(asdict(outcome))
     if not outcome.ok:
         raise Exit(code=FAILED)

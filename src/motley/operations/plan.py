@@ -3,10 +3,11 @@
 import difflib
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from motley.derive.changes import slurm_changes
+from motley.engine.admission import Admission
 from motley.engine.runs import require_real
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
@@ -17,10 +18,22 @@ DAEMON_VERBS = ("start ", "restart ", "reload ")
 KINDS = ("obstacles", "unread", "files", "daemons", "actions", "pending", "unknown")
 
 
-def plan(site: Site, chosen: list[Host], say: Callable[[str], None]) -> dict[str, Any]:
+def plan(
+    site: Site, chosen: list[Host], say: Callable[[str], None], allowed: Sequence[str] = ()
+) -> dict[str, Any]:
     require_real(site)
-    readings = probe(site, probing_evaluator(site), chosen, say)
+    readings = probe(site, evaluator := probing_evaluator(site, 0, allowed), chosen, say)
+    controllers = [
+        host.name
+        for host in site.controllers
+        if host.profile.is_in_service and not readings.get(host.name, Reading()).silence
+    ]
+    admission = Admission(site, controllers, functools.partial(evaluator.ssh_login, is_shared=True))
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for text in admission.obstacles([host.name for host in chosen], allowed):
+        alike["obstacles", text, ""] = controllers
+    if admission.is_paused:
+        alike["actions", "finish the rotation of the munge key that was cut short", ""] = controllers
     for name, reading in readings.items():
         for item in dict.fromkeys(_items(reading)):
             alike[item].append(name)
@@ -36,6 +49,7 @@ def plan(site: Site, chosen: list[Host], say: Callable[[str], None]) -> dict[str
     return {
         "ok": not (report["obstacles"] or report["unread"]),
         "differs": any(report[kind] for kind in ("obstacles", "files", "daemons", "actions", "pending")),
+        "answered": fold(name for name, reading in readings.items() if reading.findings),
         "slurm": slurm_changes(texts["before"], texts["after"]),
         **report,
     }
