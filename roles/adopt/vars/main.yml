@@ -48,7 +48,7 @@ adopt_selinux_rules:
   - (allow sshd_t unconfined_service_t (unix_stream_socket (connectto)))
 
 adopt_state:
-  selinux: {rules: "{{ adopt_selinux_rules if adopt_enabled else [] }}"}
-  packages: "{{ adopt_system.packages if adopt_enabled and adopt_install else [] }}"
+  selinux: {rules: "{{ adopt_selinux_rules }}"}
+  packages: "{{ adopt_system.packages if adopt_install else [] }}"
   files:
-    - {path: /etc/pam.d/sshd, template: sshd.j2, when: "{{ adopt_enabled }}"}
+    - {path: /etc/pam.d/sshd, template: sshd.j2}
