@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, execute
+from ..module_utils.job_guards import MUNGE_KEY
 from ..module_utils.ledger import Ledger
 from ..module_utils.members import note_uncleaned, uncleaned
 from ..module_utils.module import serve
-from ..module_utils.services import unit_status
+from ..module_utils.services import file_digest, unit_status
 
 DOCUMENTATION = """
 module: retire
@@ -31,7 +32,9 @@ EXAMPLES = """
 """
 
 ARGUMENTS = {"leaving": {"type": "dict", "required": True}, "cleaned": {"type": "list", "elements": "str"}}
-REPORTERS = ("motley-collector", "ganglia-monitor", "gmond", "prometheus-node-exporter", "node_exporter")
+# Of Motley's own units, those that the host needs for itself.
+KEPT = ("motley-firewall", "motley-ipoib")
+REPORTERS = ("ganglia-monitor", "gmond", "prometheus-node-exporter", "node_exporter")
 NODE_SETTINGS = Path("/etc/motley/node.json")
 
 
@@ -44,23 +47,24 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
     names += [json.loads(NODE_SETTINGS.read_text())["name"]] if NODE_SETTINGS.exists() else []
     if name not in names:
         raise HostError(f"its address now belongs to {names[0]}")
+    # Since an earlier attempt it has been wiped, or has joined another cluster.
+    if wanted.get("key") not in (None, file_digest(MUNGE_KEY)):
+        return
     ledger = Ledger(read_only=run.check_mode)
-    guards = ["motley-mount-guard"] if "slurmd" in wanted["daemons"] else []
-    for unit in (*guards, *(REPORTERS if wanted["is_gone"] else ()), *wanted["daemons"]):
+    own = [unit for unit in ledger.services if unit.startswith("motley-") and unit not in KEPT]
+    for unit in (*own, *REPORTERS, *wanted["daemons"]):
         status = unit_status(unit)
         is_on = status["ActiveState"] != "inactive" or status["UnitFileState"] == "enabled"
         if is_on and unit in ledger.services and run.change(f"stop {unit} on {name}"):
             execute("systemctl", "disable", "--now", "--", unit)
-    lost = [
-        path for path in ledger.secrets if wanted["is_gone"] or ledger.files.get(path) in wanted["daemons"]
-    ]
-    for path in lost:
+    # The munge key last, as a later attempt goes by it.
+    for path in sorted(ledger.secrets, key=MUNGE_KEY.__eq__):
         if run.change(f"remove {path} on {name}"):
             ledger.expect_change(path)
             Path(path).unlink(missing_ok=True)
             # On a cluster that was taken over, the first copy is the cluster's key too.
             ledger.original(path).unlink(missing_ok=True)
-    if wanted["is_gone"] and not run.check_mode:
+    if not run.check_mode:
         shutil.rmtree("/run/slurm/conf", ignore_errors=True)
 
 

@@ -21,7 +21,7 @@ description:
   - Drains the nodes that must be empty, and closes the partitions that are to go.
   - Fails with the jobs that are left.
   - Opens the partitions that an earlier run left closed.
-  - Returns C(leaving), the hosts that run daemons which they no longer should.
+  - Returns C(leaving), the hosts that have left the site and are still to be cleaned.
 options:
   kept: {description: As the table C(kept) gives it., type: json, required: true}
   members: {description: Each host's C(address) and C(daemons)., type: dict, required: true}
@@ -97,29 +97,23 @@ def await_jobs(change: Transition, seconds: int) -> None:
 
 
 def leaving(run: Run, members: dict[str, Any]) -> dict[str, Any]:
-    found, addresses = {}, {each["address"] for each in members.values()}
-    for name, was in known_members().items():
-        is_gone = name not in members
-        kept = [] if is_gone else members[name]["daemons"]
-        # An unmanaged host is not touched, and a renamed one is still a member.
-        if was["daemons"] is None or kept is None or (is_gone and was["address"] in addresses):
-            continue
-        if (daemons := [each for each in was["daemons"] if each not in kept]) or is_gone:
-            found[name] = {
-                "address": members.get(name, was)["address"],
-                "daemons": daemons,
-                "is_gone": is_gone,
-            }
-            if run.check_mode:
-                secrets = ", and take the cluster's secrets from it" if is_gone or "munge" in daemons else ""
-                run.change(f"stop {', '.join(daemons) or 'its daemons'} on {name}{secrets}")
-    for name, was in uncleaned().items():
-        if name not in members and name not in found and was["address"] not in addresses:
-            found[name] = was
-            run.pending += [f"{name} left the site, and still has its munge key"] if run.check_mode else []
+    addresses, known = {each["address"] for each in members.values()}, known_members()
+    # An unmanaged host is not touched, and a renamed one is still a member.
+    found = {
+        name: was
+        for name, was in (uncleaned() | known).items()
+        if name not in members and was["daemons"] is not None and was["address"] not in addresses
+    }
     if not run.check_mode:
         # Before the attempt, after which the controller forgets them.
-        note_uncleaned({name: each for name, each in found.items() if each["is_gone"]})
+        note_uncleaned(found)
+        return found
+    for name, was in found.items():
+        if name in known:
+            daemons = ", ".join(was["daemons"]) or "its daemons"
+            run.change(f"stop {daemons} on {name}, and take the cluster's secrets from it")
+        else:
+            run.pending.append(f"{name} has left the site, and still has the munge key")
     return found
 
 
