@@ -77,7 +77,11 @@ def database_variables(site: Site) -> dict[str, Any]:
         "StorageUser": server.user if server else "slurm",
         "StorageLoc": accounting.database,
     }
-    return {"settings": merge(derived, accounting.slurmdbd), "name": accounting.database}
+    return {
+        "settings": merge(derived, accounting.slurmdbd),
+        "name": accounting.database,
+        "is_external": bool(server),
+    }
 
 
 def database_port(site: Site) -> str:

@@ -1,0 +1,38 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.host import HostError, Run
+from ..module_utils.module import serve
+from ..module_utils.sql_server import server_problems
+
+DOCUMENTATION = """
+module: sql_server
+short_description: Fails if the site's own database server is set up in a way that Slurm does not support
+description: Changes nothing. Preflight asks the same, but only once the host has MariaDB's client.
+options:
+  settings: {description: Those of slurmdbd.conf., type: dict, required: true}
+  password: {description: That of C(StorageUser)., type: str, required: true}
+"""
+
+EXAMPLES = """
+- name: The site's database server suits slurmdbd
+  motley.hpc.sql_server:
+    settings: {StorageHost: db.example.org, StoragePort: 3306, StorageUser: slurm}
+    password: "{{ slurmdbd_password }}"
+"""
+
+ARGUMENTS = {
+    "settings": {"type": "dict", "required": True},
+    "password": {"type": "str", "required": True, "no_log": True},
+}
+
+
+def ensure(run: Run, params: dict[str, Any]) -> None:
+    for problem in server_problems(params["settings"], params["password"]):
+        raise HostError(problem)
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, ensure)

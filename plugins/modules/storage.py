@@ -1,0 +1,37 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.host import Run
+from ..module_utils.module import serve
+from ..module_utils.storage import place_of
+
+DOCUMENTATION = """
+module: storage
+short_description: Tells which storage a folder is on
+description: Changes nothing. Returns C(place), whose C(identity) is equal on hosts that share the folder.
+options:
+  folder: {description: It need not exist., type: str, required: true}
+  mounts: {description: Folders that are to be mounted., type: list, elements: dict, default: []}
+"""
+
+EXAMPLES = """
+- name: The state folder's storage is known
+  motley.hpc.storage:
+    folder: /vault/state
+  register: state_storage
+"""
+
+ARGUMENTS = {
+    "folder": {"type": "str", "required": True},
+    "mounts": {"type": "list", "elements": "dict", "default": []},
+}
+
+
+def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    return {"place": place_of(params["folder"], params["mounts"])}
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, ensure)
