@@ -14,7 +14,9 @@ ansible:
     converge: ../steps/converge.yml
     destroy: ../steps/destroy.yml
 scenario:
-  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
+  # The next scenario, or `motley test` at its end, takes the lab down.
+  test_sequence: [destroy, create, converge, verify]
+  converge_sequence: [destroy, create, converge]
 verifier:
   name: testinfra
   directory: .

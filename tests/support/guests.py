@@ -12,8 +12,8 @@ from motley.lab.machine import install_programs
 from motley.lab.network import LabNetwork
 from motley.lab.process import attempt, execute
 from motley.waiting import wait_until
+from programs import GUESTS
 
-PACKAGES = ("qemu-system-x86", "qemu-system-arm", "ovmf", "qemu-efi-aarch64", "openipmi", "ipmitool")
 CHASSIS = Path(__file__).parents[1] / "standins/chassis"
 PASSWORD = "known-to-the-test"
 # The machine, its firmware, and that one's variables.
@@ -126,7 +126,7 @@ def _plugged_in(guest):
 
 @contextmanager
 def guests(folder, **kinds):
-    install_programs(print, PACKAGES)
+    install_programs(print, GUESTS)
     made = [Guest(folder / name, number, kind) for number, (name, kind) in enumerate(kinds.items(), 1)]
     LabNetwork.find().require_routes(guest.address for guest in made)
     with ExitStack() as stack:

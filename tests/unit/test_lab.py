@@ -3,7 +3,7 @@ from ipaddress import IPv4Network
 import pytest
 
 from motley.lab import cluster, machine, network, pulled, suite
-from motley.lab.suite import causes
+from motley.lab.steps import causes
 from motley.model.load import find_site, load_site
 from motley.model.mistakes import BadInput, Failure
 
@@ -53,7 +53,7 @@ def test_suite_without_containers_says_so_and_fails_in_ci(monkeypatch, ci, passe
     monkeypatch.setenv("CI", ci)
     said = []
     assert suite.run_suite(False, said.append) == passes
-    assert "SKIPPED: scenario debian13" in said[-1]
+    assert "SKIPPED: installs, scenario lustre" in said[-1]
 
 
 def test_failed_step_is_summed_up_by_its_cause():

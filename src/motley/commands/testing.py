@@ -3,7 +3,7 @@
 from invoke.context import Context
 from invoke.exceptions import Exit
 
-from motley.commands.common import FAILED, command, say
+from motley.commands.common import FAILED, command, names_in, say
 from motley.model.mistakes import BadInput
 
 
@@ -11,13 +11,22 @@ from motley.model.mistakes import BadInput
     "test",
     quick="Lint, types and unit tests only: no containers.",
     long="Also the slow tests that CI leaves out.",
+    only="Only these subjects, like portal,keys. An unknown name lists them. The lab is left up.",
     image="Only one scenario, on hosts from this container image, like rockylinux:9.",
 )
-def run_tests(context: Context, quick: bool = False, long: bool = False, image: str | None = None) -> None:
+def run_tests(
+    context: Context,
+    quick: bool = False,
+    long: bool = False,
+    only: str | None = None,
+    image: str | None = None,
+) -> None:
     """Run lint, types and unit tests, then the molecule scenarios on the lab."""
     from motley.lab.suite import run_suite
 
     if quick and image:
         raise BadInput("--quick starts no container, so it takes no --image")
-    if not run_suite(quick, say, long, image):
+    if only and (quick or image):
+        raise BadInput("--only names all that is run, so it takes no --quick or --image")
+    if not run_suite(quick, say, long, image, names_in(only)):
         raise Exit(code=FAILED)

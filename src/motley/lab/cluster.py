@@ -17,7 +17,7 @@ from motley.engine.evaluate import Evaluator
 from motley.lab import access, containers, emulator, fabrics, machine, network, portal, proxy, pulled
 from motley.lab.images import Image
 from motley.lab.network import LabNetwork
-from motley.lab.places import CACHE, RUNNING_SITE, SHARED, STATE, running_site
+from motley.lab.places import CACHE, FULL_SITE, RUNNING_SITE, SHARED, STATE, running_site
 from motley.lab.pulled import BASE
 from motley.lab.rehearsal import write_miniature
 from motley.model.document import Document
@@ -58,7 +58,8 @@ def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "
     RUNNING_SITE.symlink_to(site.folder)
     proxy.start(lab.gateway, bundle_folder(site), passes_tls=bool(image))
     hosts = [host for host in site.hosts.values() if host.profile.is_in_service]
-    images = _images(site, hosts, proxy.url(lab.gateway), has_packages, image, say)
+    images = images_of(site, has_packages, image)
+    _prepare(set(images.values()), proxy.url(lab.gateway), say)
     addresses = {host.name: _address(site, host) for host in hosts}
 
     say(f"Starting {', '.join(addresses)}")
@@ -101,7 +102,7 @@ def _on_image(site: Site, reference: str, say: Say) -> Site:
 def with_full_software(site: Site) -> Site:
     """Runs a copy of the site, with its full.yml laid over `software`."""
     data, more = (Document(file).data for file in (site.file, site.folder / "full.yml"))
-    full = _changed_copy(site, "full-site", software=data.get("software", {}) | more)
+    full = _changed_copy(site, FULL_SITE.name, software=data.get("software", {}) | more)
     RUNNING_SITE.unlink()
     RUNNING_SITE.symlink_to(full.folder)
     return full
@@ -180,12 +181,11 @@ def moved_copy(folder: Path, copy: Path, old: IPv4Network, new: IPv4Network) -> 
     return copy / SITE_FILE
 
 
-def _images(
-    site: Site, hosts: list[Host], proxy_url: str, has_packages: bool, reference: str, say: Say
-) -> dict[str, Image]:
+def images_of(site: Site, has_packages: bool = False, reference: str = "") -> dict[str, Image]:
+    """By the name of each host that the lab starts."""
     evaluator = Evaluator(site)
     images = {}
-    for host in hosts:
+    for host in (host for host in site.hosts.values() if host.profile.is_in_service):
         arch = site.arch(host.profile) or parse_arch(platform.machine())
         states = evaluator.states(host.name) if has_packages or emulator.is_foreign(arch) else []
         packages = {package for state in states for package in state.declared.packages}
@@ -195,17 +195,11 @@ def _images(
         if not reference and distribution(host.profile.os) != "debian":
             raise BadInput(f"the lab bootstraps only Debian; for {host.profile.os}, give --image")
         images[host.name] = Image(host.profile.os, arch, tuple(sorted(packages)), reference)
+    return images
 
-    def prepare(image: Image) -> None:
-        if not image.exists():
-            pace = (
-                "about five minutes, under emulation" if emulator.is_foreign(image.arch) else "under a minute"
-            )
-            say(f"Bootstrapping {image.system} for {image.arch} ({pace}; kept for next time)")
-            image.build(proxy_url)
 
-    for arch in filter(emulator.is_foreign, {image.arch for image in images.values()}):
+def _prepare(images: set[Image], proxy_url: str, say: Say) -> None:
+    for arch in filter(emulator.is_foreign, {image.arch for image in images}):
         emulator.register(arch, proxy_url)
     with ThreadPoolExecutor() as pool:
-        list(pool.map(prepare, set(images.values())))
-    return images
+        list(pool.map(lambda image: image.ensure(proxy_url, say), images))

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from motley.lab import proxy
-from motley.lab.places import CACHE, STATE
+from motley.lab.places import CACHE, STATE, sole_builder
 from motley.lab.process import attempt, execute
 from motley.model.mistakes import Failure
 from motley.model.units import Arch
@@ -27,18 +27,19 @@ def variables(arch: Arch) -> dict[str, str]:
     return {"QEMU_CPU": "neoverse-n1"} if arch == "aarch64" and is_foreign(arch) else {}
 
 
-def register(arch: Arch, proxy_url: str) -> None:
-    """Under a name of the lab's own. The newest entry wins, so the machine's own stay as they are."""
+def register(arch: Arch, proxy_url: str, registry: Path = REGISTRY, owner: str = "motley") -> None:
+    """Under a name of the owner's. The newest entry wins, so the machine's own stay as they are."""
     program = CACHE / f"qemu-{arch}"
-    if not program.exists():
-        _fetch(program, proxy_url)
-    REGISTRY.mkdir(exist_ok=True)
-    if not os.path.ismount(REGISTRY) and attempt("mount", "-t", "binfmt_misc", "none", REGISTRY).returncode:
+    with sole_builder(program.name):
+        if not program.exists():
+            _fetch(program, proxy_url, registry.parent)
+    registry.mkdir(exist_ok=True)
+    if not os.path.ismount(registry) and attempt("mount", "-t", "binfmt_misc", "none", registry).returncode:
         raise Failure(f"this kernel has no binfmt_misc, so it cannot run the lab's {arch} node")
-    if not (REGISTRY / f"motley-{arch}").exists():
+    if not (registry / f"{owner}-{arch}").exists():
         _, _, *match, _, _ = program.with_suffix(".conf").read_text().strip().split(":")
         # F opens the program now, so that containers need no copy of it.
-        (REGISTRY / "register").write_text(":".join(["", f"motley-{arch}", *match, str(program), "OPF"]))
+        (registry / "register").write_text(":".join(["", f"{owner}-{arch}", *match, str(program), "OPF"]))
 
 
 def system_call_filter() -> Path:
@@ -56,16 +57,16 @@ def system_call_filter() -> Path:
     return file
 
 
-def unregister() -> None:
-    if os.path.ismount(REGISTRY):
-        for entry in REGISTRY.glob("motley-*"):
+def unregister(registry: Path = REGISTRY, owner: str = "motley") -> None:
+    if os.path.ismount(registry):
+        for entry in registry.glob(f"{owner}-*"):
             entry.write_text("-1")
-        execute("umount", REGISTRY)
+        execute("umount", registry)
 
 
-def _fetch(program: Path, proxy_url: str) -> None:
+def _fetch(program: Path, proxy_url: str, scratch: Path) -> None:
     """Debian 13's is static, and new enough to run Debian 13's systemd. Debian 12's is not."""
-    with tempfile.TemporaryDirectory(dir=STATE) as folder:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
         command = (
             "mmdebstrap",
             "--variant=extract",

@@ -3,10 +3,12 @@
 import hashlib
 import platform
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from motley.lab import emulator, proxy, pulled
-from motley.lab.places import IMAGE, STATE
+from motley.lab.places import IMAGE, STATE, sole_builder
 from motley.lab.process import attempt, execute
 from motley.lab.pulled import BASE
 from motley.model.systems import RELEASES, System
@@ -41,12 +43,20 @@ class Image:
     def exists(self) -> bool:
         return attempt("podman", "image", "exists", self.name).returncode == 0
 
-    def build(self, proxy_url: str) -> None:
+    def ensure(self, proxy_url: str, say: Callable[[str], None], scratch: Path = STATE) -> None:
+        with sole_builder(f"{self.system}-{self.arch}"):
+            if not self.exists():
+                is_slow = emulator.is_foreign(self.arch)
+                pace = "about five minutes, under emulation" if is_slow else "under a minute"
+                say(f"Bootstrapping {self.system} for {self.arch} ({pace}; kept for next time)")
+                self._build(proxy_url, scratch)
+
+    def _build(self, proxy_url: str, scratch: Path) -> None:
         if self.reference:
             pulled.equip(self.reference, proxy_url)
             return
         variables = emulator.variables(self.arch)
-        with tempfile.TemporaryDirectory(dir=STATE) as folder:
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
             # In a mount namespace, so that an interrupted build leaves no /dev or /proc mounted.
             execute(
                 *("unshare", "--mount", "mmdebstrap", "--variant=apt", "--skip=check/qemu"),

@@ -1,0 +1,95 @@
+"""Runs the subjects of `motley test --only`, on the lab that is up if that one fits."""
+
+import sys
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+from motley.lab import containers
+from motley.lab.places import FULL_SITE, RUNNING_SITE, SPENT, container, running_site
+from motley.lab.steps import Runner, Step, python
+from motley.lab.subjects import FULL_LAB, OWN_LAB, SCENARIOS, TESTS, Subject
+from motley.model.document import Document
+from motley.model.load import find_site, load_site
+from motley.model.site import SITE_FILE
+
+PYTEST = "pytest --named --durations=25"
+
+
+def site_of(scenario: str) -> Path:
+    return (
+        find_site("lab").parent if scenario in ("default", FULL_LAB) else TESTS / f"molecule/{scenario}/site"
+    )
+
+
+def motley(*words: object) -> list[str]:
+    return [str(word) for word in (Path(sys.executable).with_name("motley"), *words)]
+
+
+def molecule(action: str, scenario: str, *options: object) -> list[str]:
+    return python("molecule", *options, action, "--no-command-borders", "--scenario-name", scenario)
+
+
+def fits(lab: str) -> bool:
+    """Whether the lab that is up has this one's name and hosts, all running, and no test has spent it."""
+    if not (folder := running_site()) or SPENT.exists():
+        return False
+    found, wanted = (Document(each / SITE_FILE).data for each in (folder, site_of(lab)))
+    if any(found.get(key) != wanted[key] for key in ("name", "os")):
+        return False
+    if list(found["groups"]) != list(wanted["groups"]):
+        return False
+    hosts = [host for host in load_site(folder / SITE_FILE).hosts.values() if host.profile.is_in_service]
+    running = {name for name, each in containers.existing().items() if each["state"] == "running"}
+    return running == {container(host.name) for host in hosts}
+
+
+def run_chosen(chosen: dict[str, Subject], runner: Runner) -> Iterator[Step]:
+    """The lab that is up is used first, and the last one stays up."""
+    for lab in sorted((*SCENARIOS, FULL_LAB), key=lambda lab: not fits(lab)):
+        here = {name: subject for name, subject in chosen.items() if subject.lab == lab}
+        for name, command in _batches(lab, here):
+            if (yield from _provide(lab, runner)):
+                yield runner.run(name, command)
+    for name, subject in chosen.items():
+        if subject.lab == OWN_LAB:
+            if running_site():
+                runner.say(f"{name} may replace the lab that is up.")
+            yield runner.run(name, python(PYTEST, subject.path))
+
+
+def _batches(lab: str, here: dict[str, Subject]) -> Iterator[tuple[str, list[str]]]:
+    files = {name: subject.path for name, subject in here.items() if subject.path}
+    heavy = {name: path for name, path in files.items() if path.parent.name == "full"}
+    if lab in here:
+        yield f"scenario {lab}", molecule("verify", lab)
+    elif light := {name: path for name, path in files.items() if name not in heavy}:
+        plugin = ("-p", "motley.checks.plugin", f"--motley-site={RUNNING_SITE}")
+        yield ", ".join(light), python(PYTEST, *plugin, *light.values())
+    if heavy:
+        yield ", ".join(heavy), python(PYTEST, *heavy.values())
+
+
+def _provide(lab: str, runner: Runner) -> Generator[Step, None, bool]:
+    """Whether the lab is then ready."""
+    if fits(lab):
+        runner.say("The lab that is up fits, so it is used, after an `apply` of this checkout's roles.")
+        commands = _refreshing(lab)
+    else:
+        if running_site():
+            runner.say("The lab that is up does not fit, so it is replaced.")
+        commands = (
+            {f"lab {lab}": molecule("converge", lab)} if lab != FULL_LAB else {"lab.down": motley("lab.down")}
+        )
+    if lab == FULL_LAB and not (fits(lab) and running_site() == FULL_SITE):
+        runner.say("This needs `lab.up --full`, which accepts Intel's licences.")
+        commands["lab.up --full"] = motley("lab.up", "--full")
+    for name, command in commands.items():
+        yield (step := runner.run(name, command))
+        if not step.has_passed:
+            return False
+    return True
+
+
+def _refreshing(lab: str) -> dict[str, list[str]]:
+    words = ["apply", *["software.build"] * (lab in ("default", FULL_LAB))]
+    return {word: motley(word, "--site", RUNNING_SITE) for word in words}

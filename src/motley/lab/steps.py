@@ -1,0 +1,74 @@
+"""The steps of `motley test`: running one, and summing them up."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from motley.engine.paths import COLLECTIONS
+
+CHECKOUT = COLLECTIONS.parent
+TELLS_CAUSE = re.compile(r"E  |_+ .+ _+$|\S+\.py:\d+: |FAILED |ERROR|CRITICAL|fatal: |\[ERROR\]")
+MOST_CAUSE_LINES = 40
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    has_passed: bool
+    seconds: float
+    lines: list[str]
+
+    def __str__(self) -> str:
+        return f"== {self.name}: {'passed' if self.has_passed else 'FAILED'} in {self.seconds:.0f} s"
+
+
+def python(words: str, *more: object) -> list[str]:
+    return [sys.executable, "-m", *words.split(), *map(str, more)]
+
+
+@dataclass(frozen=True)
+class Runner:
+    environment: Mapping[str, str]
+    say: Callable[[str], None]
+
+    def run(self, name: str, command: Sequence[str], is_held: bool = False) -> Step:
+        """A step that runs beside others has its output held until it ends."""
+        started, lines = time.monotonic(), []
+        self.say(f"== {name}")
+        with subprocess.Popen(
+            command,
+            cwd=CHECKOUT,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        ) as process:
+            for line in process.stdout or ():
+                lines.append(line)
+                print("" if is_held else line, end="", flush=True)
+        print("".join(lines) if is_held else "", end="")
+        step = Step(name, process.returncode == 0, time.monotonic() - started, lines)
+        self.say(str(step))
+        return step
+
+
+def causes(lines: list[str]) -> list[str]:
+    """Of a failed step: what pytest and Ansible said of the failures, or else its last lines."""
+    plain = [Text.from_ansi(line).plain.rstrip()[:300] for line in lines]
+    return [*filter(TELLS_CAUSE.match, plain)][-MOST_CAUSE_LINES:] or plain[-MOST_CAUSE_LINES:]
+
+
+def sum_up(steps: list[Step], seconds: float, say: Callable[[str], None]) -> bool:
+    """A CI may show only the end of its log."""
+    for step in (step for step in steps if not step.has_passed):
+        say("\n".join([f"\n== why {step.name} failed", *causes(step.lines)]))
+    whole = Step("in all", all(step.has_passed for step in steps), seconds, [])
+    say("\n".join(["", *map(str, [*steps, whole])]))
+    return whole.has_passed

@@ -1,0 +1,52 @@
+"""Which tests run, and in which order. docs/testing.md explains the marks."""
+
+import functools
+import os
+
+import pytest
+
+from in_lab import Draft
+from motley.lab.places import RUNNING_SITE, SPENT, STATE
+from motley.lab.suite import LONG_VARIABLE
+from motley.model.load import load_site
+
+
+def pytest_addoption(parser):
+    parser.addoption("--named", action="store_true", help="a file that has only long tests runs them")
+
+
+@pytest.fixture
+def draft(tmp_path):
+    return Draft(tmp_path / "site")
+
+
+@functools.cache
+def system():
+    return load_site(RUNNING_SITE / "cluster.yml").description.os
+
+
+def is_long(item):
+    systems = [mark.kwargs.get("on") for mark in item.iter_markers("long")]
+    if item.path.parent.name == "common" and not ("debian13" in systems or item.get_closest_marker("both")):
+        systems.append("debian12")
+    return any(each is None or each == system() for each in systems)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    items.sort(
+        key=lambda item: bool(item.get_closest_marker("last")) - bool(item.get_closest_marker("first"))
+    )
+    if os.environ.get(LONG_VARIABLE):
+        return
+    left_out = list(filter(is_long, items))
+    if config.getoption("named"):
+        with_others = {item.path for item in items if not is_long(item)}
+        left_out = [item for item in left_out if item.path in with_others]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_runtest_teardown(item):
+    if item.get_closest_marker("last") and STATE.is_dir():
+        SPENT.touch()
