@@ -1,5 +1,6 @@
 """The container cluster."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 
 from invoke.context import Context
@@ -30,12 +31,15 @@ def up(
     """Start the lab, apply its site over SSH, and verify it."""
     machine.require_containers()
     from motley.checks.runner import verify
+    from motley.engine.lookups import rehearsing
     from motley.lab import cluster, containers, portal
     from motley.operations.apply import apply
     from motley.operations.software import SoftwareTree
 
-    described = examined(load_site(find_site(site or ("plain" if image else "lab"))))
-    is_rehearsal = not cluster.is_made_for_lab(described)
+    loaded = load_site(find_site(site or ("plain" if image else "lab")))
+    is_rehearsal = not cluster.is_made_for_lab(loaded)
+    with rehearsing() if is_rehearsal else nullcontext():
+        described = examined(loaded)
     if full and not (described.folder / "full.yml").is_file():
         raise BadInput(f"--full: {described.folder} has no full.yml")
     if image and is_rehearsal:

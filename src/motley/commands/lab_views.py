@@ -29,5 +29,5 @@ def print_things_to_try(site: Site, program: str, rehearsed: Site | None, portal
         print(f"  {portal.url}/   # the portal, as {user} with the password {portal.password}")
     if server := monitor(site):
         password = f"{program} secret.show --site lab --name ganglia_password"
-        print(f"  http://{site.address(server)}/ganglia/   # as admin, with: {password}")
+        print(f"  https://{site.address(server)}:444/ganglia/   # as admin, with: {password}")
     print(f"  {program} lab.down")

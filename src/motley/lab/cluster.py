@@ -19,7 +19,7 @@ from motley.lab.images import Image
 from motley.lab.network import LabNetwork
 from motley.lab.places import CACHE, FULL_SITE, RUNNING_SITE, SHARED, STATE, running_site
 from motley.lab.pulled import BASE
-from motley.lab.rehearsal import write_miniature
+from motley.lab.rehearsal import fetch_for, write_miniature
 from motley.model.document import Document
 from motley.model.load import load_site
 from motley.model.mistakes import BadInput, Failure
@@ -85,6 +85,7 @@ def miniature_of(site: Site, say: Say) -> Site:
     subnet = lab.subnet if lab else network.free_subnet(network.SPARE_SUBNETS[0], network.routed_subnets())
     small, stand_ins = write_miniature(site, STATE / "miniature", subnet)
     say("\n  ".join([f"Rehearsing {site.name} as the miniature in {small.folder}. Stand-ins:", *stand_ins]))
+    fetch_for(small)
     return small
 
 

@@ -11,6 +11,7 @@ from motley.model.mistakes import Failure
 
 PACKAGES = (
     "apt-cacher-ng",
+    "bubblewrap",
     "debian-archive-keyring",
     "iproute2",
     "iptables",

@@ -65,6 +65,7 @@ def rocky(tmp_path_factory):
     draft = Draft(tmp_path_factory.mktemp("rocky") / "site")
     draft.data["overrides"] = {HOST: {"os": "rocky9", "packages": ["tool"]}}
     draft.data["groups"]["cpu"]["packages"] = []
+    draft.data["slurm"]["MpiDefault"] = "pmi2"
     draft.data["repositories"]["extra"] = {"vendor": {"url": "file:/srv/shared/vendor", "os": "rocky9"}}
     return draft
 
