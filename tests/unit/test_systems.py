@@ -2,7 +2,6 @@
 
 import base64
 import configparser
-import hashlib
 import json
 from collections import Counter
 from xml.etree import ElementTree
@@ -16,43 +15,15 @@ from ansible_collections.motley.hpc.plugins.module_utils.host import Run
 from ansible_collections.motley.hpc.plugins.module_utils.ledger import Ledger
 from ansible_collections.motley.hpc.plugins.module_utils.systems import read_release, system_name
 from ansible_collections.motley.hpc.plugins.modules import slurm_upgrade
+from every_role import EVERY_ROLE, SHA256, SOURCE, write_its_files
 from motley.engine.evaluate import Evaluator
 from motley.engine.paths import ROLES
 from motley.engine.steps import Steps
 from motley.model.load import load_site
 from motley.model.mistakes import InvalidSite
 from motley.model.systems import RELEASES, parse_system, uses_rpm
-from sites import ROUTED, load, mistakes, tiny_with
+from sites import load, mistakes, tiny_with
 
-SHA256 = hashlib.sha256(b"archive").hexdigest()
-SOURCE = f"{{version: '24.11', source: slurm.tar.bz2, sha256: '{SHA256}'}}"
-EVERY_ROLE = tiny_with(
-    f"""
-    example: false
-    hardware: {{box: {{gpus: [{{type: a100}}]}}}}
-    networks: {{ib: {{subnet_managers: node1}}, opa: {{subnet_managers: rtr1}}}}
-    groups:
-      head: {{roles: [controller, login, database, monitor, portal]}}
-      nodes: {{hosts: node1, pinned_kernel: 6.1.0-9, packages: htop}}
-      routers: {{hosts: rtr1}}
-    scheduler: {{torque: true, version: '24.11', source: slurm.tar.bz2, sha256: '{SHA256}'}}
-    access: {{only_with_job: true, firewall: true, tokens: true}}
-    backup: {{at: '02:30'}}
-    users:
-      local: {{user1: {{uid: 2001, keys: ssh-ed25519 AAAAkey}}}}
-      ldap: {{uri: 'ldaps://ldap.example.org', base: dc=example}}
-    shares: {{home: {{path: /home, server: head1}}}}
-    software: {{path: /home/apps, environments: mpi}}
-    nvidia: {{driver: nvidia, branch: 580, cuda: '12.8'}}
-    monitoring: {{prometheus: true}}
-    portal: {{rest: true, port: 9443, desktops: {{shell: {{command: xterm, partition: main}}}}}}
-    provisioning: {{}}
-    repositories:
-      proxy: http://10.1.0.1:3142
-      extra: {{vendor: {{url: 'https://vendor.example.org/repo', key: vendor.asc}}}}
-    """,
-    ROUTED,
-)
 DEBIANS_WORDS = (
     "/etc/apt",
     "www-data",
@@ -66,8 +37,7 @@ DEBIANS_WORDS = (
 
 @pytest.fixture
 def site_of(tmp_path):
-    (tmp_path / "slurm.tar.bz2").write_bytes(b"archive")
-    (tmp_path / "vendor.asc").write_text("-----BEGIN PGP PUBLIC KEY BLOCK-----\n")
+    write_its_files(tmp_path)
     return lambda changes, base=EVERY_ROLE: load(tmp_path, tiny_with(changes, base))
 
 
