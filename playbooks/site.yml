@@ -24,9 +24,7 @@
   pre_tasks:
     - name: No other run is changing the cluster  # noqa: run-once[task]
       motley.hpc.lock:
-        controller: "{{ motley_scheduler.controller }}"
       run_once: true
-      when: motley_scheduler.controller in groups.motley_slurmctld | difference(groups.motley_offline)
   roles: [motley.hpc.preflight]
 
 - name: Preflight findings

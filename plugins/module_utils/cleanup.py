@@ -39,6 +39,8 @@ def take_out(run: Run, ledger: Ledger, removal: dict[str, Any]) -> Dropped:
     dropped = claim(ledger, role, None)
     ledger.roles[role] = claims
     note_services(ledger, dropped.services)
+    for name in dropped.services if removal["always_stops"] else ():
+        ledger.found[name] = {"enabled": False, "active": False}
     dropped.stop(run, ledger, removal["skip_exec_stop"])
     changed = ensure_files(run, ledger, role, [])
     ensure_selinux(run, ledger, role, {"booleans": [], "rules": []})

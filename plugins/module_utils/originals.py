@@ -68,6 +68,9 @@ def undoing(ledger: Ledger, path: Path) -> str:
         return "remove" if os.path.lexists(path) else ""
     if not os.path.lexists(path):
         return "" if str(path) in ledger.unchanged else "restore"
+    # On a cluster that was taken over, the original is the cluster's key too.
+    if str(path) in ledger.secrets and original.is_file() and original.read_bytes() == path.read_bytes():
+        return "remove"
     return "" if _is_older(path, original) else "restore"
 
 

@@ -10,6 +10,7 @@ from ..module_utils.host import Run
 from ..module_utils.ledger import UNITS, Ledger
 from ..module_utils.module import serve
 from ..module_utils.mounts import release_mounts
+from ..module_utils.run_lock import require_own_host
 from ..module_utils.slurm import Slurm, has_running_steps
 from ..module_utils.undo import Host
 
@@ -88,7 +89,10 @@ def release_strays(run: Run, ledger: Ledger) -> None:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    request, ledger = json.loads(params["request"]), Ledger(read_only=run.check_mode)
+    request = json.loads(params["request"])
+    if not run.check_mode:
+        require_own_host(request["run"])
+    ledger = Ledger(read_only=run.check_mode)
     if not ledger.roles and not ledger.services and not ledger.has_dropped_packages:
         return {}
     foresee(ledger, params["foreseen"] if run.check_mode else {})

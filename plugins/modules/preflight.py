@@ -28,7 +28,6 @@ module: preflight
 short_description: Says how a host differs from what the site takes it to be
 description:
   - Changes nothing. Returns C(problems), a list of sentences that is empty for a fit host.
-  - Also returns C(owners), the roles that have files on the host.
   - Where Slurm can be upgraded, C(upgrade) is the problem that says so.
 options:
   os: {description: The OS and its major version., type: str, required: true}
@@ -166,7 +165,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
             problems += [upgrade] * bool(upgrade)
         except HostError as error:
             problems.append(f"Slurm could not be asked: {error}")
-    return {"problems": problems, "upgrade": upgrade, "owners": sorted(set(ledger.files.values()))}
+    return {"problems": problems, "upgrade": upgrade}
 
 
 if __name__ == "__main__":

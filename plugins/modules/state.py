@@ -20,6 +20,7 @@ from ..module_utils.own_packages import recording
 from ..module_utils.own_services import note_services
 from ..module_utils.packages import ensure_packages, installed_versions
 from ..module_utils.programs import attempt_script
+from ..module_utils.run_lock import require_own_host
 from ..module_utils.selinux import ensure_selinux, relabel
 from ..module_utils.services import ensure_service
 from ..module_utils.site_users import ensure_site_users
@@ -83,8 +84,10 @@ def awaiting_roll(ledger: Ledger, wanted: dict[str, Any]) -> list[str]:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    wanted, ledger = json.loads(params["state"]), Ledger(read_only=run.check_mode)
-    role, claims = wanted["role"], claims_of(wanted)
+    wanted = json.loads(params["state"])
+    if not run.check_mode:
+        require_own_host(wanted["run"])
+    role, claims, ledger = wanted["role"], claims_of(wanted), Ledger(read_only=run.check_mode)
     if awaited := awaiting_roll(ledger, wanted):
         run.pending.append(
             f"installing {' '.join(awaited)} waits for `motley roll`, which tries one node first"

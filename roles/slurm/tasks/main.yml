@@ -1,4 +1,15 @@
 ---
+- name: No job is in the way of the controller's new settings
+  motley.hpc.slurm_guard:
+    kept: "{{ lookup('motley.hpc.table', 'kept') }}"
+    allowed: "{{ motley_allow | default('') | replace(',', ' ') | split }}"
+    prefix: "{{ slurm_prefix }}"
+    conf_dir: "{{ slurm_conf_dir }}"
+  # On the serving controller. Naming the host would have `plan` evaluate this role anew for every node.
+  when:
+    - motley_scheduler is defined and 'motley_slurmctld' in group_names
+    - motley_host.is_primary == (motley_scheduler.controller in groups.motley_primary)
+
 - name: Slurm's commands, user and settings are in place
   motley.hpc.state:
     state: "{{ slurm_state }}"

@@ -1,2 +1,3 @@
 ---
 in_use: controller_in_use
+always_stops: true

@@ -9,6 +9,7 @@ import yaml
 from pydantic import model_validator
 
 from motley.engine.declaration import Entry
+from motley.engine.lock import run_id
 from motley.engine.paths import ROLES, SITE_PLAYBOOK
 
 # The fact in which a run in check mode gathers what the roles would have recorded.
@@ -22,6 +23,8 @@ class Removal(Entry):
     # first: before any role runs, as it would be in their way. last: after the clients have let go of it.
     stage: Stage = "main"
     waits_for_jobs: bool = True
+    # Also services that ran before Motley: on their old settings they would rejoin the cluster.
+    always_stops: bool = False
     # Functions of module_utils/undo.py: why it must stay for now, and what is done before its files go.
     in_use: str = ""
     undo: str = ""
@@ -67,7 +70,7 @@ class Cleanup(Entry):
         # With `roles` there is one call, which tells of all.
         removals = [each | ({"stage": self.stage} if self.roles else {}) for each in removals]
         request = self.model_dump(include={"stage", "prefix", "conf_dir"})
-        request |= {"removals": removals, "left_packages": self.left_to_site.packages}
+        request |= {"removals": removals, "left_packages": self.left_to_site.packages, "run": run_id()}
         return {"request": json.dumps(request), "foreseen": {}}
 
     def _fate(self, role: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from ansible.template import Templar, trust_as_template
 
 from motley.engine.declaration import Declaration, File, Mount, Service
+from motley.engine.lock import run_id
 from motley.engine.removal import removal_of
 
 MOUNT_UNIT = """\
@@ -59,6 +60,7 @@ class RoleState:
         """What the state module takes."""
         wanted = self.declared.model_dump(exclude={"files", "mounts"})
         wanted["role"], wanted["origin"] = self.name, "site" if self._is_the_sites() else "alone"
+        wanted["run"] = run_id()
         wanted["skip_exec_stop"] = removal_of(self.role_path).skip_exec_stop
         wanted["mounts"] = [
             mount.model_dump(include={"path", "source", "exported"}) | {"service": _unit(mount).model_dump()}

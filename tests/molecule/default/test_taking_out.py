@@ -167,7 +167,7 @@ def declared(tmp_path_factory):
     data, states = yaml.safe_load(EVERY_ROLE), {}
     # The second is for all roles but slurm_build, as only the distribution's packages are at hand.
     for scheduler in (data["scheduler"], {"torque": True}):
-        site = load(folder, yaml.safe_dump(data | {"scheduler": scheduler}))
+        site = load(folder, yaml.safe_dump(data | {"scheduler": scheduler}, sort_keys=False))
         steps = Steps(Evaluator(site, {"motley_is_planning": True, "fabric_installs_firmware": False}))
         found = (step for host in site.hosts for step in steps.of_host(host) if step.module == "state")
         states |= {step.role: json.loads(step.arguments["state"]) for step in found}

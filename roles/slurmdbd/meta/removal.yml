@@ -1,0 +1,2 @@
+---
+always_stops: true
