@@ -37,9 +37,11 @@ def _harm(host, states):
                 yield f"chmod o+t {folder}", f"set owner and mode of {folder}"
         for file in state.files:
             way, path = "make" if file.absent else next(ways), shlex.quote(file.path)
+            # Lines outside Motley's block are the admin's own.
+            edit = "sed -i '2i # mine' " if file.is_hosts_block else "echo >>"
             yield {
                 "make": (f"touch {path}", f"remove {file.path}"),
-                "edit": (f"echo >>{path}", f"write {file.path}"),
+                "edit": (f"{edit}{path}", f"write {file.path}"),
                 "delete": (f"rm {path}", f"write {file.path}"),
                 "chmod": (f"chmod +t {path}", f"set owner and mode of {file.path}"),
             }[way]

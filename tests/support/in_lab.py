@@ -113,7 +113,11 @@ class Draft:
     """A copy of the lab's site, for a test to edit and apply."""
 
     def __init__(self, folder):
-        self.folder = shutil.copytree(RUNNING_SITE, folder)
+        self.folder = shutil.copytree(RUNNING_SITE, folder, ignore=shutil.ignore_patterns(".motley"))
+        # With one stamp, every draft has seen what another applied.
+        (stamp := RUNNING_SITE / ".motley").mkdir(exist_ok=True)
+        (folder / ".motley").symlink_to(stamp)
+        (folder / "cluster.yml").touch()
         self.site = load_site(folder / "cluster.yml")
         self.data = yaml.safe_load(self.site.file.read_text())
 
@@ -162,7 +166,7 @@ class Draft:
 
 
 def restore(hosts):
-    result = motley("apply", "--site", RUNNING_SITE, "--hosts", hosts, "--json")
+    result = motley("apply", "--site", RUNNING_SITE, "--hosts", hosts, "--allow", "older-site", "--json")
     assert result.returncode == 0, result.stdout + result.stderr
     return json.loads(result.stdout)["hosts"]
 

@@ -53,7 +53,8 @@ def up(
             running = cluster.with_full_software(running)
         if bare:
             return
-        outcome = apply(running, running.select(None), say, logs=STATE)
+        # The lab follows whatever it is given.
+        outcome = apply(running, running.select(None), say, logs=STATE, allowed=("older-site",))
         change_views.print_applied(asdict(outcome))
         if not outcome.ok:
             raise Exit(code=FAILED)

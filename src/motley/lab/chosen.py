@@ -91,5 +91,7 @@ def _provide(lab: str, runner: Runner) -> Generator[Step, None, bool]:
 
 
 def _refreshing(lab: str) -> dict[str, list[str]]:
-    words = ["apply", *["software.build"] * (lab in ("default", FULL_LAB))]
-    return {word: motley(word, "--site", RUNNING_SITE) for word in words}
+    commands = {"apply": motley("apply", "--site", RUNNING_SITE, "--allow", "older-site")}
+    if lab in ("default", FULL_LAB):
+        commands["software.build"] = motley("software.build", "--site", RUNNING_SITE)
+    return commands

@@ -24,6 +24,8 @@ def test_render_gives_the_bytes_on_the_hosts(draft, tmp_path):
             f"/{file.relative_to(root)}": file.read_bytes() for file in root.rglob("*") if file.is_file()
         }
         assert len(rendered) >= 6
+        # The host's own lines follow.
+        assert attempt(host, "cat /etc/hosts").stdout.startswith(rendered.pop("/etc/hosts").decode())
         quoted = " ".join(f"'{path}'" for path in rendered)
         found = on(host, f"sha256sum {quoted}").splitlines()
         assert found == [
@@ -95,7 +97,8 @@ def test_run_that_ends_before_a_reload_leaves_it_pending(draft):
 def test_hand_made_damage_is_found_by_verify_and_mended_by_apply(draft):
     on(
         "cpu2",
-        "echo '# mine' >>/etc/hosts; chmod 600 /etc/slurm/motley-prolog; systemctl stop chrony; userdel bob",
+        "sed -i '2i # mine' /etc/hosts; chmod 600 /etc/slurm/motley-prolog; systemctl stop chrony;"
+        "userdel bob",
     )
     failed = {
         each["name"]: each["message"]

@@ -69,7 +69,10 @@ def test_dead_node_is_removed_too(draft):
     draft.data["groups"]["cpu"]["hosts"] = "cpu[1-3]"
     draft.apply("head1")
     assert "cpu3" in on("head1", "sinfo --Node")
-    assert "cpu3 may still have" in restore("head1")["head1"]["pending"][0]
+    try:
+        assert "cpu3 may still have" in restore("head1")["head1"]["pending"][0]
+    finally:
+        on("head1", "rm -f /var/lib/motley/uncleaned.json*")
     assert "cpu3" not in on("head1", "sinfo --Node")
 
 

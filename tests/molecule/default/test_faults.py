@@ -38,7 +38,7 @@ def stuck_at(host):
 def test_second_run_is_told_who_has_the_lock_and_a_node_that_hangs_holds_up_no_other(draft):
     quick = "-o ControlMaster=no -o ServerAliveInterval=1 -o ServerAliveCountMax=5"
     draft.write("host_vars/cpu2.yml", f"ansible_ssh_args: {quick}")
-    on("cpu2", "echo >>/etc/hosts")
+    on("cpu2", "chmod 600 /etc/logrotate.d/slurmd")
     on("cpu1", "chmod 600 /etc/logrotate.d/slurmd")
     with stuck_at("cpu2") as is_stuck, draft.started("apply", "--hosts", "cpu") as first:
         wait_until(is_stuck, "the run to reach cpu2")
