@@ -304,6 +304,7 @@ def test_vendors_list_is_stored_however_it_was_saved(tmp_path, motley, text, fla
         (CLEAN.replace("02:00:00:00:00:03", "2E+10"), 'line 3: "2E+10" is not a whole MAC'),
         (CLEAN.replace(":03", ":02"), "would belong to node[2-3]"),
         (CLEAN.replace("02:00:00:00:00:03", MAC), "would belong to node[1,3]"),
+        (CLEAN.replace("10.9.0.3", "10.1.0.1"), "is the host head1 itself"),
         (CLEAN.replace("node3", "node2"), "is on line 2 too"),
         (CLEAN.replace("node3", "node1"), "cluster.yml gives node1"),
         (CLEAN.replace("node3", "nod3"), 'did you mean "node3"'),

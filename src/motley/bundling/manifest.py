@@ -1,5 +1,6 @@
 """A bundle's checksums, in the form that `sha256sum --check` reads."""
 
+import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,9 +26,10 @@ def read_sums(folder: Path) -> dict[str, str]:
     """By path in the bundle."""
     if not (folder / SUMS).is_file():
         raise BadInput(f"{folder} is not a whole bundle, as it has no {SUMS}; {CURE}")
-    return {
-        line[66:]: line[:64] for line in (folder / SUMS).read_text(encoding="utf-8-sig").splitlines() if line
-    }
+    lines = (folder / SUMS).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    if not all(re.fullmatch(r"([0-9a-f]{64} [ *][^\0]+)?", line) for line in lines):
+        raise BadInput(f"{folder / SUMS} is damaged; copy the bundle again, or make one in an empty folder")
+    return {line[66:]: line[:64] for line in lines if line}
 
 
 def _fault(folder: Path, name: str, wanted: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from motley.engine.runs import usual_logs
 from motley.model.discovered import store
+from motley.model.mistakes import BadInput
 from motley.model.site import Site
 
 
@@ -22,4 +23,9 @@ def remember(site: Site, report: dict[str, Any], hosts: str | None) -> None:
 
 
 def recall(site: Site) -> dict[str, Any] | None:
-    return dict(json.loads(_file(site).read_bytes())) if _file(site).is_file() else None
+    if not _file(site).is_file():
+        return None
+    try:
+        return dict(json.loads(_file(site).read_bytes()))
+    except (ValueError, TypeError):
+        raise BadInput(f"{_file(site)} is damaged; run `verify` again, or remove the file") from None

@@ -1,6 +1,7 @@
 """What every command shares: exit statuses, the site, and output."""
 
 import functools
+import inspect
 import json
 import math
 import os
@@ -15,7 +16,9 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 from rich.console import Console
 
+from motley.commands.outputs import FLAGS, OUTPUTS, refuse_overwriting
 from motley.lab.places import running_site
+from motley.model.file_errors import described, is_users
 from motley.model.load import find_site, load_site
 from motley.model.mistakes import BadInput, Failure, parse_flag
 from motley.model.site import Site
@@ -24,7 +27,6 @@ from motley.operations.examine import examined
 
 FAILED, BAD_INPUT = 1, 2
 LONGEST_WAIT_SECONDS = 365 * 86400
-USERS_ERRORS = (BadInput, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 SHARED_HELP = {
     "site": "A site's folder, or a name under inventories/. Default: the current folder.",
     "hosts": "A hostlist or a group. Default: all.",
@@ -36,23 +38,37 @@ def command(called: str | None = None, /, **helps: str) -> Callable[[Callable[..
     """Makes a task that ends with Motley's exit statuses, under `invoke` too."""
 
     def decorate(body: Callable[..., None]) -> Task[Any]:
+        parameters = dict(list(inspect.signature(body).parameters.items())[1:])
+        outputs = {flag: OUTPUTS[called or body.__name__, flag] for flag in FLAGS if flag in parameters}
+
         @functools.wraps(body)
         def guarded(context: Context, **options: Any) -> None:
             try:
                 _refuse_traps(context, options)
+                given = {name: each.default for name, each in parameters.items()} | options
+                for flag in filter(given.get, outputs):
+                    refuse_overwriting(load_site(site_file(given["site"])), outputs[flag], flag, given[flag])
                 body(context, **options)
+            except BrokenPipeError:
+                raise reader_left() from None
             except (BadInput, Failure, OSError) as error:
-                if isinstance(error, BrokenPipeError):
-                    raise reader_left() from None
-                if options.get("json"):
-                    print_json({"ok": False, "error": str(error)})
-                raise Exit(str(error), BAD_INPUT if isinstance(error, USERS_ERRORS) else FAILED) from None
+                raise _ended_by(error, options) from None
+            except RuntimeError as error:
+                # That is how pathlib tells of a loop of links.
+                if not isinstance(error.__context__, OSError):
+                    raise
+                raise _ended_by(error.__context__, options) from None
 
-        options = body.__code__.co_varnames[1 : body.__code__.co_argcount]
-        help_ = {option: helps.get(option) or SHARED_HELP[option] for option in options}
+        help_ = {option: helps.get(option) or SHARED_HELP[option] for option in parameters}
         return Task(cast(Any, guarded), name=called, help=help_, auto_shortflags=False, positional=[])
 
     return decorate
+
+
+def _ended_by(error: Exception, options: dict[str, Any]) -> Exit:
+    if options.get("json"):
+        print_json({"ok": False, "error": described(error)})
+    return Exit(described(error), BAD_INPUT if isinstance(error, BadInput) or is_users(error) else FAILED)
 
 
 def reader_left() -> Exit:
@@ -68,6 +84,10 @@ def _refuse_traps(context: Context, options: dict[str, Any]) -> None:
     for option, value in options.items():
         if isinstance(value, str) and not names_in(value):
             raise BadInput(f"--{option.replace('_', '-')} is empty; give a value, or leave the flag out")
+        if isinstance(value, str) and os.path.expanduser(value).startswith("~"):
+            raise BadInput(
+                f"--{option.replace('_', '-')}: {value} is in the home of no user; give a full path"
+            )
 
 
 def site_file(given: str) -> Path:
@@ -107,7 +127,7 @@ def say(text: str) -> None:
     """Progress goes to standard error, so that standard output holds only the result."""
     sys.stdout.flush()
     # In one write, as threads speak side by side.
-    print(f"{text}\n", end="", file=sys.stderr, flush=True)
+    print(f"{described(text)}\n", end="", file=sys.stderr, flush=True)
 
 
 def confirms(question: str) -> bool:

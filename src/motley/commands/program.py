@@ -27,6 +27,7 @@ from motley.commands import (
     testing,
 )
 from motley.commands.common import BAD_INPUT, reader_left
+from motley.model.file_errors import described
 from motley.model.mistakes import nearest
 
 INTERRUPTED = 130
@@ -76,6 +77,9 @@ class Motley(Program):
                 print(end.message, file=sys.stderr)
             sys.exit(end.code)
         except BrokenPipeError:
+            sys.exit(reader_left().code)
+        except OSError as error:
+            print(f"standard output: {described(error)}", file=sys.stderr)
             sys.exit(reader_left().code)
         except KeyboardInterrupt:
             print("Interrupted. It is safe to run the command again.", file=sys.stderr)

@@ -11,6 +11,7 @@ from ansible.module_utils.urls import open_url
 from ansible.plugins.action import ActionBase
 
 from motley.files import digest_of, file_lock
+from motley.model.file_errors import described
 
 
 def require_checksum(archive: Path, source: str, wanted: str) -> None:
@@ -31,7 +32,7 @@ def checked_archive(source: str, sha256: str, cache: Path) -> Path:
                 kept.with_suffix(".new").rename(kept)
         return kept
     except OSError as error:
-        raise AnsibleActionFail(f"cannot read {source}: {error}") from None
+        raise AnsibleActionFail(f"cannot read {source}: {described(error)}") from None
 
 
 class BuildOnce(ActionBase):

@@ -77,6 +77,9 @@ def _by_host(site: Site, rows: list[Row], chosen: list[Host] | None) -> dict[str
 def _refuse_clashes(site: Site, rows: Mapping[str, Row]) -> None:
     faults = []
     bmcs = {name: address for name, host in site.hosts.items() if (address := bmc_address(site, host))}
+    hosts = {address: name for name, host in site.hosts.items() for address in site.names_of(host)}
+    for row in (row for row in rows.values() if row.bmc in hosts):
+        faults.append(f"line {row.line}: {row.bmc} is the host {hosts[row.bmc]} itself, and not a BMC")
     for key, present in (("mac", site.macs), ("bmc", bmcs)):
         given = {name: value for name, row in rows.items() if (value := getattr(row, key))}
         owners = defaultdict(list)

@@ -18,6 +18,7 @@ from motley.derive.software import builders
 from motley.engine.evaluate import Evaluator
 from motley.engine.runs import require_real
 from motley.model.catalogue import listed
+from motley.model.file_errors import described
 from motley.model.mistakes import BadInput, Failure, quoted, suggest
 from motley.model.site import Site
 from motley.model.units import Arch, counted
@@ -154,7 +155,7 @@ class SoftwareTree:
                 self._records[key] = ask(self._logins[builder], request, files, tell)
             status, message = "checked" if reuse else "built", ""
         except (Failure, OSError) as failure:
-            status, message = "failed", str(failure)
+            status, message = "failed", described(failure)
         return {"status": status, "message": message, "seconds": round(time.monotonic() - started)}
 
     def _fetch(self, job: Job, scratch: Path) -> dict[str, Path]:

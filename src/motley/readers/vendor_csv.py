@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 
-from motley.model.macs import parse_mac
+from motley.model.macs import SPELLINGS, parse_mac
 from motley.model.mistakes import BadValue, Unreadable, quoted
 
 DELIMITERS = ",;\t"
@@ -15,6 +15,7 @@ MOST_TOLD = 20
 LAST_HEADING_LINE = 20
 BMC = r"bmc|ipmi|idrac|ilo\b|ilom|xcc|\bimm|\boob\b|redfish"
 NAME = r"(host|node|server|machine)? ?name|host|node"
+ADDRESS = re.compile(rf"(?:{SPELLINGS.pattern})|\d+(\.\d+){{3}}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,17 @@ def _plain(cell: str) -> str:
     return re.sub(r"""^="(.*)"$|^'(.*)$""", r"\1\2", cell).strip()
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """Vendors also number their machines, as in `#1,n1,MAC`. A line with an address is never dropped."""
+    if not cells[0].startswith("#") or any(ADDRESS.fullmatch(_plain(cell.lstrip("# "))) for cell in cells):
+        return False
+    return not any(cells[1:]) or bool(re.match(r"#+\s+\D", cells[0]))
+
+
 def _row(line: int, cells: dict[str, str]) -> Row:
     name, mac, bmc = (_plain(cells.get(kind, "")) for kind in ("name", "mac", "bmc"))
+    if any(cell.startswith("#") for cell in (name, mac, bmc)):
+        raise BadValue("a # does not leave a machine out", "remove the #, or the line")
     if "mac" in cells and not mac:
         raise BadValue("it has no MAC address", "give one, or remove the line")
     try:
@@ -96,7 +106,7 @@ def read_machines(text: str, mac_column: str = "") -> list[Row]:
         raise Unreadable(f"no column is headed {wanted}; add a line of headings, like host,mac,bmc")
     rows, faults = [], []
     for line, cells in _records(body, delimiter):
-        if not any(cells) or cells[0].startswith("#") or cells == headings:
+        if not any(cells) or _is_comment(cells) or cells == headings:
             continue
         try:
             if any(cells[len(headings) :]):
