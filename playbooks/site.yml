@@ -26,6 +26,12 @@
       motley.hpc.lock:
       run_once: true
   roles: [motley.hpc.preflight]
+  post_tasks:
+    - name: The controllers know which version of the site is applied  # noqa: run-once[task]
+      motley.hpc.lock:
+        step: record
+      run_once: true
+      when: groups.motley_unfit | length == 0
 
 - name: Preflight findings
   hosts: motley_unfit

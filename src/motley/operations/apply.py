@@ -47,7 +47,7 @@ def apply(
     if secrets.ensure_password():
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
     evaluator = probing_evaluator(site, wait, allowed, rolled)
-    with cluster_lock(site, evaluator, "motley apply", say, chosen):
+    with cluster_lock(site, evaluator, "motley apply", say, chosen) as admission:
         variables = run_variables(wait, allowed, rolled)
         run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
@@ -58,6 +58,8 @@ def apply(
             if wait and readings.get(site.serving_controller.name, Reading()).silence:
                 # Nobody would drain and wait, so the other controller must refuse.
                 readings = probe(site, probing_evaluator(site, 0, allowed, rolled), chosen, say)
+            if not any(each.problems for each in readings.values()):
+                admission.record()
             run.play_stale(readings, before)
     return run.outcome()
 
