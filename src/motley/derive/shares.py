@@ -7,6 +7,8 @@ from motley.derive.names import cluster_address
 from motley.model.description import Share
 from motley.model.site import Host, Site
 
+RIGHTS = ("suid", "dev")
+
 
 def servers(site: Site) -> set[str]:
     return {share.server for share in site.description.shares.values() if share.server}
@@ -20,11 +22,21 @@ def mounts(site: Site, host: Host) -> list[dict[str, Any]]:
         if not host.profile.mounts(share) or (share.server == host.name and export == share.path):
             continue
         if share.server == host.name:
-            found.append({"path": share.path, "source": export, "type": "none", "options": "bind"})
+            options = ",".join(["bind", *(word for word in share.options.split(",") if word in RIGHTS)])
+            found.append({"path": share.path, "source": export, "type": "none", "options": options})
         else:
             source = share.source or f"{cluster_address(site, site.hosts[share.server or ''])}:{export}"
-            found.append({"path": share.path, "source": source, "type": share.type, "options": share.options})
-    return sorted(found, key=lambda mount: mount["path"])
+            mount = {"path": share.path, "source": source, "type": share.type, "options": share.options}
+            found.append(mount | ({"exported": True} if share.server else {}))
+    confined = (mount | {"options": _confined(mount["options"])} for mount in found)
+    return sorted(confined, key=lambda mount: mount["path"])
+
+
+def _confined(options: str) -> str:
+    """Else whoever is root on one client could leave a setuid program or a device file for all others."""
+    stated = options.split(",")
+    added = [f"no{right}" for right in RIGHTS if {right, f"no{right}"}.isdisjoint(stated)]
+    return ",".join(word for word in (*stated, *added) if word != "defaults")
 
 
 def exports(site: Site, server: Host) -> list[dict[str, Any]]:

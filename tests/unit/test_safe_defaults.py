@@ -1,0 +1,76 @@
+"""What a host gets where the site says nothing."""
+
+import subprocess
+
+import pytest
+
+from motley.derive.shares import mounts
+from motley.engine.paths import ROLES
+from motley.operations.render import render
+from sites import load, mistakes, routed_with, tiny_with
+
+
+def rendered(site, host):
+    render(site, site.select(host), site.folder / "out", print)
+    return site.folder / "out" / host
+
+
+@pytest.mark.parametrize(
+    ("share", "options"),
+    [
+        ("source: 'nas:/s'", "nosuid,nodev"),
+        ("source: 'nas:/s', options: 'defaults,vers=4.2'", "vers=4.2,nosuid,nodev"),
+        ("source: 'nas:/s', options: suid", "suid,nodev"),
+        ("source: 'nas:/s', options: 'dev,nosuid'", "dev,nosuid"),
+        ("server: node1, export: /srv/s", "bind,nosuid,nodev"),
+        ("server: node1, export: /srv/s, options: 'vers=4.2,suid'", "bind,suid,nodev"),
+    ],
+)
+def test_share_has_no_setuid_programs_or_devices_unless_the_site_says(tmp_path, share, options):
+    site = load(tmp_path, routed_with(f"shares: {{s: {{path: /s, {share}}}}}"))
+    assert {each["path"]: each["options"] for each in mounts(site, site.hosts["node1"])} == {
+        "/s": options,
+        "/work": "_netdev,flock,nosuid,nodev",
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "stated", "file", "script"),
+    [
+        (0o600, "", 0o600, 0o700),
+        (0o640, "", 0o640, 0o750),
+        (0o777, "", 0o644, 0o755),
+        (0o600, "mode: '0644'", 0o644, 0o700),
+    ],
+)
+def test_copy_is_no_wider_than_its_source(tmp_path, source, stated, file, script):
+    (tmp_path / "own").write_text("#!/bin/sh\n")
+    (tmp_path / "own").chmod(source)
+    changes = (
+        f"{{files: [{{path: /etc/own, source: own, {stated}}}], scheduler: {{prologs: own, epilogs: own}}}}"
+    )
+    root = rendered(load(tmp_path, tiny_with(changes)), "node1")
+    copies = ("etc/own", "etc/slurm/motley-prolog.d/01-own", "etc/slurm/motley-epilog.d/01-own")
+    assert [(root / path).stat().st_mode & 0o777 for path in copies] == [file, script, script]
+
+
+def test_private_key_is_not_handed_out_as_a_certificate(tmp_path):
+    (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\n-----BEGIN RSA PRIVATE KEY-----\n")
+    text = tiny_with("users: {ldap: {uri: 'ldaps://ldap.example.org', base: dc=x, ca_file: ca.pem}}")
+    assert "holds a private key" in str(mistakes(tmp_path, text))
+
+
+@pytest.mark.parametrize(("kind", "ran"), [("prolog", "a\nb\n"), ("epilog", "a\nb\nc\n")])
+def test_failed_script_stops_the_other_prologs_but_no_epilog(tmp_path, kind, ran):
+    for name, status in (("a", 0), ("b", 3), ("c", 0)):
+        (tmp_path / name).write_text(f"#!/bin/sh\necho {name}; exit {status}\n")
+    root = rendered(load(tmp_path, tiny_with(f"scheduler: {{{kind}s: [a, b, c]}}")), "node1")
+    result = subprocess.run([root / f"etc/slurm/motley-{kind}"], capture_output=True, text=True)
+    assert (result.stdout, result.returncode) == (ran, 3)
+
+
+def test_each_daemon_is_started_again_when_it_dies():
+    units = {file.name: file.read_text() for file in ROLES.glob("*/*/*.service*")}
+    daemons = {name: text for name, text in units.items() if "Type=oneshot" not in text}
+    assert "slurmctld.service.j2" in daemons
+    assert [name for name, text in daemons.items() if "\nRestart=" not in text] == []
