@@ -34,6 +34,7 @@ groups: {arm: {hosts: kp1, roles: [compute], hardware: arm, packages: tool}}
 NAMES = (
     "munge",
     "logrotate",
+    "age",
     "slurm-client",
     "slurmctld",
     "slurmd",
