@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.accounts import id_clashes
+from ..module_utils.firewalld import firewalld_problems
 from ..module_utils.host import HostError, Run
 from ..module_utils.job_guards import key_problems, moved_foundations
 from ..module_utils.leaving_users import user_problems
@@ -21,6 +22,7 @@ from ..module_utils.releases import recorded, recorded_archive, stops_between
 from ..module_utils.saved_state import lost_state, unseen_jobs
 from ..module_utils.services import unit_status
 from ..module_utils.slurm import Slurm
+from ..module_utils.sql_server import server_problems
 from ..module_utils.systems import this_system, uses_rpm
 
 DOCUMENTATION = """
@@ -42,6 +44,9 @@ options:
   may_wait: {description: Jobs that end by themselves are no problem., type: bool, default: false}
   has_directory: {description: Users also come from sssd., type: bool, default: false}
   allowed: {description: The words of C(--allow)., type: list, elements: str, default: []}
+  traffic: {description: What its firewall must let through., type: dict, default: {}}
+  sql_server: {description: The settings of slurmdbd.conf for a server of the site's own., type: dict}
+  sql_password: {description: That of its C(StorageUser)., type: str}
 """
 
 EXAMPLES = """
@@ -65,6 +70,9 @@ ARGUMENTS = {
     "may_wait": {"type": "bool", "default": False},
     "has_directory": {"type": "bool", "default": False},
     "allowed": {"type": "list", "elements": "str", "default": []},
+    "traffic": {"type": "dict", "default": {}},
+    "sql_server": {"type": "dict"},
+    "sql_password": {"type": "str", "no_log": True},
 }
 
 
@@ -139,7 +147,11 @@ def job_problems(ledger: Ledger, slurm: Slurm, wanted: dict[str, Any], is_starte
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    ledger, params = Ledger(read_only=True), params | {"kept": json.loads(params["kept"])}
+    try:
+        ledger = Ledger(read_only=True)
+    except HostError as error:
+        return {"problems": [str(error)], "upgrade": ""}
+    params = params | {"kept": json.loads(params["kept"])}
     problems = [*system_problems(params), *mount_problems(ledger, params["mounts"])]
     # A file server that stops serving loses its users, and locks nobody out of the cluster.
     may_lose_all = "no-users" in params["allowed"] or not params["slurm"]
@@ -165,6 +177,8 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
             problems += [upgrade] * bool(upgrade)
         except HostError as error:
             problems.append(f"Slurm could not be asked: {error}")
+    problems += firewalld_problems(params["traffic"])
+    problems += server_problems(params["sql_server"], params["sql_password"]) if params["sql_server"] else []
     return {"problems": problems, "upgrade": upgrade}
 
 

@@ -13,6 +13,9 @@
     may_wait: "{{ motley_wait | default(0) | int > 0 }}"
     has_directory: "{{ 'motley_sssd' in group_names }}"
     allowed: "{{ motley_allow | default('') | replace(',', ' ') | split }}"
+    traffic: "{{ lookup('motley.hpc.table', 'traffic', default={}) | combine(preflight_traffic_here) }}"
+    sql_server: "{{ motley_database.settings if preflight_asks_server else omit }}"
+    sql_password: "{{ lookup('motley.hpc.secret', 'database_password') | b64decode if preflight_asks_server else omit }}"
   register: preflight_found
 
 # Failing here would stop this host only; the group lets the next play stop them all.

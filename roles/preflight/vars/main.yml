@@ -6,3 +6,5 @@ preflight_software_account:
 preflight_accounts: "{{ preflight_slurm_account + (preflight_software_account if 'motley_modules' in group_names else []) }}"
 # munge_key is defined here only where the site sets it itself.
 preflight_checks_key: "{{ 'motley_munge' in group_names and munge_key is undefined }}"
+preflight_traffic_here: {roles: "{{ motley_host.roles | default([]) }}", is_managed: "{{ 'motley_firewall' in group_names }}"}
+preflight_asks_server: "{{ 'motley_slurmdbd' in group_names and motley_database.is_external }}"

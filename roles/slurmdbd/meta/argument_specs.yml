@@ -41,3 +41,6 @@ argument_specs:
       slurmdbd_release:
         description: The release that its packages must be of; empty for any.
         type: str
+      slurmdbd_has_external_server:
+        description: The site runs the database server.
+        type: bool

@@ -2,3 +2,10 @@
 - name: The accounting daemon runs
   motley.hpc.state:
     state: "{{ slurmdbd_state }}"
+
+# At the first apply, preflight had no client to ask with.
+- name: The site's database server suits slurmdbd
+  motley.hpc.sql_server:
+    settings: "{{ slurmdbd_settings }}"
+    password: "{{ slurmdbd_password }}"
+  when: slurmdbd_has_external_server

@@ -6,6 +6,7 @@ slurmdbd_by_os:
     log_packages: [logrotate]
     logrotate_file: /etc/logrotate.d/slurmdbd
     database_unit: mariadb.service
+    sql_client: [mariadb-client]
     unwanted: []
   debian source:
     token_packages: []
@@ -16,11 +17,13 @@ slurmdbd_by_os:
     log_packages: [logrotate]
     logrotate_file: /etc/logrotate.d/slurmdbd
     database_unit: mariadb.service
+    sql_client: [mariadb]
     unwanted: [/etc/logrotate.d/slurm]
   el openhpc:
     packages: [slurm-slurmdbd-ohpc, slurm-ohpc]
 slurmdbd_system: "{{ slurmdbd_by_os | motley.hpc.for_os(slurmdbd_os, slurmdbd_origin) }}"
 slurmdbd_packages: "{{ slurmdbd_system.packages + (slurmdbd_system.token_packages if slurmdbd_takes_tokens else []) }}"
+slurmdbd_sql_client: "{{ slurmdbd_system.sql_client if slurmdbd_has_external_server else [] }}"
 slurmdbd_keys: "{{ ['/etc/motley/slurmdbd-jwt.key'] if slurmdbd_takes_tokens else [] }}"
 slurmdbd_unit: /etc/systemd/system/slurmdbd.service
 slurmdbd_log: "{{ slurmdbd_settings.LogFile | default('') }}"
@@ -36,7 +39,7 @@ slurmdbd_state:
     - {name: slurm, gid: "{{ slurmdbd_uid }}"}
   users:
     - {name: slurm, uid: "{{ slurmdbd_uid }}", group: slurm}
-  packages: "{{ slurmdbd_system.log_packages + (slurmdbd_packages if slurmdbd_install else []) }}"
+  packages: "{{ slurmdbd_system.log_packages + slurmdbd_sql_client + (slurmdbd_packages if slurmdbd_install else []) }}"
   directories:
     - {path: "{{ slurmdbd_conf_dir }}"}
     - {path: /var/log/slurm, owner: slurm, group: slurm}

@@ -7,6 +7,7 @@ from typing import Any
 
 from motley.engine.evaluate import Evaluator
 from motley.engine.remote import AT_ONCE, Login, Step, Unanswered, run_steps
+from motley.engine.shared_state import state_problems
 from motley.engine.steps import Steps
 from motley.model.site import Host, Site
 
@@ -84,15 +85,22 @@ def probe(
     names = [host.name for host in chosen if host.profile.is_in_service]
     everyone = {host.name for host in chosen}
     for_cluster = steps.of_cluster(controller.name, everyone) if controller.profile.is_in_service else []
-    asked = {}
+    logins = {
+        host.name: evaluator.ssh_login(host.name) for host in site.controllers if host.profile.is_in_service
+    }
+    controllers, asked = logins.keys() & everyone, {}
     with ThreadPoolExecutor(AT_ONCE) as pool:
+        unshared = pool.submit(lambda: state_problems(site, logins.__getitem__) if controllers else [])
         for name in dict.fromkeys([*([controller.name] if for_cluster else []), *names]):
             own = steps.of_host(name) if name in everyone else []
             more = for_cluster if name == controller.name else []
             asked[name] = pool.submit(_read, evaluator.ssh_login(name, is_shared=True), own, more)
             if len(asked) % PROGRESS_EVERY == 0:
                 say(f"  asking {len(asked)} of {len(names)} hosts")
-    return {name: reading.result() for name, reading in asked.items()}
+    readings = {name: reading.result() for name, reading in asked.items()}
+    for preflight in (each for name in controllers for each in readings[name].findings[:1]):
+        preflight.result.setdefault("problems", []).extend(unshared.result())
+    return readings
 
 
 def _read(login: Login, own: list[Step], for_cluster: list[Step]) -> Reading:
