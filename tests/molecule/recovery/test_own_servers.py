@@ -9,7 +9,7 @@ PASSWORD = "a-b_c.9 d"
 MARIADB = f"""set -e
 apt-get -qq update
 DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends mariadb-server
-printf '[mysqld]\\nbind-address=0.0.0.0\\n' >/etc/mysql/mariadb.conf.d/99-site.cnf
+printf '[mysqld]\\nbind-address=0.0.0.0\\ninnodb_snapshot_isolation=OFF\\n' >/etc/mysql/mariadb.conf.d/99.cnf
 systemctl restart mariadb
 mariadb -e "create database books; grant all on books.* to keeper identified by '{PASSWORD}'"
 mariadb books </vault/books.sql
@@ -53,6 +53,9 @@ def test_database_moves_to_the_sites_own_server(draft, tmp_path):
     draft.data["accounting"] = {"server": {"host": "head2", "user": "keeper"}, "database": "books"}
     stored = motley("secret.set", "--site", draft.save(), "--name", "database_password", stdin=PASSWORD)
     assert stored.returncode == 0, stored.stderr
+    on("head2", "mariadb -e 'set global innodb_snapshot_isolation = ON'")
+    assert "innodb_snapshot_isolation" in draft.apply(status=1)["head1"]["message"]
+    on("head2", "mariadb -e 'set global innodb_snapshot_isolation = OFF'")
     draft.apply()
     after = as_alice("srun printenv SLURM_JOB_ID")
     wait_until(lambda: is_recorded(before) and is_recorded(after), "both records", 120)
