@@ -11,7 +11,7 @@ from .slurm import Slurm
 from .stored_policy import seconds
 
 DAYS = {"DAILY": range(7), "WEEKLY": range(7), "WEEKDAY": range(5), "WEEKEND": range(5, 7)}
-# Slurm's longest is a year, so one that always holds is renewed.
+# The timer keeps the end a year away. One that is nearer than this was missed, or changed by hand.
 RENEWED_BEFORE = timedelta(days=180)
 
 
@@ -60,6 +60,6 @@ def differences(
             continue
         settings = [nodes] * (slurm.expand(found["Nodes"]) != slurm.expand(each["nodes"]))
         settings += [people] * (sorted(found[whom.capitalize()].split(",")) != each[whom])
-        if not each["repeat"] and datetime.fromisoformat(found["EndTime"]) < datetime.now() + RENEWED_BEFORE:
-            settings.append("endtime=now+365days")
+        if each["renewal"] and datetime.fromisoformat(found["EndTime"]) < datetime.now() + RENEWED_BEFORE:
+            settings.append(each["renewal"])
         yield from [("update", name, settings)] * bool(settings)

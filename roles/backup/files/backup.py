@@ -1,6 +1,9 @@
 #!/usr/bin/python3
 # Managed by Motley. Changes made here are lost.
-"""motley-backup write | held | load PART. The host has only the public key; `load` is given the other."""
+"""motley-backup write. The other commands are the steps of `motley restore`.
+
+The host has only the public key; `load` is given the other.
+"""
 
 from __future__ import annotations
 
@@ -10,28 +13,53 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 SETTINGS = Path("/etc/motley/backup.json")
 HOME = Path("/var/lib/motley")
 MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age"}
 LOGIN_KEYS = {"StorageHost": "host", "StoragePort": "port", "StorageUser": "user", "StoragePass": "password"}
+BASH = ("bash", "-euo", "pipefail", "-c")
 # slurmctld writes a change to its state within 5 s.
 SAVE_SECONDS = 6
+# In the state folder while a restore lasts. motley-settle reads it before slurmctld starts.
+MARKER = "motley-restore.json"
+HISTORY = HOME / "history.sql"
+# A backup leaves a twentieth of its disk free, or this much. Slurm's state may be on the same one.
+MOST_SPARED = 2 * 2**30
+# How many each command has.
+WORDS = {
+    **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history"), 1),
+    **dict.fromkeys(("begin", "load", "keep-history"), 2),
+}
 
 
 def shell(script: str) -> str:
-    return subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], text=True, cwd="/")
+    return subprocess.check_output([*BASH, script], text=True, cwd="/")
 
 
 def succeeds(*words: str) -> bool:
     return not subprocess.run(words, capture_output=True, cwd="/").returncode
+
+
+def require_room(folder: Path, size: int = 0) -> None:
+    disk = shutil.disk_usage(folder)
+    if disk.free - size < min(disk.total // 20, MOST_SPARED):
+        sys.exit(f"a backup would fill the disk of {folder.parent}; make room, or change `backup.folder` or `keep`")
+
+
+def copy_while_there_is_room(source: IO[bytes], target: Path) -> None:
+    with target.open("wb") as stream:
+        while piece := source.read(2**20):
+            require_room(target.parent.parent, len(piece))
+            stream.write(piece)
 
 
 class Host:
@@ -49,19 +77,26 @@ class Host:
     def held(self) -> list[str]:
         """The parts that a restore would overwrite. One whose loading was cut short does not count."""
         tests = {"state": self._has_state, "database": self._has_tables}
-        return [part for part in self._settings["parts"] if not unfinished(part).exists() and tests[part]()]
+        return [part for part in self._settings["parts"] if not self._is_loading(part) and tests[part]()]
 
     def write(self) -> Path:
         if missing := [part for part in self._settings["parts"] if part not in self.held()]:
             sys.exit(f"there is no {missing[0]} to back up")
+        if self.progress().get("phase") == "loaded":
+            sys.exit("a restore is unfinished; run `motley restore` again")
         (folder := Path(self._settings["folder"])).mkdir(parents=True, exist_ok=True)
         stem = f"{self._settings['cluster']}-{self._settings['host']}"
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".motley-") as name:
+        # What a run left that was killed.
+        for left in folder.glob(f".motley-{stem}.*"):
+            shutil.rmtree(left)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=f".motley-{stem}.") as name:
             (members := Path(name, "members/secrets")).mkdir(parents=True)
             made = self._gather(members.parent)
             with tarfile.open(draft := Path(name, "draft"), "w") as archive:
                 for file in sorted(filter(Path.is_file, members.parent.rglob("*"))):
+                    require_room(Path(name), file.stat().st_size)
                     archive.add(file, str(file.relative_to(members.parent)))
+                    file.unlink()
             shell(shlex.join(["sync", str(draft)]))
             written = draft.rename(folder / f"{stem}-{re.sub('[-:]', '', made)}.tar")
         own = [
@@ -71,22 +106,76 @@ class Host:
             file.unlink()
         return written
 
+    def begin(self, part: str) -> None:
+        """From now until it is loaded, the part counts as missing, whatever an `apply` makes of it."""
+        if part in self.held():
+            sys.exit(f"the {part} is there already")
+        succeeds("systemctl", "stop", "slurmctld" if part == "state" else "slurmdbd")
+        if part == "database":
+            unfinished(part).touch()
+            HISTORY.unlink(missing_ok=True)
+            return
+        if not self._state.exists():
+            owner = (f"--{kind}={self._slurm['uid']}" for kind in ("owner", "group"))
+            shell(shlex.join(["install", "--directory", "--mode=750", *owner, str(self._state)]))
+        self._mark({"phase": "loading"})
+
     def load(self, part: str) -> None:
         """Standard input has the key as a line of JSON, and then the member."""
         (key := self._private / "key").write_text(json.loads(sys.stdin.buffer.readline()))
-        if part in self.held():
-            sys.exit(f"the {part} is there already")
+        if not self._is_loading(part):
+            sys.exit(f"the restore of the {part} has not begun")
         with tempfile.NamedTemporaryFile(dir="/var/tmp") as sealed:
             shutil.copyfileobj(sys.stdin.buffer, sealed)
             sealed.flush()
             opened = f"age --decrypt --identity {key} {sealed.name} | gunzip"
             shell(f"{opened} >/dev/null")
-            unfinished(part).touch()
-            if part == "state" and not self._state.exists():
-                owner = (f"--{kind}={self._slurm['uid']}" for kind in ("owner", "group"))
-                shell(shlex.join(["install", "--directory", "--mode=750", *owner, str(self._state)]))
             shell(f"{opened} | {self._tar('--extract') if part == 'state' else self._sql('mariadb')}; sync")
-        unfinished(part).unlink()
+        unfinished(part).unlink(missing_ok=True)
+
+    def arm(self) -> None:
+        """Lets slurmctld start. Standard input has the backup's time as `made`, and the jobs that are `alive`."""
+        self._mark(json.load(sys.stdin) | {"phase": "loaded", "looked": time.time()})
+
+    def progress(self) -> dict[str, Any]:
+        command = [*self._as_slurm, "cat", str(self._state / MARKER)]
+        return dict(json.loads(subprocess.run(command, capture_output=True, cwd="/").stdout or "{}"))
+
+    def finish(self) -> None:
+        files = (str(self._state / name) for name in (MARKER, f"{MARKER}.lock"))
+        shell(shlex.join([*self._as_slurm, "rm", "--force", *files]))
+
+    def keep_history(self, made: str) -> None:
+        """Saves the records of the jobs that have ended since the backup, as the old queue will overwrite them."""
+        jobs, steps = self._table("job"), self._table("step")
+        # What an earlier restore left undone.
+        self.mend_history()
+        if jobs not in shell(self._sql("mariadb", "--execute=show tables")).split():
+            return
+        ended = f"time_submit <= {int(made) + 600} and time_end >= {int(made) - 600}"
+        rows = {jobs: ended, steps: f"job_db_inx in (select job_db_inx from `{jobs}` where {ended})"}
+        options = ("--single-transaction", "--no-tablespaces", "--no-create-info", "--replace", "--skip-add-locks")
+        dumps = (
+            f"{self._sql('mariadb-dump', *options, f'--where={where}')} {shlex.quote(table)}"
+            for table, where in rows.items()
+        )
+        shell(f"{{ {'; '.join(dumps)}; }} >{HISTORY}.new; mv {HISTORY}.new {HISTORY}")
+
+    def mend_history(self) -> None:
+        if HISTORY.exists():
+            shell(f"{self._sql('mariadb')} <{HISTORY}")
+            HISTORY.unlink()
+
+    def _table(self, kind: str) -> str:
+        return f"{self._settings['cluster'].lower()}_{kind}_table"
+
+    def _is_loading(self, part: str) -> bool:
+        return unfinished(part).exists() or (part == "state" and self.progress().get("phase") == "loading")
+
+    def _mark(self, marker: dict[str, Any]) -> None:
+        script = 'cat >"$0.new" && sync "$0.new" && mv "$0.new" "$0"'
+        command = [*self._as_slurm, "sh", "-c", script, str(self._state / MARKER)]
+        subprocess.run(command, input=json.dumps(marker), text=True, check=True, cwd="/")
 
     def _gather(self, folder: Path) -> str:
         settings = self._settings
@@ -97,13 +186,18 @@ class Host:
             "made": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         }
         for part in settings["parts"]:
-            seal = ["age", "--recipient", settings["recipient"], "--output", str(folder / MEMBERS[part])]
+            seal = ["age", "--recipient", settings["recipient"]]
             if part == "state":
                 # Status 1 is for files that changed meanwhile, which slurmctld replaces whole.
-                source = f"{{ {self._tar('--create', '--warning=none', '.')} || [ $? = 1 ]; }}"
+                source = f"{{ {self._tar('--create', '--warning=none', f'--exclude={MARKER}*', '.')} || [ $? = 1 ]; }}"
             else:
                 source = self._sql("mariadb-dump", "--single-transaction", "--no-tablespaces")
-            shell(f"{source} | gzip --fast | {shlex.join(seal)}")
+            command = [*BASH, f"{source} | gzip --fast | {shlex.join(seal)}"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, cwd="/") as packer:
+                assert packer.stdout
+                copy_while_there_is_room(packer.stdout, folder / MEMBERS[part])
+            if packer.returncode:
+                sys.exit(f"the {part} could not be backed up")
         for name, sealed in settings["secrets"].items():
             (folder / "secrets" / name).write_text(sealed)
         (folder / "manifest.json").write_text(json.dumps(manifest, indent=1))
@@ -153,17 +247,15 @@ def unfinished(part: str) -> Path:
 
 def main(words: list[str]) -> None:
     os.umask(0o077)
+    # So that the draft is removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     with SETTINGS.open() as settings, tempfile.TemporaryDirectory(dir="/run") as private:
         fcntl.flock(settings, fcntl.LOCK_EX)
         host = Host(json.load(settings), Path(private))
-        if words == ["write"]:
-            print(host.write())
-        elif words == ["held"]:
-            print(json.dumps(host.held()))
-        elif words in (["load", part] for part in MEMBERS):
-            host.load(words[1])
-        else:
+        if not words or len(words) != WORDS.get(words[0]):
             sys.exit(__doc__)
+        result = getattr(host, words[0].replace("-", "_"))(*words[1:])
+        print(result if isinstance(result, Path) else json.dumps(result))
 
 
 if __name__ == "__main__":

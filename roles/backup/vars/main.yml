@@ -15,6 +15,8 @@ backup_state:
   files:
     - {path: /usr/local/sbin/motley-backup, source: backup.py, mode: "0755", when: "{{ backup_parts }}"}
     - {path: /etc/motley/backup.json, template: backup.json.j2, secret: true, mode: "0600", when: "{{ backup_parts }}"}
+    - {path: /usr/local/sbin/motley-settle, source: settle.py, mode: "0755", when: "{{ 'state' in backup_parts }}"}
+    - {path: /etc/systemd/system/slurmctld.service.d/motley-restore.conf, template: settle.conf.j2, when: "{{ 'state' in backup_parts }}"}
     - {path: /etc/systemd/system/motley-backup.service, template: motley-backup.service.j2, when: "{{ backup_at }}"}
     - {path: "{{ backup_timer }}", template: motley-backup.timer.j2, when: "{{ backup_at }}"}
   services:

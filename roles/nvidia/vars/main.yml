@@ -46,7 +46,7 @@ nvidia_is_own_cuda: "{{ nvidia_cuda == 'distribution' }}"
 nvidia_cuda_package: "{{ nvidia_system.distributions_toolkit if nvidia_is_own_cuda else 'cuda-toolkit-' ~ nvidia_cuda | replace('.', '-') }}"
 nvidia_has_gpus: "{{ nvidia_gpus | length > 0 or nvidia_driver != 'none' }}"
 nvidia_is_held: "{{ inventory_hostname in motley_gpu_changes.held | default({}) }}"
-nvidia_is_rolling: "{{ motley_is_rolling | default(false) }}"
+nvidia_is_rolling: "{{ inventory_hostname in motley_rolled | default([]) }}"
 
 nvidia_state:
   packages: "{{ nvidia_system.module_packages if nvidia_cuda != 'none' else [] }}"

@@ -1,5 +1,6 @@
 """Commands against a lost host or a leaked secret."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -50,6 +51,17 @@ def restore(
         print(f"Kept the {part}, which was still there")
     if report["secrets"]:
         print(f"The site has its {', '.join(report['secrets'])} again")
+    if not (jobs := report["jobs"]):
+        return
+    print(f"Job ids go on above {jobs['first_id']}, so none is used twice")
+    if jobs["ended"]:
+        print(f"Taken out of the queue, as accounting has their end: job {', '.join(jobs['ended'])}")
+    if jobs["held"]:
+        print(
+            f"Held, as they may have run since the backup: job {', '.join(jobs['held'])}\n"
+            "Their owners can `scancel` those that have, and `scontrol release` the others. To release all:\n"
+            f"  scontrol release {shlex.join(jobs['held'])}"
+        )
 
 
 @command(

@@ -146,4 +146,6 @@ def _reservation(site: Site, reservation: Reservation) -> dict[str, Any]:
         "day": start and start.day,
         "clock": start.clock if start else "",
         "minutes": _minutes(reservation.duration),
+        # Slurm's longest is a year. For `scontrol update`, by the timer and by `apply`.
+        "renewal": "" if start else "endtime=now+365days",
     }

@@ -8,12 +8,14 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from motley.engine.evaluate import Evaluator
-from motley.engine.remote import AT_ONCE, Login, Unanswered, as_root, ask
+from motley.engine.remote import AT_ONCE, LONGEST_MODULE_SECONDS, Login, Unanswered, as_root, ask
+from motley.engine.scheduler import Scheduler
 from motley.engine.secrets import SECRETS, SecretStore, age_keys
 from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Site
@@ -23,6 +25,7 @@ from motley.operations.host_keys import renew_host_key
 from motley.operations.locking import cluster_lock
 from motley.operations.probe import probing_evaluator
 from motley.readers.backups import BackupFile, read_backups
+from motley.waiting import wait_until
 
 # The first play that starts a daemon of Slurm's.
 FIRST_DAEMON_PLAY = "Accounting"
@@ -45,9 +48,11 @@ def restore(
         lost = {name: value for name, value in secrets[files[-1].path].items() if name not in store.stored()}
         for name, value in lost.items():
             store.write(name, value)
-        require_applied(site, servers, say, before=FIRST_DAEMON_PLAY)
-        held = {part for host in servers for part in _held(evaluator.ssh_login(host.name))}
-        if not (wanted := [part for part in holders if part not in held]):
+        require_applied(site, servers, say, before=FIRST_DAEMON_PLAY, allowed=("blank-state",))
+        logins = {part: evaluator.ssh_login(name) for part, name in holders.items()}
+        held = {part for host in servers for part in _step(evaluator.ssh_login(host.name), "held")}
+        wanted = [part for part in holders if part not in held]
+        if not wanted and not _step(logins["state"], "progress"):
             raise Failure(
                 f"the hosts still have their {' and '.join(holders)}, and no part was restored; run `apply`, "
                 "or to go back to the backup, stop Slurm's daemons there and remove what they have"
@@ -56,15 +61,46 @@ def restore(
             raise Failure(
                 f"{holders[missing[0]]} has no {missing[0]}, and neither has {path}; give a folder with both"
             )
-        if "state" in wanted and not is_forced:
-            _require_no_newer_jobs(site, evaluator, sources["state"])
+        alive = _jobs_on_nodes(site, evaluator) if "state" in wanted else set()
+        if alive and not is_forced:
+            _require_no_newer_jobs(alive, sources["state"])
+        for part in wanted:
+            _step(logins[part], "begin", part)
         for part in wanted:
             say(f"Loading the {part} of {sources[part].made} on {holders[part]}")
             key = age_keys(secrets[sources[part].path]["backup_key"])[1]
-            _load(evaluator.ssh_login(holders[part]), part, sources[part], key)
+            _load(logins[part], part, sources[part], key)
+        if "state" in wanted:
+            _arm(logins, sources["state"], alive)
         require_applied(site, servers, say)
+        jobs = _finish(logins, Scheduler(site, evaluator))
     restored = {part: {"file": str(sources[part].path), "made": sources[part].made} for part in wanted}
-    return {"ok": True, "restored": restored, "kept": sorted(held), "secrets": sorted(lost)}
+    return {"ok": True, "restored": restored, "kept": sorted(held), "secrets": sorted(lost), "jobs": jobs}
+
+
+def _arm(logins: dict[str, Login], file: BackupFile, alive: set[str]) -> None:
+    """From here on, whoever starts slurmctld has motley-settle put the queue right first."""
+    made = int(datetime.fromisoformat(file.made).timestamp())
+    if "database" in logins:
+        _step(logins["database"], "keep-history", str(made))
+    _step(logins["state"], "arm", stdin=json.dumps({"made": made, "alive": sorted(alive)}))
+
+
+def _finish(logins: dict[str, Login], slurm: Scheduler) -> dict[str, Any]:
+    """Gives what motley-settle did to the queue."""
+    if not (progress := _step(logins["state"], "progress")):
+        return {}
+    if progress["phase"] != "settled":
+        raise Failure("slurmctld has started without motley-settle; stop it at once, and run `restore` again")
+    if "database" in logins:
+        wait_until(
+            lambda: re.search(r"DBD Agent queue size: *0\b", slurm.ask("sdiag")) is not None,
+            "slurmctld to hand its records to slurmdbd",
+            180,
+        )
+        _step(logins["database"], "mend-history")
+    _step(logins["state"], "finish")
+    return {key: progress[key] for key in ("held", "ended", "first_id")}
 
 
 def _opened_secrets(site: Site, store: SecretStore, file: BackupFile) -> dict[str, bytes]:
@@ -76,11 +112,11 @@ def _opened_secrets(site: Site, store: SecretStore, file: BackupFile) -> dict[st
     return {name: store.unseal(sealed, file.path) for name, sealed in file.secrets.items() if name in SECRETS}
 
 
-def _held(login: Login) -> list[str]:
-    return list(json.loads(ask(login, PROGRAM, "held").splitlines()[-1]))
+def _step(login: Login, *words: str, stdin: str = "") -> Any:
+    return json.loads(ask(login, PROGRAM, *words, stdin=stdin, seconds=LONGEST_MODULE_SECONDS).splitlines()[-1])
 
 
-def _require_no_newer_jobs(site: Site, evaluator: Evaluator, file: BackupFile) -> None:
+def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> set[str]:
     def jobs_on(login: Login) -> list[str]:
         # A node that does not answer has lost its jobs either way.
         with suppress(Unanswered):
@@ -91,8 +127,11 @@ def _require_no_newer_jobs(site: Site, evaluator: Evaluator, file: BackupFile) -
 
     nodes = [host.name for host in site.with_role("compute") if host.profile.is_in_service]
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        running = {job for jobs in pool.map(jobs_on, map(evaluator.ssh_login, nodes)) for job in jobs}
-    if newer := sorted(running.difference(file.running), key=int):
+        return {job for jobs in pool.map(jobs_on, map(evaluator.ssh_login, nodes)) for job in jobs}
+
+
+def _require_no_newer_jobs(alive: set[str], file: BackupFile) -> None:
+    if newer := sorted(alive.difference(file.running), key=int):
         raise Failure(
             f"job {', '.join(newer)} started after the backup of {file.made}, and Slurm would end it; "
             "let it finish, or give --force"

@@ -48,6 +48,16 @@ def _needs_empty_host(reading: Reading, roles: tuple[str, ...] = (*LNET_ROLES, "
     )
 
 
+def _tells(reading: Reading, key: str) -> bool:
+    return any(each.result.get(key) for each in reading.findings)
+
+
+def _node_type(host: Host) -> tuple[object, ...]:
+    """What one node proves, it proves for those that agree with it in this."""
+    profile, settings = host.profile, host.profile.settings
+    return profile.os, profile.hardware_name, settings.arch, settings.gpus, settings.nvidia
+
+
 def _has_pin(reading: Reading) -> bool:
     """One that is not in force yet."""
     return bool(reading.awaited_kernel) or any(
@@ -66,6 +76,7 @@ class Roll:
         self._site, self._wait, self._say = site, wait, say
         self._evaluator = probing_evaluator(site)
         self._slurm = Scheduler(site, self._evaluator)
+        self._controllers = {host.name for host in site.controllers}
         self._record: dict[str, bool] = {}
         self._readings: dict[str, Reading] = {}
         # Nodes whose new GPUs Slurm has not been told of.
@@ -81,8 +92,8 @@ class Roll:
             try:
                 self._prepare()
                 self._upgrade.upgrade_servers()
-                result.done += [host.name for host in due if host.profile.has("controller")]
-                others = [host for host in due if not host.profile.has("controller")]
+                others = [host for host in due if not host.profile.has("controller") or self._awaits(host)]
+                result.done += [host.name for host in due if host not in others]
                 for batch in self._batches(others, size or max(len(others) // 10, 1)):
                     self._roll(batch)
                 # Last, so that nodes have tried the kernel first.
@@ -129,9 +140,9 @@ class Roll:
             if reading.silence:
                 self._result.skipped[name] = str(reading.silence)
             elif not self._can_roll(host):
-                if is_pending:
+                if is_pending and not self._awaits(host):
                     self._result.skipped[name] = "others depend on it, so restart it by hand; `plan` says why"
-                if reading.upgrade or name in left:
+                if reading.upgrade or name in left or self._awaits(host):
                     due.append(host)
                     self._record |= {} if host.profile.has("controller") else {name: False}
             elif (
@@ -141,6 +152,10 @@ class Roll:
                 self._record[name] = self._record.get(name, False) or (reboots and (name in left or not left))
         self._save()
         return due
+
+    def _awaits(self, host: Host) -> bool:
+        """Whether it has a change that no `apply` makes."""
+        return host.name in self._held or _tells(self._readings[host.name], "awaits_roll")
 
     def _prepare(self) -> None:
         """Whatever can fail while jobs still run does so before any node is drained."""
@@ -164,16 +179,20 @@ class Roll:
         return bool(roles) and roles <= {"compute", "lnet_router"} and host.name not in servers(self._site)
 
     def _batches(self, due: list[Host], size: int) -> list[list[Host]]:
-        """One node goes first: one that an earlier roll has drained, or else an idle one."""
+        """One node of each type goes first, alone: one that a change has failed on, or else an idle one."""
         states, jobs = self._slurm.nodes(), self._slurm.jobs()
         drained = {name for name, node in states.items() if node.is_out and node.reason == REASON}
         routers = [host for host in due if self._is_router(host)]
         nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
-        nodes.sort(key=lambda host: (host.name not in drained, host.name in jobs))
-        rest = [nodes[start : start + size] for start in range(1, len(nodes), size)]
+        broken = {host.name for host in nodes if _tells(self._readings[host.name], "is_broken")}
+        nodes.sort(key=lambda host: (host.name not in drained | broken, not self._can_roll(host), host.name in jobs))
+        firsts: dict[tuple[object, ...], Host] = {}
+        others = [host for host in nodes if firsts.setdefault(_node_type(host), host) is not host]
+        rest = [others[start : start + size] for start in range(0, len(others), size)]
         # Slurm's commands may be no newer than its daemons.
         logins = [host for host in due if not host.profile.has("compute") and not self._is_router(host)]
-        return [*filter(None, [nodes[:1], *rest, *([router] for router in routers), logins])]
+        first, routers_alone = ([[host] for host in hosts] for hosts in (firsts.values(), routers))
+        return [*filter(None, [*first, *rest, *routers_alone, logins])]
 
     def _is_router(self, host: Host) -> bool:
         return host.profile.has("lnet_router") and self._can_roll(host)
@@ -186,7 +205,7 @@ class Roll:
             return
         self._say(f"Rolling {brief(names)}")
         self._empty(names)
-        if outdated := [name for name in names if name in self._upgrade.outdated]:
+        if outdated := [name for name in names if name in self._upgrade.outdated - self._controllers]:
             self._upgrade.upgrade(outdated)
         self._renew(batch, [host.name for host in batch if self._can_roll(host)])
         require_sound_hosts(self._site, batch, self._say)
@@ -248,7 +267,8 @@ class Roll:
         controller = (
             [self._site.serving_controller] if any(host.profile.settings.gpus for host in batch) else []
         )
-        hosts = require_applied(self._site, [*controller, *batch], self._say).hosts
+        chosen = list({host.name: host for host in (*controller, *batch)}.values())
+        hosts = require_applied(self._site, chosen, self._say, rolled=[host.name for host in batch]).hosts
         return {host.name: "; ".join(texts) for host in batch if (texts := hosts[host.name].pending)}
 
     def _reboot(self, names: list[str]) -> None:
