@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from motley.derive.inventory import inventory as derive_inventory
+from motley.engine.fence import INSIDE_VARIABLE, is_rehearsal
+from motley.engine.lookups import RehearsalLoader
 from motley.engine.sites import site_at
 from motley.model.mistakes import InvalidSite
 from motley.model.site import SITE_FILE
@@ -28,6 +31,12 @@ class InventoryModule(BaseInventoryPlugin):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
+        is_fenced = INSIDE_VARIABLE in os.environ or isinstance(loader, RehearsalLoader)
+        if is_rehearsal(Path(path).parent) and not is_fenced:
+            raise AnsibleParserError(
+                "this site is a rehearsal, which plain Ansible would not keep from real machines; "
+                "run `motley apply --site lab`"
+            )
         try:
             derived = derive_inventory(site_at(path))
         except InvalidSite as error:

@@ -19,7 +19,7 @@ class Visitor:
     """One user's browser window. What its console reports as an error is kept in `errors`."""
 
     def __init__(self, page):
-        self.page, self.errors = page, []
+        self.page, self.errors, self.key = page, [], "none"
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda said: "Content Security" in said.text and self.errors.append(said.text))
         page.on("dialog", lambda dialog: (self.errors.append(dialog.message), dialog.dismiss()))
@@ -30,7 +30,12 @@ class Visitor:
         self.page.get_by_label("Password").fill(password or entrance().password)
         with self.page.expect_navigation() as going:
             self.page.keyboard.press("Enter")
+        self.key = self.page.evaluate("localStorage.key")
         return going.value.status
+
+    @property
+    def _headers(self):
+        return {"X-Motley-Key": self.key}
 
     def press(self, label):
         with self.page.expect_navigation():
@@ -55,11 +60,11 @@ class Visitor:
         return found[1]
 
     def get(self, path, /, **query):
-        return self.page.request.get(path, params=query, max_redirects=0)
+        return self.page.request.get(path, params=query, headers=self._headers, max_redirects=0)
 
     def post(self, path, **form):
         token = re.search(r'name="csrf_token" value="(.*?)"', self.get("/sign-in").text())[1]
-        return self.page.request.post(path, multipart=form | {"csrf_token": token})
+        return self.page.request.post(path, multipart=form | {"csrf_token": token}, headers=self._headers)
 
 
 @contextmanager

@@ -38,6 +38,7 @@ def test_each_host_opens_the_ports_of_its_roles(tmp_path):
         "6818/tcp": inside,
         "60001-63000/tcp": inside,
         "80/tcp": ["192.0.2.0/24"],
+        "444/tcp": ["192.0.2.0/24"],
         "443/tcp": [],
         "60000-61000/udp": [],
     }

@@ -254,9 +254,10 @@ def test_ganglia_gets_traffic_as_a_rate_and_nothing_when_a_counter_restarts():
     assert [sent(1000, 0), sent(1500, 10), sent(5, 20)] == [None, b"50", None]
 
 
-def test_prometheus_gets_base_units_and_text_as_labels():
-    found = [metrics.GPU_FIELDS["memory.used"].of(2, gpu=0), metrics.GPU_USER.of('a"b', gpu=0)]
+def test_prometheus_gets_base_units_and_text_as_labels_but_no_user():
+    found = [metrics.GPU_FIELDS["memory.used"].of(2, gpu=0), metrics.GPU_JOB.of('a"b', gpu=0)]
+    found.append(metrics.GPU_USER.of("alice", gpu=0))
     assert [line for line in prometheus_text(found).splitlines() if line[0] != "#"] == [
         'motley_gpu_memory_used_bytes{gpu="0"} 2097152',
-        'motley_gpu_user_info{gpu="0",user="a\\"b"} 1',
+        'motley_gpu_job_info{gpu="0",job_id="a\\"b"} 1',
     ]

@@ -4,6 +4,8 @@ ganglia_grid: "{{ motley_site.name | default('cluster') }}"
 ganglia_clusters: "{{ lookup('motley.hpc.table', 'ganglia', default=[]) }}"
 ganglia_senders: "{{ motley_time.clients | default('all') }}"
 ganglia_allow: "{{ motley_monitoring.allow | default([]) }}"
+ganglia_certificate: "{{ motley_monitoring.certificate | default('', true) }}"
+ganglia_key: "{{ motley_monitoring.key | default('', true) }}"
 ganglia_readers: "{{ motley_monitoring.readers | default([]) }}"
 ganglia_user: admin
 ganglia_password: ''

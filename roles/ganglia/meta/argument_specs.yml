@@ -17,11 +17,17 @@ argument_specs:
         description: The subnets that may send metrics, with spaces between, or all.
         type: str
       ganglia_allow:
-        description: Subnets that may open the pages, beside this host.
+        description: Subnets that may open the pages over HTTPS, beside this host.
         type: list
         elements: str
+      ganglia_certificate:
+        description: Its file on the host, with the chain. Default is a self-signed one.
+        type: str
+      ganglia_key:
+        description: The file of the certificate's key, on the host.
+        type: str
       ganglia_readers:
-        description: Hosts that may ask gmetad for the metrics, with no password.
+        description: Hosts that may ask gmetad for the metrics, from a port below 1024.
         type: list
         elements: str
       ganglia_user:

@@ -9,6 +9,9 @@ ganglia_by_os:
     web_data: /var/lib/ganglia-web
     has_php_service: false
     web_packages: [apache2, libapache2-mod-php, php-gd, javascript-common, fonts-dejavu-core]
+    tls_packages: [openssl]
+    ssl_module: /usr/lib/apache2/modules/mod_ssl.so
+    port_443_files: []
   debian12:
     packages: [ganglia-monitor, gmetad]
     # Its own fails under its PHP.
@@ -29,6 +32,9 @@ ganglia_by_os:
     web_data: /var/lib/ganglia-web
     web_packages: [httpd, php-fpm, php-gd, dejavu-sans-fonts]
     has_php_service: true
+    tls_packages: [openssl, mod_ssl]
+    ssl_module: modules/mod_ssl.so
+    port_443_files: [/etc/httpd/conf.d/ssl.conf]
     packages: [ganglia-gmond, ganglia-gmetad, ganglia-web]
     borrowed: {}
   openeuler:
@@ -36,18 +42,36 @@ ganglia_by_os:
 ganglia_system: "{{ ganglia_by_os | motley.hpc.for_os(ganglia_os) }}"
 ganglia_unit: /etc/systemd/system/motley-gmond.service
 ganglia_drop_in: /etc/systemd/system/gmetad.service.d/motley.conf
+ganglia_ports_unit: /etc/systemd/system/motley-ganglia-ports.service
+# Not 443, which the portal may have on this host. Below 1024, so that no user can take it.
+ganglia_tls_port: 444
+ganglia_tls:
+  certificate: "{{ ganglia_certificate or ganglia_system.web_conf ~ '/self-signed.crt' }}"
+  key: "{{ ganglia_key or ganglia_system.web_conf ~ '/self-signed.key' }}"
+ganglia_makes_certificate: "{{ ganglia_allow | length > 0 and not ganglia_certificate }}"
 ganglia_gpu_reports: [gpu, gpu_memory, gpu_temperature, gpu_power]
 ganglia_receiver_files: "{{ ganglia_clusters | map(attribute='name') | map('regex_replace', '^(.+)$', '/etc/ganglia/clusters/\\1.conf') }}"
 
 ganglia_state:
-  packages: "{{ ganglia_system.web_packages + ganglia_system.packages }}"
+  packages: "{{ ganglia_system.web_packages + ganglia_system.packages + ['nftables'] + (ganglia_system.tls_packages if ganglia_allow else []) }}"
   borrowed: "{{ ganglia_system.borrowed }}"
   directories:
     - path: "{{ ganglia_system.web_data }}/{item}"
       owner: "{{ ganglia_system.web_user }}"
       group: "{{ ganglia_system.web_user }}"
+      mode: "0750"
       each: [conf, dwoo/cache, dwoo/compiled]
+    - {path: /var/lib/ganglia/rrds, owner: ganglia, group: "{{ ganglia_system.web_user }}", mode: "0750"}
   files:
+    - {path: /etc/motley/ganglia.nft, template: ganglia.nft.j2}
+    - {path: "{{ ganglia_ports_unit }}", source: motley-ganglia-ports.service}
+    - path: /etc/systemd/system/motley-ganglia-certificate.service
+      template: motley-ganglia-certificate.service.j2
+      when: "{{ ganglia_makes_certificate }}"
+    - path: "{item}"
+      content: "# Managed by Motley. As shipped, this file takes port 443 from the portal.\n"
+      each: "{{ ganglia_system.port_443_files }}"
+      when: "{{ ganglia_allow | length > 0 and 'portal' in motley_host.roles | default([]) }}"
     - {path: "/etc/ganglia/clusters/{name}.conf", template: receiver.conf.j2, each: "{{ ganglia_clusters }}"}
     - {path: "{{ ganglia_unit }}", template: motley-gmond.service.j2}
     - {path: /etc/ganglia/gmetad.conf, template: gmetad.conf.j2}
@@ -69,9 +93,12 @@ ganglia_state:
     # The pages ask gmetad over TCP.
     booleans: [httpd_can_network_connect]
     rules:
+      - (allow httpd_t reserved_port_t (tcp_socket (name_bind)))
       - (filecon "{{ ganglia_system.web_conf }}/rrdtool" file (system_u object_r bin_t ((s0) (s0))))
       - (filecon "{{ ganglia_system.web_data }}(/.*)?" any (system_u object_r httpd_sys_rw_content_t ((s0) (s0))))
   services:
+    - {name: motley-ganglia-ports, reload_on: [/etc/motley/ganglia.nft, "{{ ganglia_ports_unit }}"]}
+    - {name: motley-ganglia-certificate, when: "{{ ganglia_makes_certificate }}"}
     - {name: motley-gmond, restart_on: "{{ [ganglia_unit] + ganglia_receiver_files }}"}
     - name: gmetad
       restart_on: [/etc/ganglia/gmetad.conf, "{{ ganglia_drop_in }}"]
@@ -79,4 +106,6 @@ ganglia_state:
       answer: </GANGLIA_XML>
     - {name: php-fpm, when: "{{ ganglia_system.has_php_service }}"}
     - name: "{{ ganglia_system.web_service }}"
-      reload_on: ["{{ ganglia_system.web_server_conf }}"]
+      restart_on: ["{{ ganglia_system.web_server_conf }}"]
+      reload_on: "{{ [ganglia_certificate] | select }}"
+      hint: Are the files of `monitoring.certificate` and `monitoring.key` on this host, and are ports 80 and 444 free?

@@ -6,6 +6,7 @@ portal_by_os:
     desktop_packages: [novnc, python3-wsproto]
     rest_packages: [slurmrestd, slurm-wlm-jwt-plugin]
     novnc: /usr/share/novnc
+    nginx_user: www-data
     nginx_group: www-data
     # It takes port 80, which Ganglia may have.
     files: [{path: /etc/nginx/sites-enabled/default, absent: true}]
@@ -20,6 +21,7 @@ portal_by_os:
     desktop_packages: [novnc, python3-wsproto]
     rest_packages: [slurm-slurmrestd]
     novnc: /usr/share/novnc
+    nginx_user: nginx
     nginx_group: nginx
     files:
       # The shipped one has a server on port 80.
@@ -52,10 +54,13 @@ portal_code: "{{ portal_program | map(attribute='path') | reject('search', '/sta
 portal_nginx: /etc/nginx/conf.d/motley-portal.conf
 portal_gate: /run/motley-gate/socket
 portal_socket: /run/motley-portal/socket
-portal_rest_port: 6820
+portal_rest_socket: /run/motley-rest/socket
+portal_port_unit: /etc/systemd/system/motley-portal-port.service
+portal_guards_port: "{{ portal_enabled and portal_given.port > 1023 }}"
 portal_has_rest: "{{ portal_enabled and portal_given.rest }}"
 portal_packages: >-
   {{ portal_system.packages
+     + (['nftables'] if portal_guards_port else [])
      + (portal_system.desktop_packages if portal_given.desktops else [])
      + (portal_system.rest_packages if portal_given.rest and portal_slurm.install else []) }}
 portal_files:
@@ -65,6 +70,8 @@ portal_files:
   - {path: /etc/systemd/system/motley-gate.service, template: motley-gate.service.j2}
   - {path: /etc/systemd/system/motley-portal.service, template: motley-portal.service.j2}
   - {path: /etc/systemd/system/slurmrestd.service, template: slurmrestd.service.j2, when: "{{ portal_has_rest }}"}
+  - {path: /etc/motley/portal.nft, template: portal.nft.j2, when: "{{ portal_guards_port }}"}
+  - {path: "{{ portal_port_unit }}", source: motley-portal-port.service, when: "{{ portal_guards_port }}"}
   - {path: "{{ portal_nginx }}", template: nginx.conf.j2}
 portal_selinux_rules:
   - (allow httpd_t var_run_t (sock_file (write)))
@@ -80,10 +87,10 @@ portal_state:
   ended: "{{ ([] if portal_enabled else ['motley-portal', 'motley-gate']) + ([] if portal_has_rest else ['slurmrestd']) }}"
   files: "{{ (portal_files if portal_enabled else []) + (portal_system.files if portal_enabled or 'monitor' in motley_host.roles | default([]) else []) }}"
   selinux:
-    booleans: "{{ ['httpd_can_network_connect'] if portal_has_rest else [] }}"
     rules: "{{ portal_selinux_rules + ([] if portal_given.port in (443, 8443) else portal_selinux_port_rules) if portal_enabled else [] }}"
   services:
     - {name: motley-certificate, when: "{{ portal_enabled and portal_system.makes_certificate }}"}
+    - {name: motley-portal-port, reload_on: [/etc/motley/portal.nft, "{{ portal_port_unit }}"], when: "{{ portal_guards_port }}"}
     - name: motley-gate
       restart_on: "{{ ['/etc/systemd/system/motley-gate.service'] + portal_code }}"
       answers: [test, -S, "{{ portal_gate }}"]
@@ -93,7 +100,7 @@ portal_state:
       when: "{{ portal_enabled }}"
     - name: slurmrestd
       restart_on: [/etc/systemd/system/slurmrestd.service, "{{ portal_slurm.prefix }}/sbin/slurmrestd"]
-      answers: [bash, -c, ": </dev/tcp/127.0.0.1/{{ portal_rest_port }}"]
+      answers: [test, -S, "{{ portal_rest_socket }}"]
       when: "{{ portal_has_rest }}"
     - name: nginx
       reload_on: [/etc/nginx/nginx.conf, "{{ portal_nginx }}", "{{ portal_given.certificate }}"]

@@ -11,6 +11,7 @@ from motley.derive.scheduling import database_port
 from motley.derive.settings import stated_value
 from motley.derive.shares import servers
 from motley.derive.watching import ganglia_ports, monitor
+from motley.model.keys.watching import GANGLIA_TLS_PORT
 from motley.model.site import Host, Profile, Site
 
 # Where Linux puts a listener that names no port, as srun does.
@@ -81,12 +82,12 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
     if not description.access.firewall:
         return []
     inside = _trusted_by(site, host)
-    viewers = list(map(str, monitoring.allow))
+    viewers = _outermost(monitoring.allow)
     rules = [(why, ports, _outermost(inside)) for why, ports in _cluster_ports(site, host)]
     if any(name.startswith("tcp") for name in host.profile.group.lnets):
         rules.append(("LNet", "988/tcp", _outermost([*inside, *_lnet_peers(site, host)])))
     if host is monitor(site) and viewers:
-        rules.append(("Ganglia's pages", "80/tcp", viewers))
+        rules += [("Ganglia's pages", f"{port}/tcp", viewers) for port in (80, GANGLIA_TLS_PORT)]
     if host.profile.has("portal"):
         rules.append(("the portal", f"{description.portal.port}/tcp", []))
     if host is monitor(site) and (readers := gmetad_readers(site)):

@@ -282,6 +282,7 @@ class Miniature:
         if description.lustre:
             data["repositories"]["extra"] = {"lustre": {"url": fabrics.PACKAGES_URL}}
         self._drop(self._inner("portal"), ("certificate", "key"), "the portal's certificate: self-signed")
+        self._drop(self._inner("monitoring"), ("certificate", "key"), "Ganglia's certificate: self-signed")
         if description.users.ldap:
             self._drop([data["users"]], ["ldap"], "LDAP: left out, so only local users exist")
         if description.software:

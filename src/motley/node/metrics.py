@@ -10,6 +10,7 @@ class Metric:
     # Filled from a sample's labels. Its first word is its group.
     ganglia: str
     unit: str
+    # Empty for what names a person: node_exporter tells whoever asks.
     prometheus: str
     title: str
     # From Ganglia's unit to Prometheus's.
@@ -54,7 +55,7 @@ GPU_THROTTLE = Metric(
     "gpu{gpu}_throttle_reason", "", "gpu_throttle_reason_info", "What slows it", text_label="reason"
 )
 GPU_JOB = Metric("gpu{gpu}_job", "", "gpu_job_info", "Slurm job", text_label="job_id")
-GPU_USER = Metric("gpu{gpu}_user", "", "gpu_user_info", "User", text_label="user")
+GPU_USER = Metric("gpu{gpu}_user", "", "", "User")
 GPUS = Metric("gpu_count", "GPUs", "gpus", "GPUs that answer")
 GPU_DRIVER_MISSING = Metric("gpu_driver_missing", "", "gpu_driver_missing", "The driver is missing or fails")
 GPU_QUERY_HUNG = Metric("gpu_query_hung", "", "gpu_query_hung", "nvidia-smi does not answer")

@@ -60,7 +60,7 @@ class Ganglia:
 
 def prometheus_text(samples: list[Sample]) -> str:
     lines: dict[Metric, list[str]] = {}
-    for sample in samples:
+    for sample in (each for each in samples if each.metric.prometheus):
         metric, name = sample.metric, f"motley_{sample.metric.prometheus}"
         labels, value = sample.labels, sample.value
         if isinstance(value, str):

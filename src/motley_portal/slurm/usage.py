@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import re
 import socket
 import threading
@@ -21,6 +22,8 @@ WATCHED_SECONDS, UNWATCHED_SECONDS = 5, 60
 KEPT_SECONDS = 3600
 MOST_JOBS, MOST_POINTS = 200, 720
 GMETAD_PORT = 8652
+# The monitor lets only these through to gmetad, since no user can have them.
+PRIVILEGED_PORTS = range(665, 1024)
 
 
 class Point(NamedTuple):
@@ -63,12 +66,22 @@ def gpu_use(xml: bytes) -> dict[str, list[float]]:
     return found
 
 
+def _connect_to_gmetad() -> socket.socket:
+    server = (settings().gmetad, GMETAD_PORT)
+    *ports, last = random.sample(PRIVILEGED_PORTS, 3)
+    for port in ports:
+        # It may be taken.
+        with suppress(OSError):
+            return socket.create_connection(server, 1, ("", port))
+    return socket.create_connection(server, 3, ("", last))
+
+
 def _ask_gmetad() -> dict[str, list[float]]:
     found: dict[str, list[float]] = {}
     for name in settings().gpu_clusters if settings().gmetad else ():
         with (
             suppress(OSError, ElementTree.ParseError),
-            socket.create_connection((settings().gmetad, GMETAD_PORT), 3) as connection,
+            _connect_to_gmetad() as connection,
         ):
             connection.sendall(f"/{name}\n".encode())
             for job, uses in gpu_use(connection.makefile("rb").read()).items():

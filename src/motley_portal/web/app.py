@@ -1,5 +1,7 @@
 """The application, and what holds for every request."""
 
+from __future__ import annotations
+
 import secrets
 from typing import Any
 
@@ -12,9 +14,21 @@ from motley_portal.errors import Refused, SignedOut
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.submit.form import LARGEST_SOURCE
-from motley_portal.web import cluster, desktops, files, history, jobs, signing, submitting, wording
+from motley_portal.web import (
+    browser_key,
+    cluster,
+    desktops,
+    files,
+    history,
+    jobs,
+    signing,
+    submitting,
+    wording,
+)
 
 OPEN_TO_ALL = ("static", "signing.sign_in")
+# A script cannot hand the browser a large file, so these take the key from a form.
+DOWNLOADS = ("files.download", "history.export", "jobs.output")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
@@ -59,9 +73,17 @@ def create() -> Flask:
     return app
 
 
-def _identify() -> None:
-    if request.endpoint not in OPEN_TO_ALL:
-        g.user = User.holding(session.get("token", ""))
+def _identify() -> ResponseReturnValue | None:
+    browser_key.require_own_origin()
+    if request.endpoint in OPEN_TO_ALL:
+        return None
+    user = User.holding(session.get("token", ""))
+    if browser_key.is_missing():
+        is_file = request.endpoint in DOWNLOADS
+        return render_template("download.html" if is_file else "enter.html")
+    browser_key.require()
+    g.user = user
+    return None
 
 
 def _for_every_page() -> dict[str, Any]:

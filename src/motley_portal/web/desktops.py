@@ -8,7 +8,7 @@ from contextlib import suppress
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from motley_portal.errors import Forbidden, Missing, Refused
+from motley_portal.errors import Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.slurm.jobs import Job, queue
@@ -59,9 +59,6 @@ def screen(number: int) -> ResponseReturnValue:
     # Only a site with desktops has wsproto.
     from motley_portal.web.relay import relay
 
-    # A WebSocket carries the cookie whichever site opened it.
-    if request.headers.get("Origin") != f"https://{request.host}":
-        raise Forbidden("Only the portal's own pages may connect.")
     if (job := _find(number)).state != "RUNNING":
         raise Refused("The job is not running.")
     user, browser = viewer(), request.environ["gunicorn.socket"]

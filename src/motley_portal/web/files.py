@@ -38,7 +38,7 @@ def listing() -> ResponseReturnValue:
     )
 
 
-@pages.get("/files/download")
+@pages.route("/files/download", methods=["GET", "POST"])
 def download() -> ResponseReturnValue:
     return download_response(Files(viewer()), str(_path()))
 

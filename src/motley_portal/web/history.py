@@ -38,7 +38,7 @@ def listing() -> ResponseReturnValue:
     )
 
 
-@pages.get("/history.csv")
+@pages.route("/history.csv", methods=["GET", "POST"])
 def export() -> ResponseReturnValue:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(COLUMNS)

@@ -46,7 +46,7 @@ def one(number: int) -> ResponseReturnValue:
     return render_template("job.html", job=job, graphs=graphs(job, sampler.points(job)))
 
 
-@pages.get("/jobs/<int:number>/output")
+@pages.route("/jobs/<int:number>/output", methods=["GET", "POST"])
 def output(number: int) -> ResponseReturnValue:
     """What follows `offset`, or where that is much, its end."""
     if (job := find_job(number)).user != viewer().name:

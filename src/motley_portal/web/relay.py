@@ -32,7 +32,7 @@ def relay(
                 if isinstance(event, CloseConnection):
                     return
                 if isinstance(event, Request):
-                    browser.sendall(talk.send(AcceptConnection()))
+                    browser.sendall(talk.send(AcceptConnection(subprotocol="binary")))
                 elif isinstance(event, BytesMessage):
                     keys.write(event.data)
                     keys.flush()

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from motley_portal import gate_client
 from motley_portal.errors import Refused
 from motley_portal.slurm.rights import rights_of
+from motley_portal.web import browser_key
 from motley_portal.web.common import viewer
 
 pages = Blueprint("signing", __name__)
@@ -19,6 +20,7 @@ def sign_in() -> ResponseReturnValue:
         return render_template("sign_in.html")
     name, password = request.form.get("name", "").strip()[:256], request.form.get("password", "")
     try:
+        browser_key.offered()
         # nginx sets the header, and nothing else can reach this process.
         token = gate_client.ask(
             "sign in", name=name, password=password, address=request.headers.get("X-Real-IP", "")
@@ -26,6 +28,7 @@ def sign_in() -> ResponseReturnValue:
     except Refused as refusal:
         return render_template("sign_in.html", name=name, message=str(refusal)), refusal.status
     session.clear()
+    browser_key.remember()
     # The level is only for the menu. Each page asks again.
     session.update(token=token, level=rights_of(gate_client.User.holding(token).name).level)
     wanted = request.args.get("next", "")

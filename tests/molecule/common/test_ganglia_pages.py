@@ -1,12 +1,17 @@
 """Ganglia's pages, in a browser."""
 
 import re
+import ssl
+from contextlib import closing
+from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
 
 from browser import keep_picture, page_at
-from in_lab import Draft, attempt, ganglia_metrics, motley, on, running_job, stand_in_gpus
+from in_lab import attempt, ganglia_metrics, login_host, motley, on, restore, running_job, stand_in_gpus
+from motley.derive.watching import ganglia_ports
 from motley.lab.places import RUNNING_SITE
+from motley.model.load import load_site
 from motley.waiting import wait_until
 
 PHP_ERRORS = (
@@ -19,11 +24,16 @@ BROKEN_GRAPHS = (
 has_gpus = pytest.mark.for_sites(having=lambda site: "gpu1" in site.hosts)
 
 
+def monitor_address():
+    site = load_site(RUNNING_SITE / "cluster.yml")
+    return str(site.address(site.hosts["head1"]))
+
+
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
+def page():
     password = motley("secret.show", "--site", RUNNING_SITE, "--name", "ganglia_password").stdout.strip()
-    address = Draft(tmp_path_factory.mktemp("pages") / "site").address("head1")
-    with page_at(address, http_credentials={"username": "admin", "password": password}) as opened:
+    login = {"username": "admin", "password": password}
+    with page_at(monitor_address(), http_credentials=login, ignore_https_errors=True) as opened:
         yield opened
 
 
@@ -38,6 +48,55 @@ def require_sound(page, query):
 def test_pages_need_the_password_and_an_allowed_address():
     assert "401" in on("head1", ASK_STATUS.format("127.0.0.1"))
     assert "403" in on("cpu1", ASK_STATUS.format("head1"))
+    ask_with_tls = "printf 'GET /ganglia/ HTTP/1.0\\r\\n\\r\\n' | openssl s_client -quiet -connect head1:444"
+    assert "403" in attempt("head1", ask_with_tls).stdout.partition("\n")[0]
+
+
+def test_password_is_asked_for_only_over_https(page):
+    address = monitor_address()
+    with closing(HTTPConnection(address, timeout=30)) as plain:
+        plain.request("GET", "/ganglia/graph.php?c=head")
+        answer = plain.getresponse()
+    assert (answer.status, answer.headers["WWW-Authenticate"]) == (302, None)
+    assert answer.headers["Location"] == f"https://{address}:444/ganglia/graph.php?c=head"
+    unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+    with closing(HTTPSConnection(address, 444, timeout=30, context=unchecked)) as secure:
+        secure.request("GET", "/ganglia/")
+        assert secure.getresponse().status == 401
+    assert page.goto("/ganglia/").ok
+    assert page.url == f"https://{address}:444/ganglia/"
+
+
+def test_users_cannot_read_the_metrics():
+    def reads(host, user, address, port):
+        ask = (
+            f"exec 3<>/dev/tcp/{address}/{port} && echo / >&3 && cat <&3"
+            if port == 8652
+            else f"cat </dev/tcp/{address}/{port}"
+        )
+        return "<GANGLIA_XML" in attempt(host, ask, user).stdout
+
+    receiver = ganglia_ports(load_site(RUNNING_SITE / "cluster.yml"))["x86box"]
+    for port in (8651, 8652, receiver):
+        assert reads("head1", "root", "127.0.0.1", port)
+        for address in ("127.0.0.1", "::ffff:127.0.0.1", "head1"):
+            assert not reads("head1", "alice", address, port)
+        assert not reads(login_host(), "alice", "head1", port)
+    for folder in ("/var/lib/ganglia/rrds", "/var/lib/ganglia-web/conf"):
+        assert "denied" in attempt("head1", f"ls {folder}", "alice").stderr
+
+
+@pytest.mark.long
+def test_flushed_rules_are_found_and_put_back():
+    on("head1", "nft delete table inet motley_ganglia")
+    assert restore("head1")["head1"]["changes"] == ["put the rules of motley-ganglia-ports back"]
+    on("head1", "systemctl start nftables && systemctl reload nftables && systemctl restart nftables")
+    try:
+        wait_until(lambda: not attempt("head1", "nft list table inet motley_ganglia").returncode, "the rules")
+    finally:
+        on("head1", "systemctl stop nftables")
+        restore("head1")
 
 
 @pytest.mark.parametrize(

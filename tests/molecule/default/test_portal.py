@@ -250,7 +250,7 @@ def test_desktop_takes_keys_admits_only_its_owner_and_ends_with_its_job(alice, b
     user, display = as_alice("cat typed").split(":")
     assert user == "alice"
     connect = """url => new Promise(done => {
-        const socket = new WebSocket(url)
+        const socket = new WebSocket(url, ["binary", `key.${localStorage.key}`])
         socket.onmessage = () => done(true); socket.onclose = () => done(false) })"""
     for name, is_let_in in (("alice", True), ("bob", False), ("ops", False), ("", False)):
         (page := people[name].page.context.new_page()).goto("/sign-in")
@@ -352,7 +352,8 @@ def test_signing_in_is_guarded(people):
     assert (cookie["secure"], cookie["httpOnly"], cookie["sameSite"]) == (True, True, "Lax")
     with held_job() as job:
         wait_until_known(guest, job)
-        assert guest.page.request.post(f"/jobs/{job}/cancel", form={"csrf_token": "made up"}).status == 400
+        forged = {"csrf_token": "made up", "browser_key": guest.key}
+        assert guest.page.request.post(f"/jobs/{job}/cancel", form=forged).status == 400
         assert job_field(job, "State") == "PENDING"
     guest.press("Sign out")
     guest.page.context.add_cookies([cookie])
@@ -376,7 +377,9 @@ def test_pages_fit_a_phone_label_their_fields_and_load_nothing_from_elsewhere(al
         with held_job(f"--job-name={'long' * 20}") as job:
             wait_until_known(alice, job)
             for path in (*PAGES, "/desktops", f"/jobs/{job}"):
-                assert alice.page.goto(path).ok
+                alice.page.goto(path)
+                assert alice.page.locator("h1").count() == 1
+                assert not alice.page.locator("#error").count()
                 keep_picture(alice.page, "phone" + re.sub(r"\W|\d", "-", path))
                 assert alice.page.evaluate("document.documentElement.scrollWidth") <= 360, path
                 fields = alice.page.locator("input:not([type=hidden]), select, textarea")
@@ -413,7 +416,7 @@ def test_portal_is_taken_away_with_its_role(draft):
     del draft.data["portal"]
     try:
         draft.apply("login1")
-        assert not re.search(":443|:6820", on("login1", "ss --tcp --listening --numeric"))
+        assert not re.search(":443", on("login1", "ss --tcp --listening --numeric"))
         assert on("login1", "pgrep -f 'motley_porta[l]' || true") == ""
         assert not draft.report("plan", "login1")["differs"]
     finally:

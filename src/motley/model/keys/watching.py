@@ -8,6 +8,7 @@ from motley.model import values as v
 from motley.model.keys.section import Section
 
 CheckName = Literal["gpus", "memory", "mounts", "links", "disks"]
+GANGLIA_TLS_PORT = 444
 Seconds = Annotated[v.Number, Field(ge=5, le=3600)]
 
 
@@ -15,7 +16,11 @@ class Monitoring(Section):
     ganglia: bool = True
     """Ganglia, where a host has the role monitor."""
     allow: v.Words[v.Subnet] = ()
-    """Subnets that may open Ganglia's pages, with the password. Default: only the monitor host itself."""
+    """Subnets that may open Ganglia's pages, over HTTPS. Default: only the monitor host itself."""
+    certificate: v.HostPath | None = None
+    """Its file on the monitor, with the chain. Default: a self-signed one, of which browsers warn."""
+    key: v.HostPath | None = None
+    """The file of the certificate's key, on the monitor."""
     prometheus: bool = False
     """node_exporter on every host, on port 9100, with Motley's metrics."""
     interval: Seconds = 20

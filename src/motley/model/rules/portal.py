@@ -1,5 +1,6 @@
 """What the portal needs of the rest of the site."""
 
+from motley.model.keys.watching import GANGLIA_TLS_PORT
 from motley.model.mistakes import Findings
 from motley.model.resolve import check_name
 from motley.model.site import Site
@@ -23,7 +24,8 @@ def check(site: Site, findings: Findings) -> None:
     if portal.rest and not site.database_host and site.slurm_version < REST_STANDS_ALONE:
         problem = f"the slurmrestd of Slurm {site.slurm_version} does not start without accounting"
         findings.add(("portal", "rest"), problem, "give one host the role database")
-    if portal.port in (22, description.ssh.port, *[80] * any("monitor" in g.roles for g in groups.values())):
+    ganglias = (80, GANGLIA_TLS_PORT) if any("monitor" in group.roles for group in groups.values()) else ()
+    if portal.port in (22, description.ssh.port, *ganglias):
         findings.add(("portal", "port"), f"SSH or Ganglia has port {portal.port} there", "choose another")
     for name, desktop in portal.desktops.items():
         if not findings.lost_in("partitions"):

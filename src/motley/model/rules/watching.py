@@ -18,8 +18,11 @@ def check(site: Site, findings: Findings) -> None:
         problem = f"{brief(host.name for host in managed)} are all monitors"
         findings.warn(path, problem, f"only {managed[0].name} runs Ganglia")
     if not monitors and not findings.lost_in("groups") and monitoring.ganglia:
-        for key in monitoring.model_fields_set & {"ganglia", "allow"}:
+        for key in monitoring.model_fields_set & {"ganglia", "allow", "certificate"}:
             findings.add(("monitoring", key), "no host runs Ganglia", "give one group the role monitor")
+    if bool(monitoring.certificate) != bool(monitoring.key) and not findings.lost_in("monitoring"):
+        given, missing = ("certificate", "key") if monitoring.certificate else ("key", "certificate")
+        findings.add(("monitoring", given), f"it comes without its {missing}", f"give `{missing}` too")
     for profile in site.profiles:
         _check_nvidia(site, profile, findings)
 

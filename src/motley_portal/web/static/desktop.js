@@ -1,5 +1,6 @@
 // Connects noVNC to the job's screen for as long as the job runs.
 import RFB from "/novnc/core/rfb.js";
+import { key } from "./key.js";
 import { pause } from "./live.js";
 
 const screen = document.getElementById("screen");
@@ -8,7 +9,7 @@ const job = () => document.getElementById("job").dataset;
 for (; job().live; await pause(2)) {
   if (job().state !== "RUNNING") continue;
   screen.hidden = false;
-  const viewer = new RFB(screen, `wss://${location.host}${screen.dataset.source}`);
+  const viewer = new RFB(screen, `wss://${location.host}${screen.dataset.source}`, { wsProtocols: ["binary", `key.${key()}`] });
   viewer.resizeSession = viewer.scaleViewport = true;
   viewer.addEventListener("connect", () => {
     screen.toggleAttribute("data-connected", true);

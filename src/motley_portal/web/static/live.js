@@ -1,4 +1,5 @@
 // Keeps each part of the page that has data-live as the server would write it now.
+import { fetchWithKey } from "./key.js";
 
 export const pause = (seconds) => new Promise((done) => setTimeout(done, seconds * 1000));
 export const parsed = (text) => new DOMParser().parseFromString(text, "text/html");
@@ -22,7 +23,7 @@ function replace(part, fresh) {
 }
 
 async function refresh() {
-  const response = await fetch(location.href);
+  const response = await fetchWithKey(location.href);
   if (response.redirected) return location.reload();
   const page = parsed(await response.text());
   tell(response.ok ? "" : (page.getElementById("error")?.textContent ?? "The portal is not answering."));

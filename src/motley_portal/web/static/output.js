@@ -1,4 +1,5 @@
 // Follows a job's output, and keeps only its end.
+import { fetchWithKey } from "./key.js";
 import { pause } from "./live.js";
 
 const MOST_CHARACTERS = 300_000;
@@ -7,7 +8,7 @@ let decoder = new TextDecoder();
 let offset = 0;
 
 async function readOn() {
-  const response = await fetch(`${pane.dataset.source}?offset=${offset}`);
+  const response = await fetchWithKey(`${pane.dataset.source}?offset=${offset}`);
   if (!response.ok || response.redirected) return;
   const [start, bytes] = [Number(response.headers.get("X-Start")), await response.arrayBuffer()];
   if (start === offset && !bytes.byteLength) return;

@@ -1,4 +1,5 @@
 // Shows only the fields and choices that fit, and the script as the form changes.
+import { fetchWithKey } from "./key.js";
 import { parsed } from "./live.js";
 
 const form = document.getElementById("submit");
@@ -25,7 +26,7 @@ function narrow() {
 
 async function preview() {
   const turn = ++newest;
-  const page = parsed(await (await fetch(form.action, { method: "POST", body: new FormData(form) })).text());
+  const page = parsed(await (await fetchWithKey(form.action, { method: "POST", body: new FormData(form) })).text());
   if (turn !== newest || !page.getElementById("script")) return;
   document.getElementById("script").textContent = page.getElementById("script").textContent;
   if (fields.file.files.length) {
