@@ -16,7 +16,7 @@ from motley.model.mistakes import BadInput, Failure
 
 
 class ActionModule(ActionBase):
-    _VALID_ARGS = frozenset({"step", "controller"})
+    _VALID_ARGS = frozenset({"step"})
     _requires_connection = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

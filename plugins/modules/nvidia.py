@@ -10,6 +10,7 @@ from typing import Any
 from ..module_utils.archive import install_with
 from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, output_of
 from ..module_utils.module import serve
+from ..module_utils.own_packages import installs_for
 from ..module_utils.packages import installed_versions, manager, newest_of
 from ..module_utils.programs import attempt_node
 from ..module_utils.services import start_unit, unit_status
@@ -179,6 +180,7 @@ def ensure_setup(run: Run, wanted: dict[str, Any]) -> bool:
     return True
 
 
+@installs_for("nvidia")
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     present = installed_versions()
     is_change = bool(stale_packages(params, present)) and has_driver(params, present)

@@ -4,7 +4,10 @@ import subprocess
 
 import pytest
 
+from every_role import EVERY_ROLE, write_its_files
 from motley.derive.shares import mounts
+from motley.engine.declaration import Declaration
+from motley.engine.evaluate import Evaluator
 from motley.engine.paths import ROLES
 from motley.operations.render import render
 from sites import load, mistakes, routed_with, tiny_with
@@ -74,3 +77,33 @@ def test_each_daemon_is_started_again_when_it_dies():
     daemons = {name: text for name, text in units.items() if "Type=oneshot" not in text}
     assert "slurmctld.service.j2" in daemons
     assert [name for name, text in daemons.items() if "\nRestart=" not in text] == []
+
+
+def test_one_gpu_node_tries_a_new_driver_and_it_is_no_server(tmp_path):
+    text = tiny_with("""
+    hardware: {box: {gpus: [{type: a100}]}}
+    nvidia: {driver: distribution}
+    groups:
+      head: {roles: [controller, login, compute], hardware: box}
+      more: {hosts: "more[1-2]", roles: [compute], hardware: box}
+    overrides: {node1: {offline: a fan}}
+    """)
+    evaluator = Evaluator(site := load(tmp_path, text))
+    working = [name for name in site.hosts if name != "node1"]
+    canaries = [name for name in working if evaluator.variables(name)["motley_host"]["is_driver_canary"]]
+    assert canaries == ["node2"]
+
+
+def test_site_that_says_nothing_is_backed_up_daily(tmp_path):
+    files = rendered(load(tmp_path, tiny_with("{}")), "head1")
+    assert "04:15" in (files / "etc/systemd/system/motley-backup.timer").read_text()
+
+
+@pytest.mark.parametrize("role", ["adopt", "firewall", "portal", "provisioner", "torque"])
+def test_role_that_is_switched_off_wants_nothing(tmp_path, role):
+    write_its_files(tmp_path)
+    site = load(tmp_path, EVERY_ROLE)
+    for is_on in (True, False):
+        evaluator = Evaluator(site, {f"{role}_enabled": is_on})
+        states = [each for host in site.hosts for each in evaluator.states(host) if each.name == role]
+        assert {each.declared != Declaration() for each in states} == {is_on}

@@ -1,8 +1,8 @@
 """Mount tables as findmnt lists them stand in for the controllers."""
 
 import pytest
-from ansible_collections.motley.hpc.plugins.module_utils.storage import place_among, place_of
 
+from ansible_collections.motley.hpc.plugins.module_utils.storage import place_among, place_of
 from motley.engine import shared_state
 from motley.engine.remote import Unanswered
 from sites import load, tiny_with

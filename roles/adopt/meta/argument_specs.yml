@@ -6,6 +6,9 @@ argument_specs:
       adopt_os:
         description: The OS and its major version, like debian13.
         type: str
+      adopt_enabled:
+        description: False puts the host's own rules for SSH logins back.
+        type: bool
       adopt_install:
         description: Whether to install the distribution's pam_slurm_adopt.
         type: bool

@@ -48,6 +48,7 @@ adopt_selinux_rules:
   - (allow sshd_t unconfined_service_t (unix_stream_socket (connectto)))
 
 adopt_state:
+  when: "{{ adopt_enabled | bool }}"
   selinux: {rules: "{{ adopt_selinux_rules }}"}
   packages: "{{ adopt_system.packages if adopt_install else [] }}"
   files:

@@ -52,7 +52,9 @@ def succeeds(*words: str) -> bool:
 def require_room(folder: Path, size: int = 0) -> None:
     disk = shutil.disk_usage(folder)
     if disk.free - size < min(disk.total // 20, MOST_SPARED):
-        sys.exit(f"a backup would fill the disk of {folder.parent}; make room, or change `backup.folder` or `keep`")
+        sys.exit(
+            f"a backup would fill the disk of {folder.parent}; make room, or change `backup.folder` or `keep`"
+        )
 
 
 def copy_while_there_is_room(source: IO[bytes], target: Path) -> None:
@@ -134,7 +136,7 @@ class Host:
         unfinished(part).unlink(missing_ok=True)
 
     def arm(self) -> None:
-        """Lets slurmctld start. Standard input has the backup's time as `made`, and the jobs that are `alive`."""
+        """Lets slurmctld start. Standard input has the backup's time, `made`, and the jobs still `alive`."""
         self._mark(json.load(sys.stdin) | {"phase": "loaded", "looked": time.time()})
 
     def progress(self) -> dict[str, Any]:
@@ -146,7 +148,7 @@ class Host:
         shell(shlex.join([*self._as_slurm, "rm", "--force", *files]))
 
     def keep_history(self, made: str) -> None:
-        """Saves the records of the jobs that have ended since the backup, as the old queue will overwrite them."""
+        """Saves the records of the jobs that ended since the backup, which the old queue will overwrite."""
         jobs, steps = self._table("job"), self._table("step")
         # What an earlier restore left undone.
         self.mend_history()
@@ -154,7 +156,13 @@ class Host:
             return
         ended = f"time_submit <= {int(made) + 600} and time_end >= {int(made) - 600}"
         rows = {jobs: ended, steps: f"job_db_inx in (select job_db_inx from `{jobs}` where {ended})"}
-        options = ("--single-transaction", "--no-tablespaces", "--no-create-info", "--replace", "--skip-add-locks")
+        options = (
+            "--single-transaction",
+            "--no-tablespaces",
+            "--no-create-info",
+            "--replace",
+            "--skip-add-locks",
+        )
         dumps = (
             f"{self._sql('mariadb-dump', *options, f'--where={where}')} {shlex.quote(table)}"
             for table, where in rows.items()
@@ -189,7 +197,8 @@ class Host:
             seal = ["age", "--recipient", settings["recipient"]]
             if part == "state":
                 # Status 1 is for files that changed meanwhile, which slurmctld replaces whole.
-                source = f"{{ {self._tar('--create', '--warning=none', f'--exclude={MARKER}*', '.')} || [ $? = 1 ]; }}"
+                pack = self._tar("--create", "--warning=none", f"--exclude={MARKER}*", ".")
+                source = f"{{ {pack} || [ $? = 1 ]; }}"
             else:
                 source = self._sql("mariadb-dump", "--single-transaction", "--no-tablespaces")
             command = [*BASH, f"{source} | gzip --fast | {shlex.join(seal)}"]

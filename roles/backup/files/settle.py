@@ -2,8 +2,9 @@
 # Managed by Motley. Changes made here are lost.
 """motley-settle STATE_DIR CONF_DIR PREFIX. Runs as Slurm's user before each start of slurmctld.
 
-A restored queue knows nothing of the time since its backup. This takes out the jobs that have ended, holds those
-that may have, and skips the job ids that may have been used. Meanwhile slurmctld runs with its partitions down.
+A restored queue knows nothing of the time since its backup. This takes out the jobs that have ended,
+holds those that may have, and skips the job ids that may have been used. Meanwhile slurmctld runs with
+its partitions down.
 """
 
 from __future__ import annotations
@@ -166,15 +167,22 @@ class Controller:
             print(self.attempt(*command, *words[start : start + AT_ONCE]).stderr, end="")
 
     def queue(self, *options: str) -> list[Job]:
-        found = self.attempt("squeue", "--all", "--noheader", "--array", "--format=%i|%A|%T|%V|%Q|%E", *options)
+        found = self.attempt(
+            "squeue", "--all", "--noheader", "--array", "--format=%i|%A|%T|%V|%Q|%E", *options
+        )
         if found.returncode:
             sys.exit(found.stderr)
         rows = (line.replace("(null)", "").split("|") for line in found.stdout.splitlines())
-        return [Job(*row[:4], row[4] == "0", row[5]) for row in rows]
+        return [
+            Job(name, raw, state, at, priority == "0", after)
+            for name, raw, state, at, priority, after in rows
+        ]
 
     def accounted(self, *options: str) -> list[Job]:
         """Nothing where there is no accounting, or it does not answer."""
-        listing = self.attempt("sacct", "-nPX", "--allusers", "--format=JobID,JobIDRaw,State,Submit", *options)
+        listing = self.attempt(
+            "sacct", "-nPX", "--allusers", "--format=JobID,JobIDRaw,State,Submit", *options
+        )
         rows = (line.split("|") for line in listing.stdout.splitlines())
         return [Job(name, raw, state.partition(" ")[0], submitted) for name, raw, state, submitted in rows]
 
@@ -249,7 +257,9 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
     now, made = time.time(), marker["made"]
     alive = {*marker["alive"]} if now < marker["looked"] + LOOK_LASTS_SECONDS else set()
     since = slurm.accounted(f"--starttime=now-{int(max(now - made, 0)) + 60}")
-    last = max(last_saved_id(state / "job_state"), *map(int, [0, *marker["alive"], *(each.id for each in since)]))
+    last = max(
+        last_saved_id(state / "job_state"), *map(int, [0, *marker["alive"], *(each.id for each in since)])
+    )
     marker["first_id"] = marker.get("first_id") or first_free_id(last, now - made, slurm.settings)
     # Where no node finds it: one that reported now would have Slurm requeue the jobs that it has finished.
     with slurm.running(FirstJobId=marker["first_id"], SlurmctldPort=spare_port()):
@@ -263,15 +273,21 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
         held |= doubtful - {job.name for job in queue if job.is_held}
         marker["held"] = sorted({*marker.get("held", ()), *held})
         marker["ended"] = sorted({*marker.get("ended", ()), *ended})
-        marker["ended_ids"] = sorted({*marker.get("ended_ids", ()), *(job.id for job in queue if job.name in ended)})
+        marker["ended_ids"] = sorted(
+            {*marker.get("ended_ids", ()), *(job.id for job in queue if job.name in ended)}
+        )
         save(state, marker)
         slurm.for_jobs(["scontrol", "uhold"], held)
-        if free := [job.name for job in slurm.queue("--states=PD,R,S") if job.name in held and not job.is_held]:
+        if free := [
+            job.name for job in slurm.queue("--states=PD,R,S") if job.name in held and not job.is_held
+        ]:
             sys.exit(f"Slurm did not hold job {', '.join(folded(free))}")
     if gone := {*marker["ended"]} - held:
         # At each start, slurmctld tells accounting again of the cancelled jobs that it still has.
         with slurm.running(MinJobAge=2):
-            is_met_within(lambda: gone.isdisjoint(job.name for job in slurm.queue("--states=all")), PURGE_SECONDS)
+            is_met_within(
+                lambda: gone.isdisjoint(job.name for job in slurm.queue("--states=all")), PURGE_SECONDS
+            )
     told = {key: folded(marker[key]) for key in ("held", "ended")}
     save(state, marker | told | {"phase": "settled"})
     print(f"Job ids go on above {marker['first_id']}.", *(f"{key}: {' '.join(told[key])}." for key in told))

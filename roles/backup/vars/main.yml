@@ -11,7 +11,6 @@ backup_timer: /etc/systemd/system/motley-backup.timer
 
 backup_state:
   packages: "{{ backup_system.packages + (backup_system.database_packages if 'database' in backup_parts else []) if backup_parts else [] }}"
-  ended: "{{ [] if backup_at else ['motley-backup.timer'] }}"
   files:
     - {path: /usr/local/sbin/motley-backup, source: backup.py, mode: "0755", when: "{{ backup_parts }}"}
     - {path: /etc/motley/backup.json, template: backup.json.j2, secret: true, mode: "0600", when: "{{ backup_parts }}"}

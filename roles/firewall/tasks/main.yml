@@ -4,5 +4,6 @@
     state: "{{ firewall_state }}"
 
 - name: The kernel has those rules, and no others in their table
-  motley.hpc.firewall:
-    enabled: "{{ firewall_enabled }}"
+  motley.hpc.nft_table:
+    table: motley
+    unit: motley-firewall

@@ -23,11 +23,11 @@ firewall_ssh_test: >-
   grep -q "^  <port port=.$port. protocol=.tcp./>" "$0" || { echo "sshd listens on $port; add it to access.ports"; exit 1; }; done
 
 firewall_state:
-  packages: "{{ firewall_system.packages if firewall_enabled else [] }}"
-  files: "{{ firewall_system.files if firewall_enabled else [] }}"
+  when: "{{ firewall_enabled | bool }}"
+  packages: "{{ firewall_system.packages }}"
+  files: "{{ firewall_system.files }}"
   services:
     - name: "{{ firewall_system.service }}"
       reload_on: "{{ firewall_system.files | map(attribute='path') }}"
       reload: "{{ firewall_system.reload }}"
       answers: "{{ firewall_system.answers }}"
-      when: "{{ firewall_enabled }}"

@@ -1,6 +1,6 @@
 ---
 portal_os: "{{ motley_host.os | default(ansible_facts | motley.hpc.os_name) }}"
-portal_enabled: "{{ 'portal' in motley_host.roles | default(['portal']) }}"
+portal_enabled: true
 portal_cluster: "{{ motley_site.name | default('cluster') }}"
 portal_slurm: "{{ motley_scheduler }}"
 portal_site: "{{ lookup('motley.hpc.table', 'portal', default={}) }}"

@@ -56,8 +56,8 @@ portal_gate: /run/motley-gate/socket
 portal_socket: /run/motley-portal/socket
 portal_rest_socket: /run/motley-rest/socket
 portal_port_unit: /etc/systemd/system/motley-portal-port.service
-portal_guards_port: "{{ portal_enabled and portal_given.port > 1023 }}"
-portal_has_rest: "{{ portal_enabled and portal_given.rest }}"
+portal_guards_port: "{{ portal_given.port > 1023 }}"
+portal_has_rest: "{{ portal_given.rest }}"
 portal_packages: >-
   {{ portal_system.packages
      + (['nftables'] if portal_guards_port else [])
@@ -79,25 +79,23 @@ portal_selinux_rules:
 portal_selinux_port_rules: [(allow httpd_t port_type (tcp_socket (name_bind)))]
 
 portal_state:
+  when: "{{ portal_enabled | bool }}"
   groups:
-    - {name: motley-portal, gid: "{{ portal_given.uid }}", when: "{{ portal_enabled }}"}
+    - {name: motley-portal, gid: "{{ portal_given.uid }}"}
   users:
-    - {name: motley-portal, uid: "{{ portal_given.uid }}", group: motley-portal, when: "{{ portal_enabled }}"}
-  packages: "{{ portal_packages if portal_enabled else [] }}"
-  ended: "{{ ([] if portal_enabled else ['motley-portal', 'motley-gate']) + ([] if portal_has_rest else ['slurmrestd']) }}"
-  files: "{{ (portal_files if portal_enabled else []) + (portal_system.files if portal_enabled or 'monitor' in motley_host.roles | default([]) else []) }}"
+    - {name: motley-portal, uid: "{{ portal_given.uid }}", group: motley-portal}
+  packages: "{{ portal_packages }}"
+  files: "{{ portal_files + portal_system.files }}"
   selinux:
-    rules: "{{ portal_selinux_rules + ([] if portal_given.port in (443, 8443) else portal_selinux_port_rules) if portal_enabled else [] }}"
+    rules: "{{ portal_selinux_rules + ([] if portal_given.port in (443, 8443) else portal_selinux_port_rules) }}"
   services:
-    - {name: motley-certificate, when: "{{ portal_enabled and portal_system.makes_certificate }}"}
+    - {name: motley-certificate, when: "{{ portal_system.makes_certificate }}"}
     - {name: motley-portal-port, reload_on: [/etc/motley/portal.nft, "{{ portal_port_unit }}"], when: "{{ portal_guards_port }}"}
     - name: motley-gate
       restart_on: "{{ ['/etc/systemd/system/motley-gate.service'] + portal_code }}"
       answers: [test, -S, "{{ portal_gate }}"]
-      when: "{{ portal_enabled }}"
     - name: motley-portal
       restart_on: "{{ ['/etc/systemd/system/motley-portal.service'] + portal_code }}"
-      when: "{{ portal_enabled }}"
     - name: slurmrestd
       restart_on: [/etc/systemd/system/slurmrestd.service, "{{ portal_slurm.prefix }}/sbin/slurmrestd"]
       answers: [test, -S, "{{ portal_rest_socket }}"]

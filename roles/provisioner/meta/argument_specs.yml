@@ -6,6 +6,9 @@ argument_specs:
       provisioner_os:
         description: The OS and its major version, like debian13.
         type: str
+      provisioner_enabled:
+        description: False takes the services away.
+        type: bool
       provisioner_site:
         description: The keys of `provisioning`; address, subnet, and dnsmasq's range and hosts.
         type: dict

@@ -41,6 +41,7 @@ provisioner_nginx_files:
     when: "{{ provisioner_system.nginx_default and 'portal' not in provisioner_roles }}"
 
 provisioner_state:
+  when: "{{ provisioner_enabled | bool }}"
   groups:
     - {name: motley-install, gid: "{{ provisioner_site.uid | default(0) }}"}
   users:

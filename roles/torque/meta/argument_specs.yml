@@ -6,6 +6,9 @@ argument_specs:
       torque_os:
         description: The OS and its major version, like debian13.
         type: str
+      torque_enabled:
+        description: False takes Motley's qsub away.
+        type: bool
       torque_install:
         description: Whether to install the distribution's qstat, qdel and their like.
         type: bool

@@ -20,5 +20,6 @@ torque_files:
     mode: "0755"
 
 torque_state:
+  when: "{{ torque_enabled | bool }}"
   packages: "{{ torque_system.packages if torque_install else [] }}"
   files: "{{ torque_files }}"

@@ -119,7 +119,6 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "is_provisioner": host is site.provisioner,
         "needs_job": access.needs_job(site, profile),
         "is_for_admins": accounts.is_for_admins(site, host),
-        "has_firewall": ansible_roles(site, host)["firewall"],
         "firewall_rules": access.firewall_rules(site, host),
         "has_torque": ansible_roles(site, host)["torque"],
         "backup": backups.backup_variables(site, host),

@@ -133,7 +133,6 @@ class Declaration(Entry):
     roll_for: list[str] = []
     groups: list[Group] = []
     users: list[User] = []
-    ended: list[str] = Field(default=[], exclude=True)
     directories: list[Directory] = []
     files: list[File] = []
     # Roles whose files it may not take over.
@@ -145,6 +144,10 @@ class Declaration(Entry):
     @model_validator(mode="before")
     @classmethod
     def _expand_entries(cls, data: Mapping[str, Any]) -> dict[str, Any]:
+        """With a false `when` the role wants nothing, so all that it has put on the host goes."""
+        data = dict(data)
+        if not data.pop("when", True):
+            return {}
         return {
             kind: [one for entry in entries for one in _expand(entry)]
             if isinstance(entries, list)

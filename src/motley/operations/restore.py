@@ -113,7 +113,9 @@ def _opened_secrets(site: Site, store: SecretStore, file: BackupFile) -> dict[st
 
 
 def _step(login: Login, *words: str, stdin: str = "") -> Any:
-    return json.loads(ask(login, PROGRAM, *words, stdin=stdin, seconds=LONGEST_MODULE_SECONDS).splitlines()[-1])
+    return json.loads(
+        ask(login, PROGRAM, *words, stdin=stdin, seconds=LONGEST_MODULE_SECONDS).splitlines()[-1]
+    )
 
 
 def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> set[str]:

@@ -185,7 +185,9 @@ class Roll:
         routers = [host for host in due if self._is_router(host)]
         nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
         broken = {host.name for host in nodes if _tells(self._readings[host.name], "is_broken")}
-        nodes.sort(key=lambda host: (host.name not in drained | broken, not self._can_roll(host), host.name in jobs))
+        nodes.sort(
+            key=lambda host: (host.name not in drained | broken, not self._can_roll(host), host.name in jobs)
+        )
         firsts: dict[tuple[object, ...], Host] = {}
         others = [host for host in nodes if firsts.setdefault(_node_type(host), host) is not host]
         rest = [others[start : start + size] for start in range(0, len(others), size)]

@@ -1,5 +1,7 @@
 """Real jobs prove the default lab's policy. A lab that has no accounting gets it under a running job."""
 
+from datetime import datetime, timedelta
+
 import pytest
 import yaml
 
@@ -38,6 +40,9 @@ def live(tmp_path_factory):
     }
     draft.data["policy"] = yaml.safe_load(find_site("lab").read_text())["policy"]
     draft.data["policy"]["accounts"]["science"]["description"] = "Sciences: #1"
+    draft.data["policy"]["reservations"] = {"builds": {"hosts": "arm1", "users": "alice"}}
+    if "gpu1" in draft.site.hosts:
+        draft.data["policy"]["accounts"]["staff"]["per_job"] = {"gpus": {"standin": 1}}
     # slurmctld does not start with a QOS that is not there yet.
     draft.data["policy"]["qos"]["paired"] = {}
     draft.data["partitions"]["pair"]["slurm"] = {"QOS": "paired"}
@@ -113,6 +118,31 @@ def test_exclusive_job_shares_with_nobody(live):
     wait_for(job, "COMPLETED")
 
 
+@pytest.mark.long(on="debian12")
+def test_limit_on_a_gpu_type_holds_a_job_that_names_none(live):
+    if "gpu1" not in live.site.hosts:
+        pytest.skip("the site has no GPUs")
+    assert (
+        "AssocMaxGRESPerJob" in attempt(login_host(), "sbatch -p gpu --gres=gpu:2 --wrap true", "ops").stderr
+    )
+    assert "AssocMaxGRESPerJob" in attempt(login_host(), "sbatch -p gpu --gpus=2 --wrap true", "ops").stderr
+    assert on(login_host(), "srun -p gpu --gpus=1 printenv SLURM_GPUS_ON_NODE", "ops") == "1"
+    assert as_alice("srun -p gpu --gpus=2 printenv SLURM_GPUS_ON_NODE") == "2"
+
+
+def test_timer_renews_a_standing_reservation(live):
+    def ends():
+        return datetime.fromisoformat(
+            on("head1", "scontrol show reservation builds | grep -Po 'EndTime=\\K\\S+'")
+        )
+
+    assert on("head1", "systemctl is-active motley-reservations.timer") == "active"
+    on("head1", "scontrol update reservationname=builds endtime=now+2days")
+    assert ends() < datetime.now() + timedelta(days=4)
+    on("head1", "systemctl start motley-reservations")
+    assert ends() > datetime.now() + timedelta(days=360)
+
+
 @pytest.mark.long(on="debian13")
 def test_records_of_an_outage_arrive_later(live):
     on(live.database, "systemctl stop slurmdbd")
@@ -128,7 +158,7 @@ def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(liv
         "sacctmgr -i add account guests; sacctmgr -i modify account science set fairshare=2 maxjobs=9",
     )
     policy = live.data["policy"]
-    policy["reservations"] = {
+    policy["reservations"] |= {
         "class": {"hosts": live.other, "accounts": "science", "start": "mon 9:00", "duration": "4h"}
     }
     mended, reserved = sorted(told(live.report("plan", "head1"), "actions")["head1"])

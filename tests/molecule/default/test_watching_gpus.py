@@ -248,3 +248,17 @@ def test_driver_change_waits_for_the_running_job(draft):
                 assert (node_field("gpu1", "%T"), installed()) == ("draining", "580.1-1 580.1-1")
             assert json.loads(roll.communicate()[0])["done"] == ["gpu1"]
         assert (node_field("gpu1", "%T"), installed()) == ("idle", "570.1-1 570.1-1")
+
+        # The lab has one GPU node, so it plays the others too.
+        draft.data["nvidia"]["branch"] = "580"
+        draft.write("host_vars/gpu1.yml", "{nvidia_headers: '', nvidia_is_canary: false}")
+        assert "waits for `motley roll`" in draft.apply("gpu1")["gpu1"]["pending"][0]
+        assert (node_field("gpu1", "%T"), installed()) == ("idle", "570.1-1 570.1-1")
+        assert (draft.report("roll", "gpu")["done"], installed()) == (["gpu1"], "580.1-1 580.1-1")
+
+        draft.data["nvidia"]["branch"] = "570"
+        draft.write("host_vars/gpu1.yml", "nvidia_headers: ''")
+        with stand_in_gpus({"driver": False}):
+            assert "its new GPU driver does not work" in draft.apply("gpu1", 1)["gpu1"]["message"]
+            assert node_field("gpu1", "%T") == "drained"
+        on("gpu1", "motley-health")

@@ -58,8 +58,10 @@ def test_only_the_ports_of_a_hosts_roles_are_open():
 @pytest.mark.long
 def test_rule_added_by_hand_is_found_and_damage_to_every_role_is_mended(draft):
     on("cpu1", "nft insert rule inet motley input accept")
-    assert told(draft.report("plan", "cpu1"), "actions") == {"cpu1": {"put the firewall's rules back"}}
-    assert restore("cpu1")["cpu1"]["changes"] == ["put the firewall's rules back"]
+    assert told(draft.report("plan", "cpu1"), "actions") == {
+        "cpu1": {"put the rules of motley-firewall back"}
+    }
+    assert restore("cpu1")["cpu1"]["changes"] == ["put the rules of motley-firewall back"]
     require_all_damage_mended(draft, ["head1", "cpu1"])
 
 

@@ -2,6 +2,8 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
+
 from in_lab import as_alice, attempt, held_job, job_field, on, running_job, wait_for_empty_queue
 from motley.lab import cluster, containers
 from motley.lab.places import RUNNING_SITE, STATE, container
@@ -62,9 +64,22 @@ def test_timer_writes_backups_that_hold_no_plain_secret_and_keeps_the_newest():
 
 
 def test_timer_goes_when_it_is_no_longer_wanted(draft):
-    del draft.data["backup"]["at"]
+    draft.data["backup"]["at"] = []
     assert "stop motley-backup.timer" in draft.apply("head1")["head1"]["changes"]
     assert on("head1", "find /etc/systemd -name 'motley-backup*'") == ""
+
+
+def queue_behind_a_job():
+    """On cpu2. Gives both ids. The second job adds a line to the file ran-ID whenever it runs."""
+    submit = "sbatch --parsable --nodelist=cpu2 --exclusive --output=/dev/null --wrap"
+    first = as_alice(f"{submit} 'until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done'")
+    wait_until(lambda: job_field(first, "State") == "RUNNING", "the first job")
+    return first, as_alice(f"{submit} 'echo once >>ran-$SLURM_JOB_ID'")
+
+
+def let_run(first, second):
+    as_alice(f"touch go-{first}")
+    wait_until(lambda: f"{second}|physics|COMPLETED" in history(), "the second job's record")
 
 
 def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tmp_path):
@@ -76,8 +91,10 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
     ended = as_alice("srun printenv SLURM_JOB_ID")
     wait_until(lambda: f"{ended}|physics|COMPLETED" in history(), "its record")
     with held_job() as held, running_job("--nodelist=cpu1"):
+        first, second = queue_behind_a_job()
         copy = Path(draft.report("backup", flags=["--out", tmp_path / "out"])["backups"]["head1"]["copy"])
         assert "still have their state and database" in restore(copy, 1)["error"]
+        let_run(first, second)
         newer = as_alice("sbatch --parsable --nodelist=cpu2 --output=/dev/null --wrap 'sleep 900'")
         wait_until(lambda: not attempt("cpu2", "pgrep -u alice sleep").returncode, "the newer job")
 
@@ -92,10 +109,44 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
         assert "is damaged" in restore(damaged, 2)["error"]
         assert attempt("head1", "test -e /var/lib/motley").returncode
         assert f"job {newer} started after the backup" in restore(copy.parent, 1)["error"]
-        assert sorted(restore(copy.parent, 0, "--force")["restored"]) == ["database", "state"]
+        report = restore(copy.parent, 0, "--force")
+        assert sorted(report["restored"]) == ["database", "state"]
+
+        # The restored accounting cannot tell that they have run.
+        assert {first, second} <= {*report["jobs"]["held"]}
+        assert int(as_alice("srun --nodelist=cpu2 printenv SLURM_JOB_ID")) > int(newer) + 1000
+        assert (job_field(second, "Reason"), as_alice(f"cat ran-{second}")) == ("JobHeldUser", "once")
+        as_alice(f"scancel {first} {second}")
 
         assert "byhand" in on("head1", "sacctmgr -nP show account format=account").split()
         assert f"{ended}|physics|COMPLETED" in history()
         as_alice(f"scontrol release {held}")
         wait_until(lambda: job_field(held, "State") == "COMPLETED", "the held job", 120)
     assert not draft.report("plan")["differs"]
+
+
+@pytest.mark.long
+def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
+    wait_for_empty_queue()
+    first, second = queue_behind_a_job()
+    submit = "sbatch --parsable --output=/dev/null --wrap true"
+    later = as_alice(f"{submit} --begin=now+1hour")
+    after = as_alice(f"{submit} --begin=now+1hour --dependency=afterok:{second}")
+    wait_until(lambda: f"{after}|physics|PENDING" in history(), "their records")
+    draft.report("backup", flags=["--out", tmp_path / "out"])
+    let_run(first, second)
+    newer = as_alice("srun printenv SLURM_JOB_ID")
+    for host in ("head2", "head1"):
+        on(host, "systemctl stop slurmctld")
+    on("head1", "rm -r /vault/state/*")
+    assert "`motley restore`" in draft.apply("head1", 1)["head1"]["message"]
+
+    report = draft.report("restore", flags=["--backup", tmp_path / "out"])
+    assert (report["kept"], report["jobs"]["held"]) == (["database"], [])
+    assert report["jobs"]["ended"] == [first, second]
+    assert int(as_alice("srun --nodelist=cpu2 printenv SLURM_JOB_ID")) > int(newer)
+    for job in (later, after):
+        as_alice(f"scontrol update jobid={job} starttime=now")
+        wait_until(lambda job=job: f"{job}|physics|COMPLETED" in history(), "the job that was waiting")
+    assert as_alice(f"cat ran-{second}") == "once"
+    assert {f"{first}|physics|COMPLETED", f"{second}|physics|COMPLETED"} <= {*history()}
