@@ -12,7 +12,7 @@ PROGRAM = Path(sys.executable).with_name("motley")
     ("typed", "offered"),
     [
         (["lab."], ["lab.down", "lab.shell", "lab.up"]),
-        (["apply", "--json", "--"], ["--full", "--help", "--hosts", "--site", "--wait"]),
+        (["apply", "--json", "--"], ["--allow", "--full", "--help", "--hosts", "--site", "--wait"]),
         (["check", "--site", "ca"], ["campus"]),
         (["show", "--site", "plain", "--hosts", "head,cp"], ["head,cpu", "head,cpu1", "head,cpu2"]),
         (["power", "o"], ["off", "on"]),

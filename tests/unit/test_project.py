@@ -109,7 +109,7 @@ def test_whole_sites_in_the_manual_load(tmp_path):
 def test_parts_of_sites_in_the_manual_have_known_keys_and_values(page):
     for text in examples(page):
         part = yaml.load(text.replace("sha256: ...", f"sha256: {'a' * 64}"), yaml.BaseLoader)
-        if not part.keys() & Description.model_fields.keys():
+        if not isinstance(part, dict) or not part.keys() & Description.model_fields.keys():
             continue
         try:
             Description.model_validate(part)

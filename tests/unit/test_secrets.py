@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from motley.engine.evaluate import Evaluator
 from motley.engine.secrets import SecretStore
 from motley.model.mistakes import BadInput, Failure
-from motley.operations.rotate import Rotation
+from motley.operations.rekeying import Rekeying
 from sites import TINY, load
 
 
@@ -66,14 +67,16 @@ def test_failed_second_try_at_a_rotation_resumes_no_job(tmp_path, monkeypatch):
     steps = []
 
     def run_module(_, calls, check_mode=False):
+        if check_mode:
+            return {"head1": {"is_paused": bool(steps)}}
         steps.append(step := next(iter(calls.values()))[1]["step"])
         if step == "settle":
             raise Failure("a job is stuck")
         return {"head1": {"jobs": 1}}
 
-    monkeypatch.setattr("motley.operations.rotate.run_module", run_module)
-    rotation = Rotation(load(tmp_path, TINY.replace("example: true", "")), print)
-    for is_continued in (False, True):
+    monkeypatch.setattr("motley.operations.rekeying.run_module", run_module)
+    site = load(tmp_path, TINY.replace("example: true", ""))
+    for _ in range(2):
         with pytest.raises(Failure, match="stuck"):
-            rotation._replace_munge_key(is_continued)
+            Rekeying(site, Evaluator(site), print).replace()
     assert steps == ["pause", "settle", "resume", "pause", "settle"]

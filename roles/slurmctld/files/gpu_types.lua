@@ -61,12 +61,13 @@ return function(limits, reachable)
     for _, place in ipairs(places) do
       for _, gpu in ipairs(place.kind.gpus) do
         if not by_type[gpu.type] then
-          found[#found + 1] = { type = gpu.type, most = ceiling[gpu.type:lower()], total = 0, on_a_node = 0 }
+          found[#found + 1] = { type = gpu.type, most = ceiling[gpu.type:lower()], total = 0, on_a_node = 0, nodes = 0 }
           by_type[gpu.type] = found[#found]
         end
         local choice = by_type[gpu.type]
         if place.has_features then
           choice.total = choice.total + gpu.count * #place.kind.names
+          choice.nodes = choice.nodes + #place.kind.names
           choice.on_a_node = math.max(choice.on_a_node, gpu.count)
         end
         choice.is_named = choice.is_named or place.is_named
@@ -76,7 +77,7 @@ return function(limits, reachable)
     for _, choice in ipairs(found) do
       local function one(is_so) return is_so and 1 or 0 end
       choice.rank = {
-        one(choice.is_named), one(choice.total >= needs.total and choice.on_a_node >= needs.on_a_node),
+        one(choice.is_named), one(choice.total >= needs.total and choice.on_a_node >= needs.on_a_node and choice.nodes >= needs.nodes),
         one((choice.most or math.huge) >= needs.total), one(choice.is_preferred), choice.most or math.huge, choice.total,
       }
     end
@@ -128,6 +129,7 @@ return function(limits, reachable)
       untyped.tres_per_job = (others and others .. "," or "") .. ("%sgpu:%d"):format(limits.prefix, needs.total)
     end
     if not next(untyped) then return slurm.SUCCESS end
+    needs.nodes = nodes
 
     local places, job = reachable(request, record, partitions)
     local ceiling = ceilings(account, request.user_name or record.user_name, qos, job.partition)

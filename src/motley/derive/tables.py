@@ -15,6 +15,7 @@ from motley.derive import (
     scheduling,
     shares,
     slurm,
+    traffic,
     watching,
 )
 from motley.derive.nodes import node_kinds
@@ -78,6 +79,7 @@ SITE_TABLES: dict[str, Callable[[Site], Any]] = {
     "portal": portal.portal_table,
     "provisioner": provisioning.provisioner_table,
     "slurm": slurm.slurm_tables,
+    "traffic": traffic.traffic_table,
 }
 HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
     "exports": shares.exports,
