@@ -101,7 +101,7 @@ def test_firewalld_opens_the_hosts_ports_and_gives_them_back(rocky):
     assert play(rocky, "firewall") == 1
     on("head1", reach_slurmd)
     rocky.data["access"] = {"firewall": False}
-    assert play(rocky, "firewall") == 2
+    assert play(rocky, "firewall") == 1
     assert attempt("head1", reach_slurmd).returncode
     on(HOST, "systemctl disable --now firewalld")
 

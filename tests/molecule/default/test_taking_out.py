@@ -128,7 +128,14 @@ def test_monitor_goes_and_its_graphs_stay(draft):
 def test_role_that_another_playbook_ran_stays_until_it_is_named(draft, tmp_path):
     def play(**part):
         (file := tmp_path / "own.yml").write_text(json.dumps([{"hosts": HOST, "become": True, **part}]))
-        result = run("ansible-playbook", "-i", draft.site.file, file, "-e", '{"torque_install": false}')
+        result = run(
+            "ansible-playbook",
+            "-i",
+            draft.site.file,
+            file,
+            "-e",
+            '{"torque_install": false, "torque_enabled": true}',
+        )
         assert result.returncode == 0, result.stdout + result.stderr
 
     before = traces()
