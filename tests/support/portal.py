@@ -30,7 +30,7 @@ class Visitor:
         self.page.get_by_label("Password").fill(password or entrance().password)
         with self.page.expect_navigation() as going:
             self.page.keyboard.press("Enter")
-        self.key = self.page.evaluate("localStorage.key")
+        self.key = self.page.evaluate("localStorage.getItem('key')")
         return going.value.status
 
     @property

@@ -250,7 +250,7 @@ def test_desktop_takes_keys_admits_only_its_owner_and_ends_with_its_job(alice, b
     user, display = as_alice("cat typed").split(":")
     assert user == "alice"
     connect = """url => new Promise(done => {
-        const socket = new WebSocket(url, ["binary", `key.${localStorage.key}`])
+        const socket = new WebSocket(url, ["binary", `key.${localStorage.getItem("key")}`])
         socket.onmessage = () => done(true); socket.onclose = () => done(false) })"""
     for name, is_let_in in (("alice", True), ("bob", False), ("ops", False), ("", False)):
         (page := people[name].page.context.new_page()).goto("/sign-in")
