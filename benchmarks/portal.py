@@ -5,6 +5,7 @@ It raises MaxJobCount, which the next `apply` undoes.
 
 import re
 import shutil
+import secrets
 import ssl
 import statistics
 import subprocess
@@ -50,7 +51,8 @@ def signed_in(portal: Entrance, name: str) -> OpenerDirector:
     trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(), HTTPSHandler(context=trusting))
     (token,) = re.findall(r'csrf_token" value="(.*?)"', browser.open(f"{portal.url}/sign-in").read().decode())
-    form = {"name": name, "password": portal.password, "csrf_token": token}
+    browser.addheaders.append(("X-Motley-Key", key := secrets.token_hex(32)))
+    form = {"name": name, "password": portal.password, "csrf_token": token, "browser_key": key}
     browser.open(f"{portal.url}/sign-in", urlencode(form).encode()).read()
     return browser
 

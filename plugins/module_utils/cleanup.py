@@ -90,7 +90,7 @@ def release_the_rest(run: Run, ledger: Ledger, left_packages: Sequence[str], unm
             ledger.has_dropped_packages = False
     if not is_mounted:
         release_booleans(run, ledger)
-    release_folders(run, ledger, live_mounts().keys() - unmounted)
+    release_folders(run, ledger, live_mounts(), unmounted if run.check_mode else ())
     ledger.save()
 
 

@@ -39,7 +39,8 @@ def make_folder(ledger: Ledger, path: Path) -> None:
     ledger.folders.update({str(each): [] for each in missing})
 
 
-def release_folders(run: Run, ledger: Ledger, mounted: Collection[str]) -> None:
+def release_folders(run: Run, ledger: Ledger, mounted: Collection[str], unmounted: Collection[str]) -> None:
+    """In check mode, one that this run has `unmounted` is still mounted, and is taken to be empty."""
     used = {*ledger.files, *ledger.claimed("directories"), *(each["path"] for each in ledger.mounts.values())}
     wanted = used | {str(parent) for path in used for parent in Path(path).parents}
     gone = {path for path in run.rewritten if not os.path.lexists(ledger.original(path))}
@@ -47,13 +48,13 @@ def release_folders(run: Run, ledger: Ledger, mounted: Collection[str]) -> None:
         path, before = Path(name), ledger.folders[name]
         if name in (used if before else wanted):
             continue
-        if name in mounted or not path.is_dir() or path.is_symlink():
+        if (name in mounted and name not in unmounted) or not path.is_dir() or path.is_symlink():
             pass
         elif before:
             if _attributes(path) != before and run.change(f"set owner and mode of {path}"):
                 os.chown(path, before[0], before[1])
                 path.chmod(before[2])
-        elif os.access(path, os.R_OK) and all(str(each) in gone for each in path.iterdir()):
+        elif name in mounted or (os.access(path, os.R_OK) and gone.issuperset(map(str, path.iterdir()))):
             gone.add(name)
             if run.change(f"remove the empty folder {path}"):
                 path.rmdir()

@@ -109,7 +109,7 @@ def test_folder_that_motley_made_goes_unless_it_has_files(tmp_path, shared, give
     give("a", "one", shared.parent / "made/deeper/file")
     (shared.parent / "made/result").touch()
     give("a")
-    release_folders(Run(False), Ledger(read_only=False, home=tmp_path / "a"), ())
+    release_folders(Run(False), Ledger(read_only=False, home=tmp_path / "a"), (), ())
     assert [each.name for each in (shared.parent / "made").iterdir()] == ["result"]
 
 
