@@ -60,7 +60,12 @@ ganglia_state:
       owner: "{{ ganglia_system.web_user }}"
       group: "{{ ganglia_system.web_user }}"
       mode: "0750"
-      each: [conf, dwoo/cache, dwoo/compiled]
+      each: [conf, dwoo]
+    # The pages set this mode themselves.
+    - path: "{{ ganglia_system.web_data }}/dwoo/{item}"
+      owner: "{{ ganglia_system.web_user }}"
+      group: "{{ ganglia_system.web_user }}"
+      each: [cache, compiled]
     - {path: /var/lib/ganglia/rrds, owner: ganglia, group: "{{ ganglia_system.web_user }}", mode: "0750"}
   files:
     - {path: /etc/motley/ganglia.nft, template: ganglia.nft.j2}
