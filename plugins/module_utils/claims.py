@@ -9,7 +9,7 @@ from typing import Any
 from .files import dropped_files
 from .host import Run
 from .ledger import Ledger, no_claims, unit_of_file
-from .own_services import forget_service, stop_service
+from .own_services import forget_service, stop_services
 
 
 def claims_of(wanted: dict[str, Any]) -> dict[str, Any]:
@@ -41,13 +41,11 @@ class Dropped:
 
     def stop(self, run: Run, ledger: Ledger, skip_exec_stop: Sequence[str]) -> None:
         """Before their files go."""
-        for name in (name for name in self.services if name not in skip_exec_stop):
-            stop_service(run, ledger, name)
+        stop_services(run, ledger, (name for name in self.services if name not in skip_exec_stop))
 
     def stop_rest(self, run: Run, ledger: Ledger, skip_exec_stop: Sequence[str]) -> None:
         """Once systemd has forgotten their unit files."""
-        for name in (name for name in self.services if name in skip_exec_stop):
-            stop_service(run, ledger, name)
+        stop_services(run, ledger, (name for name in self.services if name in skip_exec_stop))
 
     def forget(self, run: Run, ledger: Ledger) -> None:
         for name, how in self.services.items():

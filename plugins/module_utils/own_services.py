@@ -44,13 +44,18 @@ def was_there(ledger: Ledger, name: str) -> bool:
     return name in WAY_IN or name not in ledger.found or any(ledger.found[name].values())
 
 
-def stop_service(run: Run, ledger: Ledger, name: str) -> None:
+def stop_services(run: Run, ledger: Ledger, names: Iterable[str]) -> None:
+    """All are looked at first, as one may stop with another that it requires."""
+    for name, status in {name: unit_status(name) for name in names if "@." not in name}.items():
+        _stop_service(run, ledger, name, status)
+
+
+def _stop_service(run: Run, ledger: Ledger, name: str, status: dict[str, str]) -> None:
     """Unless it was there before. Its files are still in place."""
     stays = was_there(ledger, name)
     if name in WAY_IN or name not in ledger.found:
         return
     ledger.save()
-    status = unit_status(name)
     is_ours = status["UnitFileState"] == "enabled" and not ledger.found[name]["enabled"]
     if is_ours and run.change(f"disable {name}"):
         execute("systemctl", "disable", "--", name)
