@@ -23,7 +23,7 @@ def works(script):
 def test_removed_user_is_locked_out_until_they_are_put_back(draft):
     give_ssh_key("bob")
     token = on("login1", "scontrol token", "bob")
-    doors = {"ssh": f"{AS_BOB}login1 true", "sbatch": SUBMIT, "token": f"{token} scontrol show partition"}
+    doors = {"ssh": f"{AS_BOB}login1 true", "sbatch": SUBMIT, "token": f"{token} sbatch --test-only --wrap true"}
     assert [name for name, script in doors.items() if works(script)] == list(doors)
     assert not works(f"{AS_BOB}head1 true"), "the controller is for admins"
     on("login1", f"loginctl enable-linger bob; {AS_BOB}login1 -f sleep 600 >/dev/null 2>&1")
@@ -34,7 +34,8 @@ def test_removed_user_is_locked_out_until_they_are_put_back(draft):
             changes = draft.apply(HOSTS)["login1"]["changes"]
             assert {"lock out user bob", "end the sessions of bob"} <= set(changes)
             assert [name for name, script in doors.items() if works(script)] == []
-            assert "removed from the cluster" in attempt("login1", SUBMIT).stderr
+            for door in ("sbatch", "token"):
+                assert "removed from the cluster" in attempt("login1", doors[door]).stderr
             assert not works("pgrep --uid 2002 || ls /var/lib/systemd/linger/bob")
             assert on("login1", "stat -c '%U %u' /home/bob/.ssh") == "bob 2002"
             assert people["bob"].get("/files").status != 200
