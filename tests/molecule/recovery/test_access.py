@@ -70,7 +70,8 @@ def test_guards_come_off_and_on_again_under_a_running_step(draft):
     draft.data["access"] = {"tokens": True}
     with running_job("--nodelist=cpu1", step=True):
         draft.apply()
-        assert on("cpu2", "nft list tables") == ""
+        with listening("cpu2", 999):
+            assert reaches("cpu1", "cpu2", 999)
         assert as_alice(f"{SSH} cpu2 id -un") == "alice"
         assert not draft.report("plan")["differs"]
         restore("head,spare,cpu")
