@@ -41,9 +41,9 @@ class Rotation:
             [name for name, why in obstacles.items() if not why and name in (only or [name])],
             0,
         )
-        with cluster_lock(self._site, self._evaluator, "motley rotate", self._say):
+        with cluster_lock(self._site, self._evaluator, "motley rotate", self._say) as admission:
             found = (rekeying := Rekeying(self._site, self._evaluator, self._say)).look()
-            self._require_ready("munge_key" in names)
+            self._require_ready("munge_key" in names, admission.is_paused)
             if "munge_key" in names:
                 count = counted(found["jobs"], "running job")
                 if found["jobs"] and not agrees(f"{count} will be suspended while the munge key changes."):
@@ -69,16 +69,20 @@ class Rotation:
         variables = {key for host in self._servers for key in self._evaluator.variables(host.name)}
         return next((f"the site sets {key} itself" for key in OWN_VALUES[name] if key in variables), "")
 
-    def _require_ready(self, needs_all: bool) -> None:
+    def _require_ready(self, needs_all: bool, was_cut_short: bool) -> None:
         readings = probe(self._site, self._evaluator, self._hosts if needs_all else self._servers, self._say)
         if silent := [name for name, reading in readings.items() if reading.silence]:
             raise Failure(f"{brief(silent)}: no answer; bring them back, or mark them `offline`")
+        # Backups still hold the key from before a rotation that was cut short.
+        spared = "backup" if was_cut_short else None
         # The servers get all that differs along with their new secrets, and no secret must be in doubt.
         differing = [
             host.name
             for host in self._servers
             if readings[host.name].problems
-            or any(each.module and each.has_work for each in readings[host.name].findings)
+            or any(
+                each.module and each.has_work and each.role != spared for each in readings[host.name].findings
+            )
         ]
         if differing:
             raise Failure(f"{brief(differing)}: not as the site says; run `apply` first")

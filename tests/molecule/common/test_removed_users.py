@@ -23,7 +23,11 @@ def works(script):
 def test_removed_user_is_locked_out_until_they_are_put_back(draft):
     give_ssh_key("bob")
     token = on("login1", "scontrol token", "bob")
-    doors = {"ssh": f"{AS_BOB}login1 true", "sbatch": SUBMIT, "token": f"{token} sbatch --test-only --wrap true"}
+    doors = {
+        "ssh": f"{AS_BOB}login1 true",
+        "sbatch": SUBMIT,
+        "token": f"{token} sbatch --test-only --wrap true",
+    }
     assert [name for name, script in doors.items() if works(script)] == list(doors)
     assert not works(f"{AS_BOB}head1 true"), "the controller is for admins"
     on("login1", f"loginctl enable-linger bob; {AS_BOB}login1 -f sleep 600 >/dev/null 2>&1")
