@@ -136,7 +136,7 @@ class Host:
         unfinished(part).unlink(missing_ok=True)
 
     def arm(self) -> None:
-        """Lets slurmctld start. Standard input has the backup's time, `made`, and the jobs still `alive`."""
+        """Lets slurmctld start. Standard input has `made`, the nodes `asked`, and their jobs `alive`."""
         self._mark(json.load(sys.stdin) | {"phase": "loaded", "looked": time.time()})
 
     def progress(self) -> dict[str, Any]:

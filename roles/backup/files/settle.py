@@ -178,6 +178,13 @@ class Controller:
             for name, raw, state, at, priority, after in rows
         ]
 
+    def batch_hosts(self) -> dict[str, str]:
+        """Of the batch jobs that have started."""
+        columns = "--Format=JobID:|,BatchFlag:|,BatchHost:"
+        listing = self.attempt("squeue", "--all", "--noheader", "--states=R,S", columns).stdout
+        rows = (line.split("|") for line in listing.splitlines())
+        return {number: host for number, is_batch, host in rows if is_batch == "1"}
+
     def accounted(self, *options: str) -> list[Job]:
         """Nothing where there is no accounting, or it does not answer."""
         listing = self.attempt(
@@ -253,9 +260,19 @@ def mend_dependencies(slurm: Controller, queue: list[Job], ended: dict[str, str]
     return doubtful
 
 
+def requeue_vanished(slurm: Controller, jobs: list[Job], asked: set[str]) -> list[str]:
+    """Slurm would keep their nodes for half an hour. Gives those that cannot be requeued."""
+    hosts = slurm.batch_hosts()
+    vanished = [job for job in jobs if hosts.get(job.id) in asked]
+    slurm.for_jobs(["scontrol", "requeuehold"], (job.name for job in vanished))
+    hosts = slurm.batch_hosts()
+    return [job.name for job in vanished if job.id in hosts]
+
+
 def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
     now, made = time.time(), marker["made"]
-    alive = {*marker["alive"]} if now < marker["looked"] + LOOK_LASTS_SECONDS else set()
+    is_recent = now < marker["looked"] + LOOK_LASTS_SECONDS
+    alive, asked = ({*marker[key]} if is_recent else set() for key in ("alive", "asked"))
     since = slurm.accounted(f"--starttime=now-{int(max(now - made, 0)) + 60}")
     last = max(
         last_saved_id(state / "job_state"), *map(int, [0, *marker["alive"], *(each.id for each in since)])
@@ -265,17 +282,16 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
     with slurm.running(FirstJobId=marker["first_id"], SlurmctldPort=spare_port()):
         queue = slurm.queue()
         ended, doubtful = judge(queue, slurm.records(queue), alive, slurm.has_accounted_since(made))
+        lost = requeue_vanished(slurm, [job for job in queue if job.name in doubtful], asked)
+        ended, doubtful = ended | dict.fromkeys(lost, "NODE_FAIL"), doubtful.difference(lost)
         doubtful |= mend_dependencies(slurm, queue, ended)
         slurm.for_jobs(["scancel"], ended)
         left = [job for job in slurm.queue() if not job.is_held and job.state != "COMPLETING"]
-        # Holding a running job leaves it running. It stays held when Slurm finds it gone and requeues it.
+        # On a node that did not answer, a held job goes on running. If it is gone, Slurm requeues it held.
         held = {job.name for job in left if job.name in ended}
         held |= doubtful - {job.name for job in queue if job.is_held}
         marker["held"] = sorted({*marker.get("held", ()), *held})
         marker["ended"] = sorted({*marker.get("ended", ()), *ended})
-        marker["ended_ids"] = sorted(
-            {*marker.get("ended_ids", ()), *(job.id for job in queue if job.name in ended)}
-        )
         save(state, marker)
         slurm.for_jobs(["scontrol", "uhold"], held)
         if free := [

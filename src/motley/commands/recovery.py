@@ -55,7 +55,7 @@ def restore(
         return
     print(f"Job ids go on above {jobs['first_id']}, so none is used twice")
     if jobs["ended"]:
-        print(f"Taken out of the queue, as accounting has their end: job {', '.join(jobs['ended'])}")
+        print(f"Taken out of the queue, as they have ended: job {', '.join(jobs['ended'])}")
     if jobs["held"]:
         print(
             f"Held, as they may have run since the backup: job {', '.join(jobs['held'])}\n"

@@ -61,7 +61,8 @@ def restore(
             raise Failure(
                 f"{holders[missing[0]]} has no {missing[0]}, and neither has {path}; give a folder with both"
             )
-        alive = _jobs_on_nodes(site, evaluator) if "state" in wanted else set()
+        on_nodes = _jobs_on_nodes(site, evaluator) if "state" in wanted else {}
+        alive = {job for jobs in on_nodes.values() for job in jobs}
         if alive and not is_forced:
             _require_no_newer_jobs(alive, sources["state"])
         for part in wanted:
@@ -71,19 +72,19 @@ def restore(
             key = age_keys(secrets[sources[part].path]["backup_key"])[1]
             _load(logins[part], part, sources[part], key)
         if "state" in wanted:
-            _arm(logins, sources["state"], alive)
+            _arm(logins, sources["state"], {"alive": sorted(alive), "asked": [*on_nodes]})
         require_applied(site, servers, say)
         jobs = _finish(logins, Scheduler(site, evaluator))
     restored = {part: {"file": str(sources[part].path), "made": sources[part].made} for part in wanted}
     return {"ok": True, "restored": restored, "kept": sorted(held), "secrets": sorted(lost), "jobs": jobs}
 
 
-def _arm(logins: dict[str, Login], file: BackupFile, alive: set[str]) -> None:
+def _arm(logins: dict[str, Login], file: BackupFile, look: dict[str, list[str]]) -> None:
     """From here on, whoever starts slurmctld has motley-settle put the queue right first."""
     made = int(datetime.fromisoformat(file.made).timestamp())
     if "database" in logins:
         _step(logins["database"], "keep-history", str(made))
-    _step(logins["state"], "arm", stdin=json.dumps({"made": made, "alive": sorted(alive)}))
+    _step(logins["state"], "arm", stdin=json.dumps({"made": made, **look}))
 
 
 def _finish(logins: dict[str, Login], slurm: Scheduler) -> dict[str, Any]:
@@ -118,18 +119,19 @@ def _step(login: Login, *words: str, stdin: str = "") -> Any:
     )
 
 
-def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> set[str]:
-    def jobs_on(login: Login) -> list[str]:
-        # A node that does not answer has lost its jobs either way.
+def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> dict[str, list[str]]:
+    """Of those that answer."""
+
+    def jobs_on(login: Login) -> list[str] | None:
         with suppress(Unanswered):
-            return re.findall(
-                r"(?m)^slurmstepd: \[(\d+)\.", ask(login, "ps", "-C", "slurmstepd", "-o", "args=")
-            )
-        return []
+            listing = ask(login, "sh", "-c", "ps -C slurmstepd -o args=; [ $? -le 1 ]")
+            return re.findall(r"(?m)^slurmstepd: \[(\d+)\.", listing)
+        return None
 
     nodes = [host.name for host in site.with_role("compute") if host.profile.is_in_service]
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        return {job for jobs in pool.map(jobs_on, map(evaluator.ssh_login, nodes)) for job in jobs}
+        found = zip(nodes, pool.map(jobs_on, map(evaluator.ssh_login, nodes)), strict=True)
+        return {name: jobs for name, jobs in found if jobs is not None}
 
 
 def _require_no_newer_jobs(alive: set[str], file: BackupFile) -> None:

@@ -82,6 +82,10 @@ def let_run(first, second):
     wait_until(lambda: f"{second}|physics|COMPLETED" in history(), "the second job's record")
 
 
+def next_job_on_cpu2():
+    return int(as_alice("srun --immediate=90 --nodelist=cpu2 printenv SLURM_JOB_ID"))
+
+
 def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tmp_path):
     def restore(path, status, *flags):
         return draft.report("restore", None, status, ["--backup", path, *flags])
@@ -114,8 +118,9 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
 
         # The restored accounting cannot tell that they have run.
         assert {first, second} <= {*report["jobs"]["held"]}
-        assert int(as_alice("srun --nodelist=cpu2 printenv SLURM_JOB_ID")) > int(newer) + 1000
-        assert (job_field(second, "Reason"), as_alice(f"cat ran-{second}")) == ("JobHeldUser", "once")
+        assert next_job_on_cpu2() > int(newer) + 1000
+        assert [job_field(job, "State") for job in (first, second)] == ["PENDING"] * 2
+        assert as_alice(f"cat ran-{second}") == "once"
         as_alice(f"scancel {first} {second}")
 
         assert "byhand" in on("head1", "sacctmgr -nP show account format=account").split()
@@ -144,7 +149,7 @@ def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
     report = draft.report("restore", flags=["--backup", tmp_path / "out"])
     assert (report["kept"], report["jobs"]["held"]) == (["database"], [])
     assert report["jobs"]["ended"] == [first, second]
-    assert int(as_alice("srun --nodelist=cpu2 printenv SLURM_JOB_ID")) > int(newer)
+    assert next_job_on_cpu2() > int(newer)
     for job in (later, after):
         as_alice(f"scontrol update jobid={job} starttime=now")
         wait_until(lambda job=job: f"{job}|physics|COMPLETED" in history(), "the job that was waiting")
