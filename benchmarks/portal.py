@@ -4,8 +4,8 @@ It raises MaxJobCount, which the next `apply` undoes.
 """
 
 import re
-import shutil
 import secrets
+import shutil
 import ssl
 import statistics
 import subprocess

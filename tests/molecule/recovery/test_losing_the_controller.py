@@ -137,7 +137,7 @@ def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
     submit = "sbatch --parsable --output=/dev/null --wrap true"
     later = as_alice(f"{submit} --begin=now+1hour")
     after = as_alice(f"{submit} --begin=now+1hour --dependency=afterok:{second}")
-    wait_until(lambda: f"{after}|physics|PENDING" in history(), "their records")
+    wait_until(lambda: on("head1", f"sacct -nX --jobs={after}"), "their records")
     draft.report("backup", flags=["--out", tmp_path / "out"])
     let_run(first, second)
     newer = as_alice("srun printenv SLURM_JOB_ID")
