@@ -26,10 +26,11 @@ def system():
 
 
 def is_long(item):
-    systems = [mark.kwargs.get("on") for mark in item.iter_markers("long")]
-    if item.path.parent.name == "common" and not ("debian13" in systems or item.get_closest_marker("both")):
-        systems.append("debian12")
-    return any(each is None or each == system() for each in systems)
+    if item.get_closest_marker("long"):
+        return True
+    return (
+        item.path.parent.name == "common" and not item.get_closest_marker("both") and system() == "debian12"
+    )
 
 
 @pytest.hookimpl(trylast=True)
@@ -45,6 +46,11 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in left_out if item.path in with_others]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_runtest_makereport(item, call):
+    if call.excinfo and item.get_closest_marker("first"):
+        item.session.shouldfail = "the other tests need the cluster that this one builds"
 
 
 def pytest_runtest_teardown(item):

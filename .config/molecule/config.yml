@@ -20,10 +20,9 @@ scenario:
 verifier:
   name: testinfra
   directory: .
-  # The checks of `motley verify`, then the tests that change the cluster.
+  # The checks of `motley verify`.
   additional_files_or_dirs:
     - ../../../src/motley/checks/test_*.py
-    - ../common/test_*.py
   options:
     p: motley.checks.plugin
     motley-site: /var/lib/motley-lab/running

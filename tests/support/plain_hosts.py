@@ -10,8 +10,8 @@ from motley.model.load import load_site
 ADMIN = """mkdir /var/home; useradd --shell /bin/bash --create-home --base-dir /var/home admin
 cp -r /root/.ssh ~admin && chown -R admin: ~admin
 sed -i '1i echo A login script speaks.' ~admin/.bashrc
-echo 'admin ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/admin
-echo 'PermitRootLogin no' >/etc/ssh/sshd_config.d/0.conf && systemctl reload ssh"""
+echo 'admin ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/admin"""
+NO_ROOT = "echo 'PermitRootLogin no' >/etc/ssh/sshd_config.d/0.conf && systemctl reload ssh"
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def plain_hosts(lab_site, hosts):
         # A stand-in for DNS.
         names = "".join(f"{site.address(site.hosts[name])} {name}\n" for name in hosts)
         for name in hosts:
-            on(name, f"echo '{names}' >>/etc/hosts; {ADMIN}")
+            on(name, f"echo '{names}' >>/etc/hosts; {ADMIN}; {NO_ROOT}")
         yield {
             "ssh": {"user": "admin", "config": str(SSH_CONFIG)},
             "repositories": {"proxy": site.description.repositories.proxy},

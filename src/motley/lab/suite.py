@@ -25,12 +25,15 @@ QUICK = {
     "ruff": python("ruff check ."),
     "formatting": python("ruff format --check ."),
 }
+GIT_INSTALL = "tests/install/test_from_git.py"
 # What later scenarios need, made while the earlier ones wait for their clusters.
 AHEAD = {
     "the tests' programs": [sys.executable, str(TESTS / "support/programs.py")],
     "images": ["unshare", "--mount", *python("motley.lab.ahead", site_of("debian12"), site_of("default"))],
 }
-LONG_SEQUENCE = [f"--base-config={CHECKOUT}/.config/molecule/{name}.yml" for name in ("config", "long")]
+FROM_GIT = {"install from git": python("pytest -q", GIT_INSTALL)}
+# Outside `--long`, the README's commands take the place of molecule's converge.
+BUILT_FROM_README = ("debian12", "default")
 
 
 def run_suite(
@@ -56,7 +59,7 @@ def run_suite(
             steps = _beside(quick, run_chosen(on_labs, runner), runner)
         elif scenarios and not obstacle:
             machine.install_programs(say)
-            steps = _beside({} if image else AHEAD | quick, _in_turn(scenarios, runner), runner)
+            steps = _beside({} if image else AHEAD | quick | FROM_GIT, _in_turn(scenarios, runner), runner)
         else:
             steps = _beside(quick, iter(()), runner)
     has_passed = sum_up(steps, time.monotonic() - started, say)
@@ -79,12 +82,18 @@ def _environment(scratch: str, is_long: bool, image: str | None) -> dict[str, st
     }
 
 
+def _sequence(name: str) -> list[str]:
+    return [f"--base-config={CHECKOUT}/.config/molecule/{each}.yml" for each in ("config", name)]
+
+
 def _scenarios(is_long: bool, image: str | None) -> Commands:
     if image:
-        return {"scenario image": molecule("test", "image", *LONG_SEQUENCE)}
-    options = LONG_SEQUENCE * is_long
-    installs = {"installs": python("pytest -q --durations=5 tests/install")}
-    return installs | {f"scenario {name}": molecule("test", name, *options) for name in SCENARIOS}
+        return {"scenario image": molecule("test", "image", *_sequence("long"))}
+    commands = {"installs": python("pytest -q --durations=5 tests/install --deselect", GIT_INSTALL)}
+    for name in SCENARIOS:
+        options = _sequence("long") if is_long else _sequence("unconverged") * (name in BUILT_FROM_README)
+        commands[f"scenario {name}"] = molecule("test", name, *options)
+    return commands
 
 
 def _in_turn(scenarios: Commands, runner: Runner) -> Iterator[Step]:

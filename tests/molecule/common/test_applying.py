@@ -16,6 +16,7 @@ def in_service(draft):
     return [name for name, host in draft.site.hosts.items() if host.profile.is_in_service]
 
 
+@pytest.mark.both
 def test_render_gives_the_bytes_on_the_hosts(draft, tmp_path):
     assert motley("render", "--site", draft.folder, "--out", tmp_path / "out").returncode == 0
     for host in in_service(draft):
@@ -34,7 +35,7 @@ def test_render_gives_the_bytes_on_the_hosts(draft, tmp_path):
         assert "/etc/munge/munge.key" not in rendered
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_unchanged_apply_restarts_nothing(draft):
     before = {host: on(host, INVOCATIONS) for host in in_service(draft)}
     hosts = draft.apply()
@@ -42,6 +43,7 @@ def test_unchanged_apply_restarts_nothing(draft):
     assert {host: on(host, INVOCATIONS) for host in before} == before
 
 
+@pytest.mark.long
 def test_running_job_outlives_a_new_setting_and_partition(draft):
     draft.data["slurm"]["MaxArraySize"] = 2345
     draft.data["partitions"]["short"] = {"hosts": "cpu2", "max_time": "30m"}
@@ -61,6 +63,7 @@ def test_removing_what_a_job_uses_is_refused(draft):
         assert job_field(job, "State") == "RUNNING"
 
 
+@pytest.mark.long
 def test_refused_setting_leaves_the_old_file(draft):
     before = on("head1", "cat /etc/slurm/slurm.conf")
     draft.data["slurm"]["MaxArraySize"] = "many"
@@ -70,6 +73,7 @@ def test_refused_setting_leaves_the_old_file(draft):
     assert "UP" in as_alice("scontrol ping")
 
 
+@pytest.mark.long
 def test_setting_that_slurmctld_rejects_leaves_the_old_ones_running_and_on_disk(draft):
     draft.data["slurm"]["SchedulerType"] = "sched/nonsense"
     with running_job("--nodelist=cpu1"):
@@ -126,7 +130,7 @@ def test_replaced_file_is_kept_and_comes_back(draft):
     assert on("cpu1", "cat /etc/issue") == shipped
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_munge_key_is_in_no_output_diff_or_journal(draft):
     key = SecretStore.of(draft.site).read("munge_key")
     on("login1", "echo 0123456789012345678901234567890123456789 >/etc/munge/munge.key")
@@ -150,6 +154,7 @@ def test_check_mode_changes_nothing(draft):
     assert attempt("cpu1", "grep printer /etc/hosts").returncode == 1
 
 
+@pytest.mark.both
 def test_logs_rotate_and_the_daemons_go_on_writing():
     for host, daemon in (("head1", "slurmctld"), ("cpu1", "slurmd")):
         on(host, "logrotate --debug /etc/logrotate.conf")
@@ -158,7 +163,6 @@ def test_logs_rotate_and_the_daemons_go_on_writing():
         on(host, f"test -s /var/log/slurm/{daemon}.log.1 && test -s /var/log/slurm/{daemon}.log")
 
 
-@pytest.mark.long(on="debian12")
 def test_nodes_follow_the_controllers_clock(draft):
     def is_following():
         return draft.address("head1") in on("cpu1", "chronyc -n tracking")

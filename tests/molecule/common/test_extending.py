@@ -43,7 +43,6 @@ def test_plan_tells_the_change_once_and_changes_nothing(draft):
     assert on("head1", FINGERPRINT) == before
 
 
-@pytest.mark.long(on="debian12")
 def test_node_is_removed_after_its_job_and_added_again_while_another_runs(draft):
     draft.data["groups"]["cpu"]["hosts"] = "cpu1"
     with running_job("--nodelist=cpu1"), ExitStack() as stack:
@@ -76,7 +75,7 @@ def test_dead_node_is_removed_too(draft):
     assert "cpu3" not in on("head1", "sinfo --Node")
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_queued_job_that_names_a_removed_node_is_not_waited_for(draft):
     draft.data["groups"]["cpu"]["hosts"] = "cpu1"
     with held_job("--nodelist=cpu2") as job:
@@ -93,7 +92,7 @@ def test_partition_opens_again_when_the_wait_runs_out(draft):
         assert on("head1", "sinfo --noheader --summarize --partition=cpu --format=%a") == "up"
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_new_address_waits_for_the_nodes_job(draft):
     mgmt = draft.data["groups"]["cpu"]["interfaces"]["mgmt"]
     mgmt["base"] = mgmt["base"].replace(".30", ".40")
@@ -102,7 +101,7 @@ def test_new_address_waits_for_the_nodes_job(draft):
     assert obstacle.startswith(f"a new address for cpu1 would end job {job}")
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_nothing_is_removed_while_slurmctld_cannot_be_asked_and_a_broken_conf_is_mended(draft):
     del draft.data["partitions"]["cpu"]
     with running_job("--partition=cpu"):

@@ -126,6 +126,7 @@ def test_page_has_no_error(page, query, shown):
 
 @has_gpus
 @pytest.mark.parametrize("query", ["?c=armbox", "?c=armbox&p=2", "?c=armbox&h=arm1", "?c=armbox&h=arm1&p=2"])
+@pytest.mark.long
 def test_page_of_the_arm_node_has_no_error(page, query):
     wait_until(lambda: {"load_one", "mem_total", "cpu_num"} <= ganglia_metrics()["arm1"].keys(), "arm1", 120)
     assert "machine_type" not in ganglia_metrics()["arm1"]

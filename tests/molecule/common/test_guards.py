@@ -6,7 +6,6 @@ from in_lab import attempt, motley, node_field, on, restore, run, running_job
 from motley.lab.places import STATE
 from motley.waiting import wait_until
 
-pytestmark = pytest.mark.long(on="debian12")
 MARKER = {"path": "/etc/motley-test-marker", "content": "here\n"}
 
 
@@ -24,6 +23,7 @@ def has_marker(host):
         ({"scheduler": {"install": False, "version": "23.02"}}, "and the site says 23.02"),
     ],
 )
+@pytest.mark.long
 def test_no_host_changes_while_one_differs_from_the_site(draft, change, told):
     draft.data |= {**change, "files": [MARKER]}
     hosts = draft.apply("cpu", status=1)
@@ -41,11 +41,13 @@ def test_no_host_changes_while_one_differs_from_the_site(draft, change, told):
         ({"shares": {"x": {"path": "/srv/shared", "source": "nas:/x"}}}, "is mounted on /srv/shared"),
     ],
 )
+@pytest.mark.long
 def test_change_that_would_lose_jobs_or_data_is_refused(draft, change, told):
     draft.data |= change
     assert told in draft.apply("head1", status=1)["head1"]["message"]
 
 
+@pytest.mark.long
 def test_host_with_another_os_is_refused(draft):
     on("cpu2", "cp -P /etc/os-release /root/ && ln -sf /root/other /etc/os-release")
     on("cpu2", "printf 'ID=rocky\\nVERSION_ID=\"9.4\"\\n' >/root/other")
@@ -81,6 +83,7 @@ def ssh_config(draft, first_lines):
 
 
 @pytest.mark.parametrize("dead", ["cpu1", "login1"])
+@pytest.mark.long
 def test_unreachable_host_is_reported_and_holds_up_no_other(draft, dead):
     ssh_config(draft, f"Host {draft.address(dead)}\n  Port 2299")
     draft.data["files"] = [MARKER]
@@ -92,6 +95,7 @@ def test_unreachable_host_is_reported_and_holds_up_no_other(draft, dead):
 
 
 @pytest.mark.parametrize("known_key", ["cpu2", None])
+@pytest.mark.long
 def test_changed_or_unknown_host_key_is_refused(draft, known_key):
     ssh_config(draft, "")
     key = (STATE / "keys" / f"{known_key}.key.pub").read_text() if known_key else None
@@ -102,6 +106,7 @@ def test_changed_or_unknown_host_key_is_refused(draft, known_key):
     assert "Host key verification failed" in cpu1["message"]
 
 
+@pytest.mark.long
 def test_offline_node_is_skipped_drained_and_resumed_but_an_admins_drain_stays(draft):
     reason = 'fan "B" #2 {{ 6 * 7 }}; State=RESUME'
     on("head1", "scontrol update nodename=cpu[1-2] state=drain reason='admin at work'")

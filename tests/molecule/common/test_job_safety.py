@@ -45,6 +45,7 @@ def with_dead(draft, *hosts):
     draft.write("group_vars/motley_managed.yml", "ansible_ssh_args: -o ControlMaster=no\n")
 
 
+@pytest.mark.both
 def test_jobs_that_would_end_or_wait_for_ever_are_named(draft):
     draft.data["overrides"] = {"cpu1": {"cpu": {"cores": 4}}, "cpu2": {"cpu": {"cores": 1}}}
     draft.data["partitions"]["cpu"]["max_time"] = "1h"

@@ -40,7 +40,7 @@ def live(tmp_path_factory):
     }
     draft.data["policy"] = yaml.safe_load(find_site("lab").read_text())["policy"]
     draft.data["policy"]["accounts"]["science"]["description"] = "Sciences: #1"
-    draft.data["policy"]["reservations"] = {"builds": {"hosts": "arm1", "users": "alice"}}
+    draft.data["policy"]["reservations"] = {"builds": {"hosts": "arm1", "users": "ops"}}
     if "gpu1" in draft.site.hosts:
         draft.data["policy"]["accounts"]["staff"]["per_job"] = {"gpus": {"standin": 1}}
     # slurmctld does not start with a QOS that is not there yet.
@@ -77,7 +77,6 @@ def test_first_job_is_recorded_and_nothing_is_left_to_do(live):
     assert password not in on(live.database, "journalctl; cat /var/log/slurm/*.log")
 
 
-@pytest.mark.long(on="debian12")
 def test_urgent_job_preempts_a_low_one_which_is_requeued_and_finishes(live):
     low = submit("--qos=low --ntasks=2", '[ "$SLURM_RESTART_COUNT" ] || sleep 300')
     wait_for(low, "RUNNING")
@@ -86,7 +85,6 @@ def test_urgent_job_preempts_a_low_one_which_is_requeued_and_finishes(live):
     wait_until(lambda: recorded(low) == ["physics|PREEMPTED", "physics|COMPLETED"], "both of its records")
 
 
-@pytest.mark.long(on="debian12")
 def test_short_job_is_backfilled_and_the_big_ones_start_does_not_slip(live):
     with running_job():
         big = submit("--ntasks=2 --time=5")
@@ -97,28 +95,24 @@ def test_short_job_is_backfilled_and_the_big_ones_start_does_not_slip(live):
     wait_for_empty_queue()
 
 
-@pytest.mark.long(on="debian12")
 def test_job_waits_for_a_licence(live):
     with running_job("--licenses=ansys"):
         wait_for(job := submit("--licenses=ansys"), "PENDING", "Licenses")
     wait_for(job, "COMPLETED")
 
 
-@pytest.mark.long(on="debian12")
 def test_limit_refuses_a_job_and_so_does_the_lack_of_an_account(live):
     assert on(login_host(), "srun --ntasks=1 id -un", "bob") == "bob"
     assert "AssocMaxCpuPerJobLimit" in attempt(login_host(), "sbatch --ntasks=2 --wrap true", "bob").stderr
     assert "Invalid account" in attempt(login_host(), "runuser -u daemon -- sbatch -D / --wrap true").stderr
 
 
-@pytest.mark.long(on="debian12")
 def test_exclusive_job_shares_with_nobody(live):
     with running_job("--exclusive --mem=100"):
         wait_for(job := submit("--mem=100"), "PENDING", "Resources")
     wait_for(job, "COMPLETED")
 
 
-@pytest.mark.long(on="debian12")
 def test_limit_on_a_gpu_type_holds_a_job_that_names_none(live):
     if "gpu1" not in live.site.hosts:
         pytest.skip("the site has no GPUs")
@@ -143,7 +137,7 @@ def test_timer_renews_a_standing_reservation(live):
     assert ends() > datetime.now() + timedelta(days=360)
 
 
-@pytest.mark.long(on="debian13")
+@pytest.mark.long
 def test_records_of_an_outage_arrive_later(live):
     on(live.database, "systemctl stop slurmdbd")
     job = as_alice("srun printenv SLURM_JOB_ID")
@@ -151,7 +145,7 @@ def test_records_of_an_outage_arrive_later(live):
     wait_until(lambda: recorded(job) == ["physics|COMPLETED"], "its record", 120)
 
 
-@pytest.mark.long(on="debian13")
+@pytest.mark.long
 def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(live):
     on(
         "head1",
@@ -183,7 +177,7 @@ def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(liv
     assert recorded(job) == ["physics|COMPLETED"]
 
 
-@pytest.mark.long(on="debian13")
+@pytest.mark.long
 def test_higher_partition_suspends_a_job_until_its_own_has_ended(live):
     policy = live.data["policy"]
     policy["preemption"], policy["qos"]["urgent"] = {"by": "partition", "mode": "suspend"}, {}

@@ -24,7 +24,7 @@ def install(host, packages):
     on(host, f"{quietly} apt-get -qq install --no-install-recommends {packages}")
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_prologs_epilogs_filter_and_roles_run_beside_motleys(draft):
     for name in ("zulu", "alpha", "after"):
         # As an editor on Windows saves it.
@@ -52,7 +52,7 @@ def test_prologs_epilogs_filter_and_roles_run_beside_motleys(draft):
     as_alice("srun --job-name=forbidden true")
 
 
-@pytest.mark.long(on="debian12")
+@pytest.mark.long
 def test_declared_key_logs_in_until_it_is_removed(draft, tmp_path):
     key = tmp_path / "key"
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
@@ -109,7 +109,6 @@ def test_slurm_that_the_site_installed_is_used_where_it_is(draft):
     restore("cpu2")
 
 
-@pytest.mark.long(on="debian12")
 def test_nfs_export_is_served_to_its_clients_only(draft):
     """The kernel's NFS cannot run in the lab, so Ganesha serves, and libnfs is the client."""
     draft.data["shares"]["data"] = {"path": "/srv/shared/data", "server": "head1", "clients": ["login"]}

@@ -3,3 +3,7 @@
 ansible:
   env:
     LAB_SITE: ${MOTLEY_CHECKOUT}/tests/molecule/debian12/site
+verifier:
+  # Its first test runs `verify`.
+  additional_files_or_dirs:
+    - ../common/test_*.py

@@ -5,3 +5,7 @@ ansible:
     LAB_SITE: lab
   playbooks:
     converge: converge.yml
+verifier:
+  # Its first test runs `verify`.
+  additional_files_or_dirs:
+    - ../common/test_*.py

@@ -25,6 +25,17 @@ def idle_nodes():
         wait_until_idle(node)
 
 
+def test_hpl_and_lammps_run_on_one_node(draft):
+    results = draft.report("bench.hpl", "cpu1", flags=["--order", "512"])["results"]
+    assert [(each["benchmark"], each["value"] > 0) for each in results] == [
+        ("hpl", True),
+        ("memory-bandwidth", True),
+    ]
+    (result,) = draft.report("bench.app", "cpu1", flags=["--only", "lammps-lj", "--nodes", "1"])["results"]
+    assert result["details"]["answer"] == pytest.approx(-4.6222, rel=1e-3)
+
+
+@pytest.mark.long
 def test_hpl_is_solved_on_each_node_and_across_both(draft):
     # The nodes share their cores, so either may be named as the slower.
     ended = motley("bench.hpl", "--site", draft.folder, "--hosts", "cpu", "--order", "512", "--json")
@@ -38,6 +49,7 @@ def test_hpl_is_solved_on_each_node_and_across_both(draft):
     assert as_alice("find . -name 'motley-bench*'") == ""
 
 
+@pytest.mark.long
 def test_lammps_gives_one_energy_on_one_node_and_on_two(draft):
     results = draft.report("bench.app", "cpu", flags=["--only", "lammps-lj,lammps-eam"])["results"]
     energies = {
@@ -50,6 +62,7 @@ def test_lammps_gives_one_energy_on_one_node_and_on_two(draft):
     }
 
 
+@pytest.mark.long
 def test_failure_has_no_figure_and_the_arm_node_is_known_as_emulated(draft):
     draft.write("benchmarks/own.yml", "run: echo broken; test $(uname -m) = aarch64")
     x86, arm = draft.report("bench.app", "cpu1,arm1", 1, ["--only", "own"])["results"]
@@ -57,6 +70,7 @@ def test_failure_has_no_figure_and_the_arm_node_is_known_as_emulated(draft):
     assert (arm["status"], arm["is_emulated"], x86["is_emulated"]) == ("passed", True, False)
 
 
+@pytest.mark.long
 def test_users_job_is_waited_for_and_nothing_stays_in_the_queue(draft):
     def queued():
         return on("head1", "squeue --noheader --name=motley-bench")

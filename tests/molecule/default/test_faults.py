@@ -3,6 +3,8 @@
 import json
 from contextlib import contextmanager
 
+import pytest
+
 from in_lab import as_alice, attempt, on, read_until, restore, run, running_job, wait_until_idle
 from motley.lab.places import container
 from motley.lab.process import execute
@@ -11,6 +13,7 @@ from motley.waiting import wait_until
 DRAFTS = "find /etc /usr/local /var/lib/motley -name '.motley-*'"
 
 
+@pytest.mark.long
 def test_killed_run_is_finished_by_the_next(draft):
     draft.data["slurm"]["MaxArraySize"] = 4321
     draft.data["files"] = [{"path": "/etc/motley-test-marker", "content": "here"}]
@@ -57,6 +60,7 @@ def test_second_run_is_told_who_has_the_lock_and_a_node_that_hangs_holds_up_no_o
     wait_until_idle("cpu2")
 
 
+@pytest.mark.long
 def test_full_disk_leaves_the_old_file_whole(draft):
     before = on("head1", "cat /etc/slurm/slurm.conf")
     draft.data["slurm"]["MaxArraySize"] = 5432

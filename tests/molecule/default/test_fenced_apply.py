@@ -9,6 +9,7 @@ from in_lab import on
 from motley.engine.fence import MARK
 
 
+@pytest.mark.long
 def test_role_reaches_its_lab_host_and_not_this_machine(draft, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as real:
         real.setblocking(False)

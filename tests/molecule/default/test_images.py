@@ -78,6 +78,7 @@ def test_list_shows_each_architecture(draft):
     assert rows["r/0", "x86_64"]["status"] == "not built"
 
 
+@pytest.mark.long
 def test_missing_build_names_the_architectures_there_are(build):
     assert build(own=from_sif("1")) == ["built"]
     result = attempt("login1", "module load own && srun -C aarch64 bwa", "alice")
@@ -135,6 +136,7 @@ def test_arm_build_is_pulled_on_any_machine(monkeypatch, tmp_path, variant):
     assert ARCH_CODES[image.read_bytes()[45:47]] == "aarch64"
 
 
+@pytest.mark.long
 def test_archive_is_unpacked_onto_the_path(build, tmp_path):
     with zipfile.ZipFile(tmp_path / "own.zip", "w") as archive:
         member = zipfile.ZipInfo("own-1/answer")

@@ -67,7 +67,10 @@ def expand(value):
     return value.split(",") if ":" in value or "(" in value else Hostlist.parse(value)
 
 
-@pytest.mark.parametrize("conf", [OLD_CLUSTER, *slurm_samples()], ids=lambda conf: conf.parent.name)
+SAMPLES = [pytest.param(conf, marks=pytest.mark.long) for conf in slurm_samples()]
+
+
+@pytest.mark.parametrize("conf", [OLD_CLUSTER, *SAMPLES], ids=lambda conf: conf.parent.name)
 def test_slurmctld_tells_the_same_of_the_imported_site(conf, tmp_path):
     site, out = tmp_path / "site", tmp_path / "out"
     motley("import-slurm", "--conf", conf, "--site", site).check_returncode()

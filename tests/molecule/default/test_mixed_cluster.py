@@ -40,6 +40,7 @@ def test_constraint_chooses_the_architecture(arch):
     assert (result.stdout, result.returncode) == (f"{arch}\n", 7)
 
 
+@pytest.mark.long
 def test_job_follows_the_host_that_it_is_submitted_from():
     assert on("arm1", "srun uname -m", "alice") == "aarch64"
 
@@ -68,6 +69,7 @@ def test_second_gpu_job_gets_the_other_device():
         assert as_alice(f"srun --gres=gpu:standin:1 sh -c '{probe}'") == "/dev/nvidia1"
 
 
+@pytest.mark.long
 def test_confinement_checks_fail_where_nothing_is_confined(draft):
     draft.data["slurm"]["TaskPlugin"] = "task/none"
     del draft.data["access"]["only_with_job"]
@@ -81,6 +83,7 @@ def test_confinement_checks_fail_where_nothing_is_confined(draft):
     assert failed == {"job is held to its cores", "job is held to its memory", "job opens only its own gpu"}
 
 
+@pytest.mark.long
 def test_slurmd_keeps_trying_until_its_share_can_be_mounted():
     drop_in = "/run/systemd/system/home.mount.d"
     on("gpu1", "systemctl stop slurmd /home")
@@ -112,6 +115,7 @@ def test_lab_has_no_route_out():
     assert [route.split()[0].endswith("/24") for route in on("cpu1", "ip route").splitlines()] == [True]
 
 
+@pytest.mark.long
 def test_lab_up_again_brings_back_a_stopped_host_under_a_running_job():
     with running_job("--nodelist=cpu1"):
         execute("podman", "kill", container("cpu2"))

@@ -82,6 +82,7 @@ def test_job_from_the_form_runs_on_arm_as_its_user_and_runs_again(alice):
     output(alice).to_contain_text("aarch64")
 
 
+@pytest.mark.long
 def test_uploaded_source_and_all_that_was_typed_outlive_a_refusal(bob):
     source = "\ufeffimport sys\r\nprint('größe', sys.argv[1:])\r\n"
     bob.page.goto("/submit")
@@ -97,6 +98,7 @@ def test_uploaded_source_and_all_that_was_typed_outlive_a_refusal(bob):
     assert job_field(bob.job(), "Name") == "typed"
 
 
+@pytest.mark.long
 def test_form_offers_only_what_the_user_may_use(alice):
     def partitions():
         alice.page.goto("/submit")
@@ -115,6 +117,7 @@ def test_form_offers_only_what_the_user_may_use(alice):
     wait_until(lambda: "cpu" in partitions(), "the partition to be back", 90)
 
 
+@pytest.mark.long
 def test_waiting_job_says_why_and_is_held_released_shortened_and_cancelled(bob):
     with running_job("--licenses=ansys"):
         job = bob.submit(name="second-solver", source="sleep 300", time="10m", **{"licence:ansys": "1"})
@@ -137,11 +140,13 @@ def test_waiting_job_says_why_and_is_held_released_shortened_and_cancelled(bob):
     state(bob).to_have_text("cancelled")
 
 
+@pytest.mark.long
 def test_expected_start_is_shown_once_slurm_has_one(alice):
     alice.submit(source="#SBATCH --begin=2090-01-02T03:04\ntrue")
     expect(alice.page.locator("#job .notice")).to_contain_text("Expected to start 2090-01-02 03:04")
 
 
+@pytest.mark.long
 def test_output_and_graphs_follow_a_running_job(alice):
     script = "echo first; until [ -e ~/more ]; do :; done; rm ~/more; echo second"
     with stand_in_gpus({"0": {"utilization.gpu": "73"}, "1": {"utilization.gpu": "73"}}):
@@ -154,6 +159,7 @@ def test_output_and_graphs_follow_a_running_job(alice):
     output(alice).to_have_text("first\nsecond")
 
 
+@pytest.mark.long
 def test_only_the_end_of_a_large_output_is_read(alice):
     job = alice.submit(
         source='truncate -s 1G "slurm-$SLURM_JOB_ID.out"; echo end >>"slurm-$SLURM_JOB_ID.out"'
@@ -165,6 +171,7 @@ def test_only_the_end_of_a_large_output_is_read(alice):
     as_alice(f"rm portal-jobs/*/slurm-{job}.out")
 
 
+@pytest.mark.long
 def test_job_name_stays_text_in_slurm_on_pages_and_in_the_export(alice):
     job = alice.submit(name=ODD_NAME, source="exit 3")
     state(alice).to_have_text("failed")
@@ -192,6 +199,7 @@ def test_job_name_stays_text_in_slurm_on_pages_and_in_the_export(alice):
         assert "No job fits" in alice.get("/history", name="onerror", **nothing).text()
 
 
+@pytest.mark.long
 def test_job_from_the_command_line_is_listed_followed_and_run_again(alice):
     as_alice("printf '#!/bin/sh\\necho task $SLURM_ARRAY_TASK_ID\\n' >own.sh")
     array = as_alice("sbatch --parsable --array=1-2 --job-name='two\nlines|' --output=own-%a.log own.sh")
@@ -223,6 +231,7 @@ def test_files_are_uploaded_listed_and_downloaded_as_the_user(alice):
         assert download.value.path().read_bytes() == expected
 
 
+@pytest.mark.long
 def test_cluster_page_shows_nodes_gpus_licences_and_share(alice):
     with running_job("--gres=gpu:1 --licenses=ansys"):
         alice.page.goto("/cluster")
@@ -299,6 +308,7 @@ def test_one_user_reaches_nothing_of_anothers(alice, bob):
     assert bob.get(f"/jobs/{own}/output").status == 403
 
 
+@pytest.mark.long
 def test_coordinator_and_operator_act_on_others_and_it_is_logged(alice, bob, people):
     ops, job = people["ops"], bob.submit(source="#SBATCH --begin=now+1hour\ntrue")
     assert alice.get(f"/jobs/{job}/output").status == 403
@@ -360,6 +370,7 @@ def test_signing_in_is_guarded(people):
     assert guest.get("/").status == 303
 
 
+@pytest.mark.long
 def test_upload_past_the_limit_is_refused(alice):
     ask = "POST /files/upload HTTP/1.0\\r\\nContent-Length: 2000000000\\r\\n\\r\\n"
     assert " 413 " in on(
@@ -397,6 +408,7 @@ def test_rest_answers_only_to_a_token(people):
     assert not request.get(path).ok
 
 
+@pytest.mark.long
 def test_pages_say_that_slurm_is_down_and_keep_the_form(alice):
     on("head1", "systemctl stop slurmctld")
     try:

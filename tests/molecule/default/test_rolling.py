@@ -15,6 +15,7 @@ def rebooted():
     return [host for host in ("cpu1", "cpu2") if attempt(host, "test -e /run/same-boot").returncode]
 
 
+@pytest.mark.long
 def test_roll_stops_at_a_failed_node_goes_on_later_and_resumes_only_its_own_drains(draft):
     for host in ("cpu1", "cpu2"):
         on(host, "touch /run/same-boot")

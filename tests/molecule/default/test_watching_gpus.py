@@ -62,9 +62,11 @@ def test_discovered_hardware_is_enough_for_a_site(draft):
     wait_until_idle("gpu1")
 
 
-def test_node_is_drained_while_a_gpu_is_gone_and_its_job_goes_on(draft):
+@pytest.mark.parametrize("check", ["motley-health", pytest.param(":", id="by Slurm", marks=pytest.mark.long)])
+def test_node_is_drained_while_a_gpu_is_gone_and_its_job_goes_on(draft, check):
     with running_job("--gres=gpu:1"):
         with stand_in_gpus({"1": {"lost": True}}):
+            attempt("gpu1", check)
             wait_until(lambda: node_field("gpu1", "%T") == "draining", "Slurm to run the health check", 120)
             status = draft.report("status")
             shown = motley("status", "--site", draft.folder).stdout
@@ -88,6 +90,7 @@ def test_someone_elses_drain_is_left_alone():
         on("head1", "scontrol update nodename=gpu1 state=resume")
 
 
+@pytest.mark.long
 def test_mount_that_never_answers_does_not_hang_the_check():
     # Nobody reads this FUSE channel, so the kernel makes every caller wait.
     dead = "exec 9<>/dev/fuse; mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 dead /apps"

@@ -3,6 +3,3 @@
 ansible:
   env:
     LAB_SITE: plain
-verifier:
-  additional_files_or_dirs:
-    - ../../../src/motley/checks/test_*.py

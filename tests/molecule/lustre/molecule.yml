@@ -3,6 +3,3 @@
 ansible:
   playbooks:
     create: create.yml
-verifier:
-  additional_files_or_dirs:
-    - ../../../src/motley/checks/test_*.py

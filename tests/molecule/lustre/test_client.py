@@ -66,6 +66,7 @@ def test_other_version_waits_until_lnet_is_idle(draft):
     restore("rtr1")
 
 
+@pytest.mark.long
 def test_modules_of_another_kernel_stop_the_node_before_any_mount(draft):
     stop_lustre("cpu3")
     on("cpu3", f"cp {MODULE} /root/ && sed -i 's/^vermagic: [^ ]*/vermagic: 5.10.0-9/' {MODULE}")

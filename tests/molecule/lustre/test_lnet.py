@@ -35,6 +35,7 @@ def test_forwarding_and_mounts_survive_a_reboot():
     assert all(f"ping crosses the router ({host}): passed" in result.stderr for host in ROUTERS)
 
 
+@pytest.mark.long
 def test_routes_change_under_a_running_job_and_check_mode_only_tells(draft):
     draft.data["overrides"]["rtr1"]["lnet"] = {"priority": 5}
     before, started = priorities("cpu1"), start_of("cpu1")

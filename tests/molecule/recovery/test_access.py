@@ -41,6 +41,7 @@ def test_login_needs_a_job_on_that_node_and_ends_with_it():
     wait_until(lambda: as_alice(f"find . -name outside-{job}"), "the login to end")
 
 
+@pytest.mark.long
 def test_admin_needs_neither_a_job_nor_slurm():
     on("cpu1", "systemctl stop munge")
     try:

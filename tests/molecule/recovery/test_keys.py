@@ -1,3 +1,5 @@
+import pytest
+
 from in_lab import as_alice, attempt, job_field, on, read_until, running_job
 from motley.waiting import wait_until
 
@@ -31,6 +33,7 @@ def test_every_secret_is_replaced_under_a_job_that_keeps_starting_steps(draft):
     assert not draft.report("plan")["differs"]
 
 
+@pytest.mark.long
 def test_killed_rotation_is_finished_by_the_next(draft):
     with running_job(step=True) as job:
         with draft.started("rotate", "--yes") as process:

@@ -63,6 +63,7 @@ def test_timer_writes_backups_that_hold_no_plain_secret_and_keeps_the_newest():
     assert not [word for word in (password, "physics", "alice") if word.encode() in newest.read_bytes()]
 
 
+@pytest.mark.long
 def test_timer_goes_when_it_is_no_longer_wanted(draft):
     draft.data["backup"]["at"] = []
     assert "stop motley-backup.timer" in draft.apply("head1")["head1"]["changes"]
@@ -86,6 +87,7 @@ def next_job_on_cpu2():
     return int(as_alice("srun --immediate=90 --nodelist=cpu2 printenv SLURM_JOB_ID"))
 
 
+@pytest.mark.long
 def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tmp_path):
     def restore(path, status, *flags):
         return draft.report("restore", None, status, ["--backup", path, *flags])
@@ -130,7 +132,6 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
     assert not draft.report("plan")["differs"]
 
 
-@pytest.mark.long
 def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
     wait_for_empty_queue()
     first, second = queue_behind_a_job()

@@ -54,6 +54,7 @@ def gets_nothing(draft, host):
     return statuses == [404] * 5 + [200] and "Not armed" in on(host, "cat /tmp/body")
 
 
+@pytest.mark.long
 def test_unknown_machines_get_no_answer_and_are_named_in_the_order_of_switching_on(draft, machines):
     add_guests(draft, machines, has_macs=False, roles=["compute"])
     draft.data["overrides"]["vm1"]["arch"] = "x86_64"
@@ -77,6 +78,17 @@ def test_unknown_machines_get_no_answer_and_are_named_in_the_order_of_switching_
     }
 
 
+def test_guest_boots_its_installer_as_far_as_the_answers(draft, machines):
+    add_guests(draft, machines, roles=["compute"])
+    with draft.started("provision", "--hosts=vm3", "--wait=15m") as process:
+        read_until(process, "has its answers")
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    assert machines[2].read("acts").splitlines()[-2:] == ["boot pxe", "power 1"]
+    assert draft.report("provision", flags=["--disarm"])["disarmed"] == ["vm3"]
+
+
+@pytest.mark.long
 def test_each_architecture_gets_its_installer_and_answers_only_while_it_is_armed(draft, machines):
     add_guests(draft, machines, roles=["compute"])
     (uefi, arm, bios), reached = machines, set()
@@ -113,6 +125,7 @@ def test_power_by_ipmi_names_a_wrong_password(draft, machines):
     assert ("refuses" in told["message"], machines[2].is_on) == (True, False)
 
 
+@pytest.mark.long
 def test_live_host_is_wiped_only_by_name_and_without_jobs_and_comes_back_verified(draft):
     draft.data["provisioning"] = {}
     draft.data["groups"]["cpu"]["interfaces"]["mgmt"]["mac"] = {"cpu1": "52-54-00-4D-01-01"}

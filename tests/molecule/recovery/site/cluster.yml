@@ -28,6 +28,7 @@ shares:
 scheduler: {state_dir: /vault/state, torque: true}
 policy:
   accounts: {physics: {users: [alice, bob]}}
+  backfill: {interval: 2s}
 access: {only_with_job: true, admins: [ops], firewall: true, ports: {head: [8080]}, tokens: true}
 backup: {at: "02:30", folder: /vault/backups, keep: 2}
 

@@ -1,0 +1,33 @@
+"""The README's commands for a cluster of one's own, typed as they stand."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def build_own_cluster(home, describe):
+    """`describe` is given the new site's cluster.yml, to put the hosts in."""
+    text = re.search(
+        r"## Build your own\n.*?```console\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S
+    )
+    # test_installed.py rehearses a site. Here the lab is in use.
+    typed = [line for line in re.findall(r"(?m)^\$ (.*)", text[1]) if "lab.up" not in line]
+    assert [line.split()[1] for line in typed] == ["init", "discover", "check", "plan", "apply", "verify"]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    for line in typed:
+        result = subprocess.run(
+            line,
+            shell=True,
+            cwd=CHECKOUT,
+            env=environment | {"HOME": str(home)},
+            input="",
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, f"{line}\n{result.stdout}{result.stderr}"
+        if " init " in line:
+            describe(home / "mysite/cluster.yml")
+    assert " 0 failed" in result.stdout
