@@ -13,7 +13,8 @@ users_named: "{{ users_accounts | map(attribute='name') | reject('in', users_alw
 # As sshd's patterns.
 users_refused: "{{ (['*'] + users_always_admitted | map('regex_replace', '^', '!') | list) if users_has_directory else users_named }}"
 users_closes_sshd: "{{ users_admins_only and users_refused | length > 0 }}"
-users_sshd_check: [/usr/sbin/sshd, -T, -C, "user={{ 'motley-anyone' if users_has_directory else users_named | first | default('') }},host=localhost,addr=127.0.0.1"]
+users_sshd_sample: "{{ 'motley-anyone' if users_has_directory else users_named | first | default('') }}"
+users_sshd_check: [/usr/sbin/sshd, -T, -C, "user={{ users_sshd_sample }},host=localhost,addr=127.0.0.1"]
 
 # Keys stay out of the homes, which are the users' own and may be closed to root.
 users_state:

@@ -30,7 +30,7 @@ def cluster_sources(site: Site) -> tuple[IPv4Network, ...]:
     named = (site.network, *description.access.trusted) if site.network else description.access.trusted
     subnets = [each if isinstance(each, IPv4Network) else description.networks[each].subnet for each in named]
     elsewhere = (
-        address
+        IPv4Network(address)
         for profile, hosts in site.profiles.items()
         if profile.group.managed
         or profile.group.roles

@@ -26,6 +26,7 @@ from motley.waiting import wait_until
 MARK = ".rehearsal"
 INSIDE_VARIABLE = "MOTLEY_IS_FENCED"
 SOCKETS = "/run/motley-lab"
+ANSIBLE_CONFIG: str | None = constants.config.get_config_value("CONFIG_FILE")
 SYSTEM_FOLDERS = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64")
 BUBBLEWRAP = (
     *("bwrap", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
@@ -58,7 +59,7 @@ def fence(site: Site, shown: Iterable[Path]) -> Iterator[list[str]]:
         yield [
             *BUBBLEWRAP,
             *("--dir", str(Path.home())),
-            *(("--setenv", "ANSIBLE_CONFIG", constants.CONFIG_FILE) if constants.CONFIG_FILE else ()),
+            *(("--setenv", "ANSIBLE_CONFIG", ANSIBLE_CONFIG) if ANSIBLE_CONFIG else ()),
             *_read_only(readable),
             *("--ro-bind", scratch, SOCKETS, "--ro-bind", str(own_config), str(config)),
             *("--bind", str(secrets), str(secrets), "--chdir", "/", "--"),
@@ -98,7 +99,7 @@ def _programs() -> Iterator[Path]:
     yield from (each.resolve() for each in COLLECTION.iterdir())
     yield from map(Path, constants.config.get_config_value("DEFAULT_ROLES_PATH"))
     yield from map(Path, constants.config.get_config_value("COLLECTIONS_PATHS"))
-    yield from [Path(constants.CONFIG_FILE)] if constants.CONFIG_FILE else ()
+    yield from [Path(ANSIBLE_CONFIG)] if ANSIBLE_CONFIG else ()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     yield from cache.glob("motley/software/apptainer-*.tar.gz")
 

@@ -30,7 +30,7 @@ def loader_for(site: Site) -> DataLoader:
     if not (_is_rehearsing.get() or is_rehearsal(site.folder)):
         return DataLoader()
     _guard_lookups()
-    return RehearsalLoader()
+    return RehearsalLoader()  # type: ignore[no-untyped-call]
 
 
 @contextmanager
@@ -51,6 +51,6 @@ def _guard_lookups() -> None:
     def load_harmless(name: str, *more: Any, **options: Any) -> Any:
         if isinstance(options.get("loader"), RehearsalLoader) and not HARMLESS.fullmatch(name):
             raise AnsibleError(f"a rehearsal runs no lookup {name} for Motley's roles; give a plain value")
-        return load(name, *more, **options)
+        return load(name, *more, **options)  # type: ignore[no-untyped-call]
 
-    lookup_loader.get = load_harmless
+    lookup_loader.get = load_harmless  # type: ignore[method-assign]
