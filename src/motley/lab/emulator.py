@@ -37,6 +37,8 @@ def register(arch: Arch, proxy_url: str, registry: Path = REGISTRY, owner: str =
     if not os.path.ismount(registry) and attempt("mount", "-t", "binfmt_misc", "none", registry).returncode:
         raise Failure(f"this kernel has no binfmt_misc, so it cannot run the lab's {arch} node")
     if not (registry / f"{owner}-{arch}").exists():
+        # A container that was the first to mount it has made it read-only for all.
+        execute("mount", "-o", "remount,rw", registry)
         _, _, *match, _, _ = program.with_suffix(".conf").read_text().strip().split(":")
         # F opens the program now, so that containers need no copy of it.
         (registry / "register").write_text(":".join(["", f"{owner}-{arch}", *match, str(program), "OPF"]))
