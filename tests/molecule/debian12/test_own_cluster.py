@@ -1,7 +1,8 @@
 """The README's commands, as a user with sudo. On bare hosts this builds the lab for the other tests."""
 
+import shutil
+
 import pytest
-import yaml
 
 from in_lab import as_alice, on, restore
 from plain_hosts import ADMIN
@@ -17,6 +18,9 @@ def test_own_cluster_is_built_from_the_readme(draft, tmp_path):
     # A lab that molecule has converged would refuse a site that it has not seen.
     on("head1", "rm -f /var/lib/motley/applied.json")
     draft.data["ssh"]["user"] = "admin"
-    build_own_cluster(tmp_path, lambda file: file.write_text(yaml.safe_dump(draft.data, sort_keys=False)))
+    stamp = shutil.ignore_patterns(".motley")
+    build_own_cluster(
+        tmp_path, lambda file: shutil.copytree(draft.save(), file.parent, ignore=stamp, dirs_exist_ok=True)
+    )
     assert sorted(as_alice("srun --nodes=2 hostname").split()) == ["cpu1", "cpu2"]
     restore(",".join(HOSTS))

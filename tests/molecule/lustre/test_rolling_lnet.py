@@ -15,14 +15,16 @@ def test_roll_spares_the_last_router(draft):
     restore("rtr1,rtr2,rtr3")
 
 
-def test_roll_restarts_lnet(draft):
+@pytest.mark.parametrize("hosts", ["cpu3", pytest.param("cpu3,rtr3", marks=pytest.mark.long)])
+def test_roll_restarts_lnet(draft, hosts):
     draft.data["lustre"]["tunables"] = {"o2ib2": {"peer_credits": 16}}
     for number in (16, 8):
-        assert draft.report("roll", "cpu3,rtr3")["done"] == ["cpu3", "rtr3"]
+        assert draft.report("roll", hosts)["done"] == hosts.split(",")
         assert f"peer_credits: {number}" in on("cpu3", "mountpoint /lustre && lnetctl net show -v")
         draft.data["lustre"].pop("tunables", None)
 
 
+@pytest.mark.long
 def test_missing_route_is_found_and_mended(draft):
     on("cpu1", "lnetctl route del --net o2ib --gateway 10.214.3.52@o2ib1")
     (action,) = told(draft.report("plan", "cpu1"), "actions")["cpu1"]
