@@ -1,7 +1,10 @@
 import os
 import subprocess
+import sys
 
 import pytest
+
+from readme import CHECKOUT
 
 
 @pytest.fixture
@@ -18,3 +21,28 @@ def run(tmp_path):
         return result.stdout
 
     return run
+
+
+@pytest.fixture
+def install(run):
+    """Into venv/. uv fetches the dependencies, as it is ten times quicker, and pip installs Motley."""
+
+    def from_source(source):
+        run(sys.executable, "-m", "venv", "--without-pip", "venv")
+        into = ("--python", "venv/bin/python")
+        run(
+            sys.executable,
+            "-m",
+            "uv",
+            "pip",
+            "install",
+            "--system-certs",
+            *into,
+            "--requirement",
+            CHECKOUT / "pyproject.toml",
+            "--constraint",
+            CHECKOUT / "requirements.lock",
+        )
+        run(sys.executable, "-m", "pip", *into, "install", source)
+
+    return from_source

@@ -1,17 +1,13 @@
 """Motley as pip installs it from a git URL."""
 
-import sys
-
 import pytest
 
 from readme import CHECKOUT
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="not a git checkout")
-def test_git_url_carries_the_collection_and_the_lab(run, tmp_path):
-    run(sys.executable, "-m", "venv", "venv")
-    lock = CHECKOUT / "requirements.lock"
-    run("venv/bin/pip", "install", "--no-compile", "--constraint", lock, f"git+file://{CHECKOUT}")
+def test_git_url_carries_the_collection_and_the_lab(install, run, tmp_path):
+    install(f"git+file://{CHECKOUT}")
     run("venv/bin/motley", "render", "--site", "lab", "--hosts", "head1", "--out", "out")
     assert (tmp_path / "out/head1/etc/slurm/motley_architecture.lua").exists()
     run("venv/bin/motley", "init", "--site", "mine")

@@ -38,13 +38,11 @@ def machine_state():
 @pytest.mark.parametrize(
     "site", [pytest.param(SMALL, id="small"), pytest.param(ROUTED, id="routed", marks=pytest.mark.long)]
 )
-def test_wheel_rehearses_a_site_and_lab_down_leaves_nothing(run, tmp_path, site):
+def test_wheel_rehearses_a_site_and_lab_down_leaves_nothing(install, run, tmp_path, site):
     execute(
         sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, CHECKOUT
     )
-    run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    install = ("--python", "venv/bin/python", "install", "--no-compile", "--constraint")
-    run(sys.executable, "-m", "pip", *install, CHECKOUT / "requirements.lock", *tmp_path.glob("*.whl"))
+    install(next(tmp_path.glob("*.whl")))
     motley("lab.down")
     before = machine_state()
     try:

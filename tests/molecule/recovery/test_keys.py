@@ -14,6 +14,7 @@ def takes(token):
     return not attempt("head2", f"{token} squeue && {token} sacct", "alice").returncode
 
 
+@pytest.mark.long
 def test_every_secret_is_replaced_under_a_job_that_keeps_starting_steps(draft):
     before, token = digests(), as_alice("scontrol token")
     assert takes(token)
@@ -33,7 +34,6 @@ def test_every_secret_is_replaced_under_a_job_that_keeps_starting_steps(draft):
     assert not draft.report("plan")["differs"]
 
 
-@pytest.mark.long
 def test_killed_rotation_is_finished_by_the_next(draft):
     with running_job(step=True) as job:
         with draft.started("rotate", "--yes") as process:

@@ -78,10 +78,12 @@ def test_unknown_machines_get_no_answer_and_are_named_in_the_order_of_switching_
     }
 
 
-def test_guest_boots_its_installer_as_far_as_the_answers(draft, machines):
+def test_guest_is_switched_on_and_fetches_its_installer(draft, machines):
     add_guests(draft, machines, roles=["compute"])
     with draft.started("provision", "--hosts=vm3", "--wait=15m") as process:
-        read_until(process, "has its answers")
+        read_until(process, "loading the installer")
+        log = f"cat /run/motley-install/{machines[2].address}/said/log"
+        wait_until(lambda: "200 /x86_64/initrd.gz" in on("head1", log), "the installer to be fetched", 180)
         process.send_signal(signal.SIGINT)
         process.wait()
     assert machines[2].read("acts").splitlines()[-2:] == ["boot pxe", "power 1"]

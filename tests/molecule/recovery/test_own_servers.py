@@ -24,7 +24,7 @@ def test_job_waits_while_flexlm_has_none_left(draft):
 
     draft.data["policy"]["licences"] = {"matlab": {"count": 3, "flexlm": "27000@head2"}}
     draft.write("group_vars/head.yml", "policy_lmstat: [sh, -c, cat /run/lmstat]\npolicy_licence_seconds: 1")
-    draft.apply("head,spare")
+    draft.apply("head")
     try:
         in_use(2)
         with held_job("--licenses=matlab@flexlm:2") as job:
@@ -33,7 +33,7 @@ def test_job_waits_while_flexlm_has_none_left(draft):
             in_use(1)
             wait_until(lambda: job_field(job, "State") == "COMPLETED", "the job", 120)
     finally:
-        restore("head,spare")
+        restore("head")
     assert "matlab" not in as_alice("scontrol show licenses")
 
 
