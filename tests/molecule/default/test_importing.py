@@ -67,10 +67,13 @@ def expand(value):
     return value.split(",") if ":" in value or "(" in value else Hostlist.parse(value)
 
 
-SAMPLES = [pytest.param(conf, marks=pytest.mark.long) for conf in slurm_samples()]
+CONFS = [
+    pytest.param(conf, id=conf.parent.name, marks=[pytest.mark.long] * (conf != OLD_CLUSTER))
+    for conf in (OLD_CLUSTER, *slurm_samples())
+]
 
 
-@pytest.mark.parametrize("conf", [OLD_CLUSTER, *SAMPLES], ids=lambda conf: conf.parent.name)
+@pytest.mark.parametrize("conf", CONFS)
 def test_slurmctld_tells_the_same_of_the_imported_site(conf, tmp_path):
     site, out = tmp_path / "site", tmp_path / "out"
     motley("import-slurm", "--conf", conf, "--site", site).check_returncode()
