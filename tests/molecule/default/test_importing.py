@@ -67,14 +67,17 @@ def expand(value):
     return value.split(",") if ":" in value or "(" in value else Hostlist.parse(value)
 
 
-CONFS = [
-    pytest.param(conf, id=conf.parent.name, marks=[pytest.mark.long] * (conf != OLD_CLUSTER))
-    for conf in (OLD_CLUSTER, *slurm_samples())
-]
+def test_slurmctld_tells_the_same_of_the_imported_site(tmp_path):
+    require_same(OLD_CLUSTER, tmp_path)
 
 
-@pytest.mark.parametrize("conf", CONFS)
-def test_slurmctld_tells_the_same_of_the_imported_site(conf, tmp_path):
+@pytest.mark.long
+@pytest.mark.parametrize("conf", slurm_samples(), ids=lambda conf: conf.parent.name)
+def test_slurmctld_tells_the_same_of_other_sites(conf, tmp_path):
+    require_same(conf, tmp_path)
+
+
+def require_same(conf, tmp_path):
     site, out = tmp_path / "site", tmp_path / "out"
     motley("import-slurm", "--conf", conf, "--site", site).check_returncode()
     loaded = load_site(site / "cluster.yml")
