@@ -23,10 +23,10 @@ QUEUED, RUNNING = 8, 2
 JOB_FIELDS = (
     "JobID,StateCompact,Partition,Account,QOS,Licenses,Feature,TimeLimit,Reservation,NodeList,RestartCnt"
 )
-EVERYTHING = """
-find /etc /var/lib/motley -type f -printf '%p %T@\\n' | sort; sinfo -hN -o '%N %R %a %c %m %f %G %E'
+EVERYTHING = """{
+find /etc /var/lib/motley -type f -printf '%p %T@\\n'; sinfo -hN -o '%N %R %a %c %m %f %G %E'
 scontrol -o show reservation; sacctmgr -nP show association; sacctmgr -nP show qos
-"""
+} | sort"""
 LAYOUTS = "sinfo -hN -o '%N %z' | sort -u; scontrol show config | grep JobAcctGatherType"
 
 
