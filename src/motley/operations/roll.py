@@ -93,7 +93,9 @@ class Roll:
                 self._prepare()
                 self._upgrade.upgrade_servers()
                 others = [host for host in due if not host.profile.has("controller") or self._awaits(host)]
-                result.done += [host.name for host in due if host not in others]
+                result.done += [
+                    host.name for host in due if host.profile.has("controller") and not self._awaits(host)
+                ]
                 for batch in self._batches(others, size or max(len(others) // 10, 1)):
                     self._roll(batch)
                 # Last, so that nodes have tried the kernel first.
@@ -184,10 +186,8 @@ class Roll:
         drained = {name for name, node in states.items() if node.is_out and node.reason == REASON}
         routers = [host for host in due if self._is_router(host)]
         nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
-        broken = {host.name for host in nodes if _tells(self._readings[host.name], "is_broken")}
-        nodes.sort(
-            key=lambda host: (host.name not in drained | broken, not self._can_roll(host), host.name in jobs)
-        )
+        failed = drained | {host.name for host in nodes if _tells(self._readings[host.name], "is_broken")}
+        nodes.sort(key=lambda host: (host.name not in failed, not self._can_roll(host), host.name in jobs))
         firsts: dict[tuple[object, ...], Host] = {}
         others = [host for host in nodes if firsts.setdefault(_node_type(host), host) is not host]
         rest = [others[start : start + size] for start in range(0, len(others), size)]
@@ -207,7 +207,9 @@ class Roll:
             return
         self._say(f"Rolling {brief(names)}")
         self._empty(names)
-        if outdated := [name for name in names if name in self._upgrade.outdated - self._controllers]:
+        if outdated := [
+            name for name in names if name in self._upgrade.outdated and name not in self._controllers
+        ]:
             self._upgrade.upgrade(outdated)
         self._renew(batch, [host.name for host in batch if self._can_roll(host)])
         require_sound_hosts(self._site, batch, self._say)
