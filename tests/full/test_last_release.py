@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from in_lab import Draft, as_alice, attempt, held_job, job_field, motley, on, running_job
-from readme import CHECKOUT
+from motley.lab.steps import CHECKOUT
 
 RELEASE = "633cf55"
 

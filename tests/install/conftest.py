@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from readme import CHECKOUT
+from motley.lab.steps import CHECKOUT
 
 
 @pytest.fixture

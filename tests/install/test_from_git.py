@@ -2,7 +2,7 @@
 
 import pytest
 
-from readme import CHECKOUT
+from motley.lab.steps import CHECKOUT
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="not a git checkout")

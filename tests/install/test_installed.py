@@ -7,7 +7,7 @@ import pytest
 from in_lab import motley
 from motley.lab.places import STATE
 from motley.lab.process import execute
-from readme import CHECKOUT
+from motley.lab.steps import CHECKOUT
 from sites import routed_with, tiny_with, write
 
 SMALL = tiny_with("""

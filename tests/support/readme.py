@@ -3,9 +3,8 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[2]
+from motley.lab.steps import CHECKOUT
 
 
 def build_own_cluster(home, describe):
