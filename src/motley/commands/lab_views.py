@@ -4,6 +4,7 @@ import shlex
 
 from motley.derive.watching import monitor
 from motley.lab.portal import Entrance
+from motley.model.keys.watching import GANGLIA_TLS_PORT
 from motley.model.site import Site
 
 NODE_LISTING = "sinfo --exact --format='%12N %7t %5c %8m %16G %f'"
@@ -29,5 +30,6 @@ def print_things_to_try(site: Site, program: str, rehearsed: Site | None, portal
         print(f"  {portal.url}/   # the portal, as {user} with the password {portal.password}")
     if server := monitor(site):
         password = f"{program} secret.show --site lab --name ganglia_password"
-        print(f"  https://{site.address(server)}:444/ganglia/   # as admin, with: {password}")
+        pages = f"https://{site.address(server)}:{GANGLIA_TLS_PORT}/ganglia/"
+        print(f"  {pages}   # as admin, with: {password}")
     print(f"  {program} lab.down")

@@ -67,6 +67,18 @@ def test_rule_added_by_hand_is_found_and_damage_to_every_role_is_mended(draft):
 
 
 @pytest.mark.long
+def test_firewall_outlives_a_reload_and_a_restart_of_the_systems_own_nftables():
+    on("cpu1", "systemctl start nftables")
+    try:
+        for verb in ("reload", "restart"):
+            on("cpu1", f"systemctl {verb} nftables")
+            wait_until(lambda: not attempt("cpu1", "nft list table inet motley").returncode, "the rules")
+    finally:
+        on("cpu1", "systemctl stop nftables")
+        restore("cpu1")
+
+
+@pytest.mark.long
 def test_guards_come_off_and_on_again_under_a_running_step(draft):
     draft.data["access"] = {"tokens": True}
     with running_job("--nodelist=cpu1", step=True):
