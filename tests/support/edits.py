@@ -97,7 +97,6 @@ VALUES = {
     "slurm": [
         {"MaxArraySize": 2},
         {"MaxMemPerNode": 600},
-        {"EnforcePartLimits": "ALL"},
         {"JobAcctGatherType": "jobacct_gather/linux"},
         {"MinJobAge": 600},
     ],
@@ -184,7 +183,7 @@ def _entries(place, path=()):
 
 
 def _delete(data, random):
-    own = re.compile(r"(partitions|overrides|policy)\.|users\.local\.bob$|slurm\.(Max|Min|Enforce|JobAcct)")
+    own = re.compile(r"(partitions|overrides|policy)\.|users\.local\.bob$|slurm\.(Max|Min|JobAcct)")
     place, path = random.choice([each for each in _entries(data) if own.match(".".join(each[1]))])
     del place[path[-1]]
     return f"no {'.'.join(path)}"

@@ -20,6 +20,9 @@ from motley.waiting import is_met_within
 
 X86_HOSTS = "head,login,cpu,gpu"
 QUEUED, RUNNING = 8, 2
+EITHER = "|".join(FEATURES)
+# A limit on submitted jobs answers before Slurm has looked for a start.
+UNTOLD = datetime.max
 JOB_FIELDS = (
     "JobID,StateCompact,Partition,Account,QOS,Licenses,Feature,TimeLimit,Reservation,NodeList,RestartCnt"
 )
@@ -36,7 +39,15 @@ class Job:
     options: str
 
     def sbatch(self, more):
-        return f"runuser -u {self.user} -- sbatch -D /tmp -o /dev/null {self.options} {more} 2>&1 | tail -1"
+        return f"runuser -u {self.user} -- sbatch -D /tmp -o /dev/null {self.options} {more} 2>&1 | paste -s"
+
+    def as_queued(self):
+        """sbatch refuses a feature that no node has, even as an alternative, and an array that is too long.
+
+        A job that is queued already starts all the same.
+        """
+        options = self.options.replace("--array=0-2", "")
+        return {Job(self.user, options.replace(EITHER, each)) for each in (EITHER, *FEATURES)}
 
 
 def drawn_job(site, draw, is_small):
@@ -45,7 +56,7 @@ def drawn_job(site, draw, is_small):
     account, user = draw.choice(members or [("", "alice")])
     partitions = [name for name, nodes in site.partitions.items() if "arm1" not in nodes]
     sometimes = [
-        f"-C '{draw.choice([*FEATURES, 'fat|ssd', 'x86box'])}'",
+        f"-C '{draw.choice([*FEATURES, EITHER, 'x86box'])}'",
         f"-L {draw.choice([*policy.licences, 'ansys'])}:{draw.choice((1, 2))}",
         f"--reservation={draw.choice([*policy.reservations, 'class'])}",
         f"-w {draw.choice(('cpu1', 'cpu2'))}",
@@ -64,12 +75,16 @@ def drawn_job(site, draw, is_small):
 
 def starts(jobs):
     """When Slurm would start each, if it were submitted now. None is never."""
-    script = "\n".join(f'echo "$({job.sbatch("--test-only --wrap true")})"' for job in jobs)
-    found = [
-        re.search(r"to start at (\S+)", line) for line in on("head1", f"{script}\necho end").splitlines()
-    ]
-    times = [match and datetime.fromisoformat(match[1]) for match in found[: len(jobs)]]
-    return [time if time and time < datetime.now() + timedelta(days=100) else None for time in times]
+    tries = [(index, each) for index, job in enumerate(jobs) for each in job.as_queued()]
+    script = "\n".join(f'echo "$({job.sbatch("--test-only --wrap true")})"' for _, job in tries)
+    found = [[] for _ in jobs]
+    for (index, _), answer in zip(tries, on("head1", f"{script}\necho end").splitlines(), strict=False):
+        match = re.search(r"to start at (\S+)", answer)
+        if match and (time := datetime.fromisoformat(match[1])) < datetime.now() + timedelta(days=100):
+            found[index].append(time)
+        elif re.search(r"Submit\w*Limit", answer):
+            found[index].append(UNTOLD)
+    return [min(times, default=None) for times in found]
 
 
 def queue():
@@ -90,6 +105,8 @@ class Walk:
         policy["qos"]["spare"], policy["licences"] = {}, {"ansys": {"count": 2}}
         draft.data["partitions"]["x86"] = {"groups": ["cpu", "gpu"]}
         draft.data["overrides"] = {"cpu1": {"features": ["fat"]}, "cpu2": {"features": ["ssd"]}}
+        # Otherwise `sbatch --test-only` promises a start to a job that is over its partition's limits.
+        draft.data["slurm"]["EnforcePartLimits"] = "ALL"
         self.first = copy.deepcopy(draft.data)
         self.site = load_site(draft.save() / "cluster.yml")
         draft.apply(X86_HOSTS)
@@ -102,7 +119,7 @@ class Walk:
             runs = index % 2 and len(self.running) < RUNNING and start and start < soon
             if runs or (start and len(self.jobs) - len(self.running) < QUEUED):
                 more = "--parsable --no-requeue --wrap 'sleep 9000'" + " --hold" * (not runs)
-                if (number := on("head1", job.sbatch(more))).isdecimal():
+                if (number := on("head1", job.sbatch(more)).rpartition("\t")[2]).isdecimal():
                     self.jobs[number] = job
                     self.running |= {number} if runs else set()
                     if runs and not is_met_within(lambda number=number: "@R@" in queue().get(number, ""), 3):
@@ -168,7 +185,9 @@ class Walk:
             for (job, ran), start in zip(
                 named.values(), starts([job for job, _ in named.values()]), strict=True
             ):
-                assert not start or (ran and is_rebuilt), f"{job} was not in the way: {messages}"
+                assert start in (None, UNTOLD) or (ran and is_rebuilt), (
+                    f"{job} was not in the way: {messages}"
+                )
         return "refused" if named else "waits for roll" if after["pending"] else "applied"
 
 
