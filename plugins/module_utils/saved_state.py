@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pwd
 import re
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ BLANK_STATE_HINT = (
     "or start with no jobs and job ids from 1: `apply --allow blank-state`"
 )
 MOST_NAMED = 10
+STATE_FILES = ("clustername", "job_state", "job_state.old")
+EVERY_VOLUMES = {"lost+found", ".snapshot", ".snapshots", ".zfs"}
 
 
 def saved_files(folder: str) -> list[str]:
@@ -38,6 +41,19 @@ def lost_state(slurm: Slurm, ledger: Ledger, folder: str) -> Iterator[str]:
             yield f"{folder} has lost the scripts of the jobs; stop slurmctld and {BLANK_STATE_HINT}"
     elif "slurmctld" in ledger.services and not {"job_state", "job_state.old"} & {*files}:
         yield f"{folder} has lost Slurm's state, and slurmctld would end every job; {BLANK_STATE_HINT}"
+
+
+def foreign_folder(folder: str) -> Iterator[str]:
+    """It is about to be closed to all but slurm."""
+    owner = find(pwd.getpwnam, "slurm")
+    if not os.access(folder, os.R_OK) or (owner and os.stat(folder).st_uid == owner.pw_uid):
+        return
+    names = {each.name for each in Path(folder).glob("*")} - EVERY_VOLUMES
+    if names and names.isdisjoint(STATE_FILES):
+        yield (
+            f"only slurm could enter {folder}, which holds {min(names)}; "
+            f"give `scheduler.state_dir` a folder of its own, like {folder}/slurmctld"
+        )
 
 
 def _has_batch_jobs(slurm: Slurm) -> bool:

@@ -19,7 +19,7 @@ from ..module_utils.mounts import live_mounts, mount_problems
 from ..module_utils.obstacles import site_transition
 from ..module_utils.packages import installed_versions
 from ..module_utils.releases import recorded, recorded_archive, stops_between
-from ..module_utils.saved_state import lost_state, unseen_jobs
+from ..module_utils.saved_state import foreign_folder, lost_state, unseen_jobs
 from ..module_utils.services import unit_status
 from ..module_utils.slurm import Slurm
 from ..module_utils.sql_server import server_problems
@@ -156,6 +156,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     # A file server that stops serving loses its users, and locks nobody out of the cluster.
     may_lose_all = "no-users" in params["allowed"] or not params["slurm"]
     problems += user_problems(ledger, params["users"], params["has_directory"], may_lose_all)
+    problems += foreign_folder(params["kept"]["settings"]["StateSaveLocation"]) if params["kept"] else []
     upgrade = ""
     if stated := params["slurm"]:
         slurm = Slurm(stated["prefix"], stated["conf_dir"])

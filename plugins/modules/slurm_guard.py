@@ -8,7 +8,7 @@ from ..module_utils.host import HostError, Run
 from ..module_utils.ledger import Ledger
 from ..module_utils.module import serve
 from ..module_utils.obstacles import site_transition
-from ..module_utils.saved_state import lost_state, unseen_jobs
+from ..module_utils.saved_state import foreign_folder, lost_state, unseen_jobs
 from ..module_utils.slurm import Slurm
 
 DOCUMENTATION = """
@@ -47,9 +47,9 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
         json.loads(params["kept"]),
         Ledger(True),
     )
-    problems: list[str] = []
+    problems = [*foreign_folder(folder := kept["settings"]["StateSaveLocation"])]
     if "blank-state" not in params["allowed"]:
-        problems += lost_state(slurm, ledger, kept["settings"]["StateSaveLocation"])
+        problems += lost_state(slurm, ledger, folder)
     if slurm.is_running():
         problems += site_transition(slurm, kept).problems(may_wait=False)
     else:

@@ -19,7 +19,10 @@ from motley.waiting import wait_until
 from sites import load, tiny_with
 
 PASSWORD = "known: to the test"
-SYSTEMS = {f"node{number}": f"00000000-0000-0000-0000-00000000000{number}" for number in (1, 2)}
+SYSTEMS = {
+    name: f"00000000-0000-0000-0000-00000000000{number}"
+    for number, name in enumerate(("node1", "node2", "head1"), 1)
+}
 # As it comes, it takes up to 11 s to switch.
 START = "import random; random.randint = lambda *_: -1; from sushy_tools.emulator.main import main; main()"
 
@@ -62,10 +65,9 @@ def make_site(tmp_path, emulator, monkeypatch):
     monkeypatch.setattr("motley.engine.scheduler.ask", None)
 
     def make(password=PASSWORD, **bmc):
-        own = {
-            name: {"bmc": {"address": "127.0.0.1", "system": uuid} | bmc} for name, uuid in SYSTEMS.items()
-        }
-        own["head1"] = own["node1"]
+        own = {name: {"bmc": {"address": "127.0.0.1", "system": uuid}} for name, uuid in SYSTEMS.items()}
+        for name in ["node1"] if "system" in bmc else own:
+            own[name]["bmc"] |= bmc
         usual = {"port": emulator[0], "stagger": 0} | (
             {} if "verify" in bmc else {"ca_file": str(emulator[1])}
         )
@@ -88,7 +90,7 @@ def test_each_action_reaches_only_the_chosen_machine(make_site, emulator, motley
     for action, state in (("on", "On"), ("on", "On"), ("off", "Off"), ("cycle", "On")):
         status, out, err = motley("power", action, "--site", folder, "--hosts=node2", "--force")
         assert (status, out) == (0, f"{state.lower()} node2\n"), err
-        assert [as_the_bmc_has_it(emulator, name)["PowerState"] for name in SYSTEMS] == ["Off", state]
+        assert [as_the_bmc_has_it(emulator, name)["PowerState"] for name in SYSTEMS] == ["Off", state, "Off"]
     assert motley("power", "status", "--site", folder)[1] == "off head1,node1\non node2\n"
 
 

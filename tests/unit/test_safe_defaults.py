@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from ansible_collections.motley.hpc.plugins.module_utils.saved_state import foreign_folder
 from every_role import EVERY_ROLE, write_its_files
 from motley.derive.shares import mounts
 from motley.engine.declaration import Declaration
@@ -61,6 +62,37 @@ def test_private_key_is_not_handed_out_as_a_certificate(tmp_path):
     (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\n-----BEGIN RSA PRIVATE KEY-----\n")
     text = tiny_with("users: {ldap: {uri: 'ldaps://ldap.example.org', base: dc=x, ca_file: ca.pem}}")
     assert "holds a private key" in str(mistakes(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_refused"),
+    [
+        ("source: key", True),
+        ("content: '-----BEGIN PRIVATE KEY-----'", True),
+        ("source: key, mode: '0600'", False),
+        ("content: 'grep -e \"-----BEGIN PRIVATE KEY\"'", False),
+    ],
+)
+def test_private_key_that_git_has_widened_needs_a_mode(tmp_path, entry, is_refused):
+    (tmp_path / "key").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\n")
+    (tmp_path / "key").chmod(0o644)
+    found = mistakes(tmp_path, tiny_with(f"files: [{{path: /etc/key, {entry}}}]"))
+    assert ["holds a private key" in str(each) for each in found] == [True] * is_refused
+
+
+@pytest.mark.parametrize(
+    ("names", "is_refused"),
+    [
+        ([".ssh"], True),
+        (["results", "lost+found"], True),
+        (["lost+found"], False),
+        (["job_state", "x"], False),
+    ],
+)
+def test_state_folder_is_not_taken_from_those_who_have_files_in_it(tmp_path, names, is_refused):
+    for name in names:
+        (tmp_path / name).touch()
+    assert [f"holds {names[0]}" in each for each in foreign_folder(str(tmp_path))] == [True] * is_refused
 
 
 @pytest.mark.parametrize(("kind", "ran"), [("prolog", "a\nb\n"), ("epilog", "a\nb\nc\n")])

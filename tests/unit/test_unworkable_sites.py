@@ -37,8 +37,16 @@ REFUSED = [
     (state_on("server: head2, export: /srv/s"), "head2 serves /s"),
     *(
         (state_on(f"source: '{name}:/s'"), "head1 serves /s")
-        for name in ("head1", "HEAD1.hpc.example.org", "10.1.0.1", "files", "localhost")
+        for name in (
+            "head1",
+            "HEAD1.hpc.example.org",
+            "10.1.0.1",
+            "files",
+            "localhost",
+            "head1.other.example",
+        )
     ),
+    (state_on("source: //head1/s, type: cifs"), "head1 serves /s"),
     (state_on("source: 'nas:/s', clients: [head]"), "head2 does not mount"),
     (state_on("source: 'nas:/s', options: ro"), "read-only"),
     (state_on("source: /dev/sdb, type: xfs"), "one host's own"),
@@ -53,6 +61,16 @@ REFUSED = [
     (backups_on("server: db1"), "db1 serves /s"),
     (backups_on("source: '10.1.0.9:/s'"), "db1 serves /s"),
     (backups_on("source: 'nas:/s'", "head"), "db1 does not mount"),
+    (one("{backup: {folder: /x/b}, shares: {s: {path: /s, server: db1, export: /x}}}"), "db1 serves /x"),
+    (
+        one("{scheduler: {state_dir: /x}, shares: {s: {path: /s, server: head1, export: /x/s}}}"),
+        '"s" lies in',
+    ),
+    (one("secrets: {folder: cluster.yml}"), "cluster.yml is a file"),
+    (one("secrets: {password_file: /}"), "/ is a folder"),
+    (one("overrides: {node1: {bmc: {address: '10.1.0.1:443'}}}"), "give that as `bmc.port`"),
+    (one("overrides: {node1: {bmc: {address: 10.9.1.2}}}"), "also the BMC of node2"),
+    (one("overrides: {node1: {bmc: {address: box}}, node2: {bmc: {address: Box}}}"), "also the BMC of node1"),
     *(
         (one(f"scheduler: {{state_dir: {folder}}}"), "would be given to slurm")
         for folder in ("/tmp", "/var/lib", "/var//lib/", "/var/spool", "/home", "/etc", "/var/lib/mysql/x")
@@ -94,7 +112,8 @@ TAKEN = [
     one("scheduler: {state_dir: /tmpstate}"),
     one("backup: {folder: /var/backups}"),
     one("shares: {a: {path: /opt, server: head1}, b: {path: /usr/local, source: 'nas:/local'}}"),
-    one("overrides: {node1: {bmc: {address: 10.9.1.1}}}"),
+    one("overrides: {node1: {bmc: {address: 10.9.1.1}}, node2: {bmc: {address: node2.ipmi}}}"),
+    one("overrides: {node1: {bmc: {address: box, system: a}}, node2: {bmc: {address: box, system: b}}}"),
     one("{os: debian12, overrides: {node1: {os: rocky9}}, slurm: {MpiDefault: pmi2}}"),
     one("{os: debian12, overrides: {db1: {os: rocky9}}}"),
     one("{os: alma9, overrides: {node1: {os: rocky9}}}"),
@@ -115,6 +134,11 @@ def test_taken(tmp_path, text):
 def test_example_with_no_shared_state_loads_and_is_warned(tmp_path):
     site = load(tmp_path, tiny_with("example: true", TWO))
     assert "do not share their state" in str(site.warnings)
+
+
+@pytest.mark.parametrize(("backup", "is_warned"), [("{folder: /vualt}", True), ("{keep: 3}", False)])
+def test_stated_backup_folder_on_no_share_is_warned_of(tmp_path, backup, is_warned):
+    assert ("is on no share" in str(load(tmp_path, one(f"backup: {backup}")).warnings)) == is_warned
 
 
 MANY = "'x[1-99999]'"

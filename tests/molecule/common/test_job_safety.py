@@ -137,6 +137,16 @@ def test_controller_that_lost_its_state_or_its_disk_is_not_started(draft):
 
 
 @pytest.mark.long
+def test_state_folder_that_holds_others_files_is_refused(draft):
+    on("head1", "mkdir /srv/data && touch /srv/data/results")
+    draft.data.setdefault("scheduler", {})["state_dir"] = "/srv/data"
+    try:
+        assert "only slurm could enter /srv/data, which holds results" in obstacles(draft)
+    finally:
+        on("head1", "rm -r /srv/data")
+
+
+@pytest.mark.long
 def test_blank_start_needs_the_flag_also_in_plain_ansible(draft):
     with state_lost():
         plain = run("ansible-playbook", "-i", draft.site.file, "motley.hpc.site", "--limit", "head1")

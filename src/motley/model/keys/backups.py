@@ -17,9 +17,9 @@ def _clock(text: str) -> str:
 class Backup(Section):
     # No country's clocks skip this hour for summer time.
     at: v.Words[Annotated[str, v.parsed(_clock), v.STRING]] = ("04:15",)
-    """Times of day, by each host's clock, like 02:30. `[]`: only when `backup` is run."""
+    """Times of day, by each host's clock, like 02:30. Default: 04:15. `[]`: only when `backup` is run."""
     folder: v.HostPath = "/var/backups/motley"
-    """Where each host keeps its own. Only a share outlives the host."""
+    """Where the controllers and the database host keep theirs. Only a share outlives the host."""
     keep: v.Count = 14
     """How many stay there, of each host."""
     managed: bool = True

@@ -70,6 +70,7 @@ def _check_state_is_alone(site: Site, findings: Findings) -> None:
     others |= {
         each.path: f'the share "{name}"' for name, each in description.shares.items() if each.path != state
     }
+    others |= {each.export: f'the share "{name}"' for name, each in description.shares.items() if each.export}
     if any(host.profile.has("compute") for host in site.controllers) and "slurmdspooldir" not in map(
         str.lower, description.slurm
     ):

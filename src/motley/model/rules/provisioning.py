@@ -5,7 +5,7 @@ from motley.model.keys.provisioning import REST
 from motley.model.macs import by_host
 from motley.model.mistakes import BadValue, Findings, KeyPath
 from motley.model.resolve import check_name, known_hosts
-from motley.model.site import Profile, Site
+from motley.model.site import Host, Profile, Site
 from motley.model.systems import distribution
 
 LEAST_ROOT_MIB = 3 * 1024
@@ -122,15 +122,29 @@ def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
 
 def _check_bmc_addresses(site: Site, findings: Findings) -> None:
     """The BMC's password goes to whatever answers there."""
-    stated = [each for each, hosts in site.profiles.items() if each.settings.bmc.address and not hosts[1:]]
-    owners = (
-        {name: host.name for host in site.hosts.values() for name in site.names_of(host)} if stated else {}
-    )
-    for profile in stated:
-        address = profile.settings.bmc.address or ""
-        if owner := owners.get(address.lower().rstrip(".")):
-            problem = f"{address} is the host {owner} itself"
-            findings.add(_origin(profile, "bmc.address"), problem, "give the address of the BMC")
+    stated = [
+        hosts[0] for each, hosts in site.profiles.items() if each.settings.bmc.address and not hosts[1:]
+    ]
+    if not stated:
+        return
+    owners = {name: host.name for host in site.hosts.values() for name in site.names_of(host)}
+    machines = {
+        _machine(host): host.name for host in site.hosts.values() if not host.profile.settings.bmc.address
+    }
+    for host in stated:
+        address, at = host.profile.settings.bmc.address or "", _origin(host.profile, "bmc.address")
+        if address.count(":") == 1:
+            findings.add(at, f"{address} has a port", "give that as `bmc.port`")
+        elif owner := owners.get(address.lower().rstrip(".")):
+            findings.add(at, f"{address} is the host {owner} itself", "give the address of the BMC")
+        elif (other := machines.setdefault(_machine(host), host.name)) != host.name:
+            findings.add(at, f"{address} is also the BMC of {other}", "give its own, or its `bmc.system`")
+
+
+def _machine(host: Host) -> tuple[object, ...]:
+    """Hosts with the same would be switched off as one."""
+    bmc = host.profile.settings.bmc
+    return str(bmc.address or host.addresses.get(bmc.network or "")).lower(), bmc.port, bmc.system, bmc.via
 
 
 def _check_bmc(site: Site, profile: Profile, names: list[str], findings: Findings) -> None:

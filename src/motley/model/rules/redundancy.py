@@ -1,5 +1,7 @@
 """What must outlive a host: the state that controllers share, and backups."""
 
+import re
+
 from motley.model.backups import backups_of
 from motley.model.description import Share
 from motley.model.folders import is_within
@@ -9,6 +11,8 @@ from motley.model.site import Host, Site
 
 LOCAL_TYPES = ("btrfs", "ext2", "ext3", "ext4", "overlay", "ramfs", "tmpfs", "xfs", "zfs")
 ELSEWHERE = "use a share that another host serves"
+# A site that states one of these relies on its backups.
+STATED = {"at", "folder"}
 
 
 def check(site: Site, findings: Findings) -> None:
@@ -20,7 +24,7 @@ def check(site: Site, findings: Findings) -> None:
         return
     if site.share_holding(backup.folder):
         _check_backups(site, backup.folder, findings)
-    elif "at" in backup.model_fields_set and backup.at:
+    elif not _check_exports(site, backup.folder, findings) and backup.at and backup.model_fields_set & STATED:
         problem = f"{backup.folder} is on no share, and is lost with its host"
         findings.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
 
@@ -42,9 +46,25 @@ def _check_state(site: Site, findings: Findings) -> None:
 
 
 def _check_backups(site: Site, folder: str, findings: Findings) -> None:
-    database = [site.database_host] if site.database_host and site.description.accounting.managed else []
-    for host in (*site.controllers, *database):
+    for host in _backed_up(site):
         _check_share(site, folder, [host], "its backups", ("backup", "folder"), findings)
+
+
+def _check_exports(site: Site, folder: str, findings: Findings) -> bool:
+    """Whether it names a host's own share by the folder that the host exports."""
+    names = {host.name for host in _backed_up(site)}
+    own = [
+        each for each in site.shares if each.server in names and is_within(folder, each.export or each.path)
+    ]
+    for share in own[:1]:
+        problem = f"{share.server} serves {share.export}, and would take its backups with it"
+        findings.add(("backup", "folder"), problem, ELSEWHERE)
+    return bool(own)
+
+
+def _backed_up(site: Site) -> list[Host]:
+    database = [site.database_host] if site.database_host and site.description.accounting.managed else []
+    return [*site.controllers, *database]
 
 
 def _check_share(
@@ -73,6 +93,9 @@ def _share_of(site: Site, host: Host, folder: str) -> Share | None:
 
 
 def _serves(site: Site, host: Host, share: Share) -> bool:
-    server, colon, _ = (share.source or "").lower().partition(":")
-    is_named = colon and (server == "localhost" or server.startswith("127.") or server in site.names_of(host))
-    return share.server == host.name or bool(is_named)
+    # As in nas:/home or //nas/home.
+    match = re.match(r"//([^/]+)|([^/:]+):", (share.source or "").lower())
+    server = (match[1] or match[2]) if match else ""
+    is_local = server == "localhost" or server.startswith("127.")
+    is_named = not site.names_of(host).isdisjoint((server, server.partition(".")[0]))
+    return share.server == host.name or is_local or is_named

@@ -1,5 +1,6 @@
 """Files that the description names."""
 
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -9,6 +10,10 @@ from motley.model.description import Additions
 from motley.model.mistakes import Findings, KeyPath, quoted
 from motley.model.permissions import is_private, no_wider_than
 from motley.model.site import Site
+
+PRIVATE_KEY = re.compile(r"(?m)^[ \t]*-----BEGIN [A-Z ]*PRIVATE KEY")
+KEY_IS_OPEN = "holds a private key, which every user could read"
+LONGEST_KEY_FILE = 2**20
 
 
 def check(site: Site, findings: Findings) -> None:
@@ -29,6 +34,12 @@ def check(site: Site, findings: Findings) -> None:
         findings.add(
             ("secrets", "password_file"), "lies in the site folder", "keep it outside, away from git"
         )
+    for key, is_wrong, problem in (
+        ("folder", os.path.isfile, "is a file"),
+        ("password_file", os.path.isdir, "is a folder"),
+    ):
+        if (written := getattr(description.secrets, key)) and is_wrong(site.path(written)):
+            findings.add(("secrets", key), f"{written} {problem}", "correct the path")
     for profile in site.profiles:
         targets = {file.path for file in profile.settings.files}
         for folder in targets & {str(parent) for target in targets for parent in Path(target).parents}:
@@ -47,14 +58,27 @@ def _check_additions(site: Site, additions: Additions, path: KeyPath, findings: 
             findings.add(at, "needs either `source` or `content`", "give exactly one of them")
         elif file.source is not None:
             source = existing(site, file.source, (*at, "source"), findings)
-            if source and not file.mode and is_private(source):
-                problem = f"{file.source} is private, and git does not keep that for other copies of the site"
-                findings.warn(at, problem, f'add `mode: "{no_wider_than(source, "0644")}"`')
+            if source and not file.mode:
+                _check_unstated_mode(source, file.source, at, findings)
+        elif not file.mode and PRIVATE_KEY.search(file.content or ""):
+            findings.add(at, KEY_IS_OPEN, 'add `mode: "0600"`')
         if targets[file.path] > 1:
             findings.add(at, f"{file.path} is listed twice", "keep one")
     for role in additions.ansible_roles:
         if not (site.folder / "roles" / role).is_dir():
             findings.add((*path, "ansible_roles"), f'no role "{role}"', f"put it in the site's roles/{role}/")
+
+
+def _check_unstated_mode(source: Path, written: str, at: KeyPath, findings: Findings) -> None:
+    if not os.access(source, os.R_OK):
+        findings.add((*at, "source"), f"you may not read {written}", "correct its owner or mode")
+    elif is_private(source):
+        problem = f"{written} is private, and git does not keep that for other copies of the site"
+        findings.warn(at, problem, f'add `mode: "{no_wider_than(source, "0644")}"`')
+    else:
+        with source.open(encoding="utf-8-sig", errors="replace") as stream:
+            if PRIVATE_KEY.search(stream.read(LONGEST_KEY_FILE)):
+                findings.add(at, KEY_IS_OPEN, 'add `mode: "0600"`')
 
 
 def existing(site: Site, written: str, path: KeyPath, findings: Findings) -> Path | None:
@@ -71,8 +95,8 @@ def existing(site: Site, written: str, path: KeyPath, findings: Findings) -> Pat
 
 def check_is_public(text: str, path: KeyPath, findings: Findings) -> None:
     """Of a certificate or a signing key, which programs read without root's rights."""
-    if re.search("-----BEGIN [A-Z ]*PRIVATE KEY", text):
-        findings.add(path, "holds a private key, which every user could read", "keep only the public part")
+    if PRIVATE_KEY.search(text):
+        findings.add(path, KEY_IS_OPEN, "keep only the public part")
 
 
 def check_archive(site: Site, source: str, sha256: str | None, path: KeyPath, findings: Findings) -> None:
