@@ -12,6 +12,7 @@ Record = dict[str, dict[str, list[str]]]
 # In the order of adding.
 KINDS = ("licence", "qos", "account", "member", "user", "coordinator")
 SLURMS_OWN = {("qos", "normal"), ("member", "root/root"), ("user", "root")}
+NOT_INHERITED = ("description", "fairshare")
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,18 @@ def _new_defaults(wanted: Entities, live: Entities, removals: list[Change]) -> I
         is_stated = "defaultaccount" in wanted["user"].get(user, {})
         if f"{fields.get('defaultaccount')}/{user}" in leaving and user in first and not is_stated:
             yield Change("set", "user", user, (("defaultaccount", first[user]),))
+
+
+def reaches_sub_accounts(changes: list[Change], live: Entities) -> bool:
+    """slurmdbd tells slurmctld of a change to an account and its users, but not of the accounts below."""
+    parents = {fields.get("parent") for fields in live.get("account", {}).values()}
+    parents |= {dict(each.fields).get("parent") for each in changes}
+    return any(
+        key == "parent" or (each.name in parents and key not in NOT_INHERITED)
+        for each in changes
+        if (each.verb, each.kind) == ("set", "account")
+        for key, _ in each.fields
+    )
 
 
 def left_behind(changes: list[Change], live: Entities) -> Iterator[str]:

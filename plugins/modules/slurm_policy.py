@@ -42,6 +42,8 @@ ARGUMENTS = {
 # A coordinator who is removed above shows again below.
 PASSES = 3
 LONGEST_SECONDS = 3600
+# While it exists, slurmctld's copy of the accounts may be behind the database.
+UNREAD = RECORD.with_name("policy.unread")
 
 
 class Policy:
@@ -51,6 +53,7 @@ class Policy:
         self._stated = {**wanted["database"], "reservation": dict.fromkeys(wanted["reservations"], ())}
         self._changes: list[Change] = []
         self._steps: list[tuple[str, str, list[str]]] = []
+        self.must_reconfigure = UNREAD.exists()
 
     @property
     def is_recorded(self) -> bool:
@@ -60,6 +63,7 @@ class Policy:
         """Gives what stands in the way."""
         plan = plan_policy(self._slurm, self._wanted, is_read_only)
         self._changes, self._steps = plan.changes, plan.steps
+        self.must_reconfigure |= policy_difference.reaches_sub_accounts(plan.changes, plan.live)
         # In a plan that is for preflight to tell, which knows the new slurm.conf too.
         if is_read_only or not (plan.changes or plan.steps):
             return []
@@ -75,6 +79,8 @@ class Policy:
     def apply(self) -> None:
         # First, so that what a run that dies has made is not taken for the admin's.
         self._save(self._record)
+        if self.must_reconfigure:
+            UNREAD.touch()
         complaints = []
         for _ in range(PASSES):
             if not self.sentences():
@@ -85,6 +91,9 @@ class Policy:
         if left := self.sentences():
             raise HostError("\n".join([f"Slurm did not take this: {'; '.join(left[:5])}", *complaints[:15]]))
         self._save({})
+        if self.must_reconfigure:
+            self._slurm.ask("scontrol", "reconfigure")
+            UNREAD.unlink(missing_ok=True)
 
     def _change(self) -> list[str]:
         """Gives what Slurm complained of. Reading again tells whether that matters."""
@@ -123,7 +132,9 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         return {}
     if problems:
         raise HostError("\n".join(problems))
-    run.changes += policy.sentences()
+    run.changes += (
+        policy.sentences() + ["reconfigure slurmctld, for the sub-accounts"] * policy.must_reconfigure
+    )
     if not run.check_mode:
         policy.apply()
     return {"must_run": not policy.is_recorded}

@@ -205,6 +205,21 @@ def test_account_with_a_hand_made_user_is_not_removed():
     assert problem.startswith("the account b holds y")
 
 
+@pytest.mark.parametrize(
+    ("name", "key", "reaches"),
+    [
+        ("top", "qoslevel", True),
+        ("top", "fairshare", False),
+        ("low", "maxwall", False),
+        ("low", "parent", True),
+    ],
+)
+def test_slurmctld_rereads_only_what_sub_accounts_inherit(name, key, reaches):
+    live = entities(account={"top": {"parent": "root"}, "low": {"parent": "top"}})
+    change = policy_difference.Change("set", "account", name, ((key, "1"),))
+    assert policy_difference.reaches_sub_accounts([change], live) == reaches
+
+
 def test_any_number_of_new_users_is_one_command():
     wanted = entities(
         account={f"n{i}": {"parent": "root", "fairshare": str(i)} for i in range(50)},

@@ -146,6 +146,21 @@ def test_records_of_an_outage_arrive_later(live):
 
 
 @pytest.mark.long
+def test_change_to_an_account_holds_at_once_for_the_accounts_below(live):
+    def is_taken(options):
+        return not attempt(login_host(), f"sbatch --test-only {options} --wrap true", "alice").returncode
+
+    accounts = live.data["policy"]["accounts"]
+    science = accounts["science"]
+    accounts["science"] = science | {"qos": ["normal"], "per_job": {"cpus": 1}}
+    live.apply("head1")
+    assert [is_taken(each) for each in ("--ntasks=1", "--qos=low", "--ntasks=2")] == [True, False, False]
+    accounts["science"] = science
+    live.apply("head1")
+    assert is_taken("--qos=low --ntasks=2")
+
+
+@pytest.mark.long
 def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(live):
     on(
         "head1",
@@ -171,6 +186,7 @@ def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(liv
     policy["accounts"]["physics"]["users"], policy["prune"] = members, True
     assert sorted(live.apply("head1")["head1"]["changes"]) == [
         "change account science: no maxjobs",
+        "reconfigure slurmctld, for the sub-accounts",
         "remove account guests",
         "remove coordinator alice of science",
     ]
