@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
+import pwd
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .accounts import find
 from .host import HostError
 from .job_fit import misfit
 from .jobs import Job, named_jobs, read_jobs, without_unstated_limits
@@ -16,6 +18,7 @@ from .leaving_users import leaving_users
 from .ledger import Ledger
 from .offer import Offer, live_offer, wanted_offer
 from .policy_plan import PolicyPlan, plan_policy
+from .services import unit_status
 from .slurm import Slurm
 
 ENDS, WAITS = "{} would end job {}", "{} would leave job {} waiting for ever"
@@ -141,7 +144,18 @@ def site_transition(slurm: Slurm, kept: dict[str, Any], is_read_only: bool = Fal
     except HostError:
         # This run may be about to start slurmdbd. The policy's own module then looks at the jobs.
         return Transition(slurm, before, after, leaving_users=leaving)
-    return replace(with_policy(slurm, before, after, plan), leaving_users=leaving)
+    change = with_policy(slurm, before, after, plan)
+    return replace(change, leaving_users=leaving, refusals=[*change.refusals, *_strangers(plan, kept)])
+
+
+def _strangers(plan: PolicyPlan, kept: dict[str, Any]) -> Iterator[str]:
+    """Slurm takes a reservation only for users whom it can look up."""
+    declared = {user["name"] for user in kept["users"]}
+    for name, reservation in plan.changed_reservations.items():
+        for user in sorted(user for user in reservation.users - declared if not find(pwd.getpwnam, user)):
+            # This run may be about to bring the directory.
+            if not kept["has_directory"] or unit_status("sssd")["ActiveState"] == "active":
+                yield f"the reservation {name} is for {user}, who is no user here; correct its `users`"
 
 
 def with_policy(slurm: Slurm, before: Offer, after: Offer, plan: PolicyPlan) -> Transition:

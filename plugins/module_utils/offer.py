@@ -58,6 +58,8 @@ class Reservation:
     accounts: frozenset[str]
     # The most minutes on end for which it does not hold.
     gap: float
+    # The minutes of the week at which no other may have its nodes, as bits.
+    held: int = 0
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from . import policy_difference, reservations, stored_policy
@@ -13,11 +15,11 @@ from .ledger import HOME
 from .offer import Reservation
 from .policy_difference import KINDS, Change, Record
 from .records import read_record
+from .reservations import DAY
 from .slurm import Slurm
 from .stored_policy import Entities
 
 RECORD = HOME / "policy.json"
-DAY = 24 * 60
 # The most days from one start of a reservation to its next.
 DAYS_APART = {"DAILY": 1, "WEEKLY": 7, "WEEKDAY": 3, "WEEKEND": 6}
 # One that lasts longer than this is taken to hold always.
@@ -39,7 +41,18 @@ class PolicyPlan:
 
     @property
     def refusals(self) -> list[str]:
-        return list(policy_difference.left_behind(self.changes, self.live)) if self.live else []
+        left_behind = policy_difference.left_behind(self.changes, self.live) if self.live else ()
+        return [*left_behind, *self._overlaps()]
+
+    @property
+    def changed_reservations(self) -> dict[str, Reservation]:
+        return {name: self.planned_reservations[name] for verb, name, _ in self.steps if verb != "delete"}
+
+    def _overlaps(self) -> Iterator[str]:
+        for name, own in self.changed_reservations.items():
+            for title, other in self.planned_reservations.items():
+                if title != name and own.held & other.held and (nodes := own.nodes & other.nodes):
+                    yield f"the reservations {name} and {title} would both hold {min(nodes)}; move one"
 
     @property
     def planned(self) -> Entities:
@@ -80,14 +93,17 @@ def _pruned(slurm: Slurm) -> set[str]:
 def _live_reservation(slurm: Slurm, live: dict[str, str]) -> Reservation:
     repeat = next(filter(DAYS_APART.get, live["Flags"].split(",")), "")
     users, accounts = (frozenset(live[key].split(",")) - {""} for key in ("Users", "Accounts"))
-    gap = _gap(repeat, minutes(live["Duration"]))
-    return Reservation(frozenset(slurm.expand(live["Nodes"])), users, accounts, gap)
+    start, length = datetime.fromisoformat(live["StartTime"]), minutes(live["Duration"])
+    is_alone = {"MAINT", "OVERLAP"}.isdisjoint(live["Flags"].split(","))
+    held = reservations.minutes_held(repeat, start, length) if is_alone else 0
+    return Reservation(frozenset(slurm.expand(live["Nodes"])), users, accounts, _gap(repeat, length), held)
 
 
 def _stated_reservation(slurm: Slurm, stated: dict[str, Any]) -> Reservation:
     users, accounts = frozenset(stated["users"]), frozenset(stated["accounts"])
-    gap = _gap(stated["repeat"], stated["minutes"] or math.inf)
-    return Reservation(frozenset(slurm.expand(stated["nodes"])), users, accounts, gap)
+    repeat, length, now = stated["repeat"], stated["minutes"] or math.inf, datetime.now()
+    held = reservations.minutes_held(repeat, reservations.next_start(stated, now) if repeat else now, length)
+    return Reservation(frozenset(slurm.expand(stated["nodes"])), users, accounts, _gap(repeat, length), held)
 
 
 def _gap(repeat: str, length: float) -> float:

@@ -13,6 +13,8 @@ from .stored_policy import seconds
 DAYS = {"DAILY": range(7), "WEEKLY": range(7), "WEEKDAY": range(5), "WEEKEND": range(5, 7)}
 # The timer keeps the end a year away. One that is nearer than this was missed, or changed by hand.
 RENEWED_BEFORE = timedelta(days=180)
+DAY = 24 * 60
+WEEK = 7 * DAY
 
 
 def live_reservations(slurm: Slurm) -> dict[str, dict[str, str]]:
@@ -28,6 +30,14 @@ def next_start(wanted: dict[str, Any], now: datetime) -> datetime:
     return next(start for start in starts if start > now and start.weekday() in days)
 
 
+def minutes_held(repeat: str, start: datetime, length: float) -> int:
+    """A bit for each minute of the week."""
+    held = 0
+    for day in DAYS[repeat] if repeat not in ("", "WEEKLY") else [start.weekday()]:
+        held |= ((1 << int(min(length, WEEK))) - 1) << (day * DAY + start.hour * 60 + start.minute)
+    return (held | held >> WEEK) % (1 << WEEK)
+
+
 def _keeps_time(wanted: dict[str, Any], live: dict[str, str]) -> bool:
     repeats = [flag for flag in live["Flags"].split(",") if flag in DAYS]
     if not wanted["repeat"]:
@@ -40,16 +50,30 @@ def _keeps_time(wanted: dict[str, Any], live: dict[str, str]) -> bool:
     )
 
 
+def _swaps(name: str, moves: dict[str, tuple[set[str], set[str]]]) -> bool:
+    """Neither of two that trade nodes can go first, as it would overlap the other."""
+    old, new = moves[name]
+    return any(
+        other < name and (new - old) & (was - will) and (will - was) & (old - new)
+        for other, (was, will) in moves.items()
+    )
+
+
 def differences(
     slurm: Slurm, wanted: dict[str, dict[str, Any]], live: dict[str, dict[str, str]], removable: set[str]
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Each a verb of scontrol, a name, and settings."""
     yield from (("delete", name, []) for name in sorted(live.keys() & removable - wanted.keys()))
+    moves = {
+        name: (slurm.expand(live[name]["Nodes"]), slurm.expand(wanted[name]["nodes"]))
+        for name in wanted.keys() & live.keys()
+    }
     for name, each in wanted.items():
         whom, other = ("users", "accounts") if each["users"] else ("accounts", "users")
         nodes, people = f"nodes={each['nodes']}", f"{whom}={','.join(each[whom])}"
         # Slurm moves no start that has passed, and empties neither list.
-        if (found := live.get(name)) and (not _keeps_time(each, found) or found[other.capitalize()]):
+        found = live.get(name)
+        if found and (not _keeps_time(each, found) or found[other.capitalize()] or _swaps(name, moves)):
             yield "delete", name, []
             found = None
         if not found:
@@ -58,7 +82,7 @@ def differences(
             when = [f"starttime={start}", f"duration={each['minutes'] or 'unlimited'}", f"flags={flags}"]
             yield "create", name, [nodes, people, *when]
             continue
-        settings = [nodes] * (slurm.expand(found["Nodes"]) != slurm.expand(each["nodes"]))
+        settings = [nodes] * (moves[name][0] != moves[name][1])
         settings += [people] * (sorted(found[whom.capitalize()].split(",")) != each[whom])
         if each["renewal"] and datetime.fromisoformat(found["EndTime"]) < datetime.now() + RENEWED_BEFORE:
             settings.append(each["renewal"])

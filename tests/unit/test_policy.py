@@ -3,11 +3,13 @@
 import importlib.util
 from datetime import datetime
 from ipaddress import IPv4Network
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.motley.hpc.plugins.module_utils import (
     policy_difference,
+    policy_plan,
     reservations,
     sacctmgr,
     stored_policy,
@@ -254,6 +256,30 @@ def test_reservation_starts_at_its_next_turn(repeat, day, start):
     assert (
         reservations.next_start({"clock": "09:00", "repeat": repeat, "day": day}, saturday_noon).day == start
     )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "meet"),
+    [
+        ("", "start: sun 3:00, duration: 1m", True),
+        ("start: 9:00, duration: 2h", "start: 11:00, duration: 22h", False),
+        ("start: 9:00, duration: 2h", "start: wed 10:59, duration: 1h", True),
+        ("start: 9:00, duration: 8h, repeat: weekdays", "start: 9:00, duration: 8h, repeat: weekends", False),
+        ("start: 0:30, duration: 1h, repeat: weekdays", "start: sun 23:00, duration: 2h", True),
+    ],
+)
+def test_check_and_plan_agree_on_which_reservations_overlap(tmp_path, first, second, meet):
+    def site_text(node):
+        entries = f"a: {{hosts: node1, users: alice, {first}}}, b: {{hosts: {node}, users: alice, {second}}}"
+        return tiny_with(f"policy: {{reservations: {{{entries}}}}}", ACCOUNTED)
+
+    assert ["at the same time as a" in str(each) for each in mistakes(tmp_path, site_text("nodes"))] == [
+        True
+    ] * meet
+    slurm = SimpleNamespace(expand=lambda nodes: {"node1"})
+    stated = policy_table(load(tmp_path, site_text("node2")))["reservations"]
+    planned = {name: policy_plan._stated_reservation(slurm, each) for name, each in stated.items()}
+    assert len(policy_plan.PolicyPlan({}, [], {}, planned, [("create", "b", [])]).refusals) == meet
 
 
 def test_lmstat_is_read_by_feature():

@@ -161,6 +161,26 @@ def test_change_to_an_account_holds_at_once_for_the_accounts_below(live):
 
 
 @pytest.mark.long
+def test_reservations_trade_nodes_and_one_that_slurm_would_refuse_is_foretold(live):
+    def reserve(first, second, user="ops"):
+        stated["a"], stated["b"] = {"hosts": first, "users": "ops"}, {"hosts": second, "users": user}
+
+    stated = live.data["policy"]["reservations"]
+    on("head1", f"scontrol create reservation=hand nodes={live.node} users=root starttime=now duration=60")
+    reserve(live.node, live.other, "nobody-here")
+    text = str(live.report("plan", "head1", 1)["obstacles"])
+    on("head1", "scontrol delete reservation=hand")
+    assert f"a and hand would both hold {live.node}" in text
+    assert "b is for nobody-here, who is no user" in text
+    for nodes in ((live.node, live.other), (live.other, live.node)):
+        reserve(*nodes)
+        live.apply("head1")
+        assert f" Nodes={nodes[0]} " in on("head1", "scontrol show reservation a")
+    del stated["a"], stated["b"]
+    live.apply("head1")
+
+
+@pytest.mark.long
 def test_hand_made_things_stay_until_pruned_and_what_has_jobs_is_not_removed(live):
     on(
         "head1",

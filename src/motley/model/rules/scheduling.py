@@ -1,10 +1,8 @@
-"""Preemption, priority, backfill, licences and reservations that Slurm would reject or ignore."""
+"""Preemption, priority, backfill and licences that Slurm would reject or ignore."""
 
 import graphlib
-import math
 
-from motley.model.hostlist import brief
-from motley.model.keys.policy import NORMAL_QOS, Reservation
+from motley.model.keys.policy import NORMAL_QOS
 from motley.model.mistakes import Findings, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Site
@@ -32,9 +30,6 @@ def check(site: Site, findings: Findings) -> None:
         if licence.flexlm and site.slurm_version < REMOTE_USE_COUNTED:
             problem = f"Slurm {site.slurm_version} cannot count what is in use elsewhere"
             findings.add((*path, "flexlm"), problem, f"remove it, or use Slurm {REMOTE_USE_COUNTED} or newer")
-    for name, reservation in policy.reservations.items():
-        if not findings.is_damaged(*(path := ("policy", "reservations", name))):
-            _check_reservation(site, reservation, path, findings)
 
 
 def _check_preemption(site: Site, findings: Findings) -> None:
@@ -139,33 +134,3 @@ def _check_priority_and_backfill(site: Site, findings: Findings) -> None:
         findings.add(("policy", "backfill", "interval"), "is over 3 hours", "shorten it")
     for key in policy.backfill.model_fields_set - {"enabled"} if not policy.backfill.enabled else ():
         findings.add(("policy", "backfill", key), "has no effect with `enabled: false`", "remove it")
-
-
-def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, findings: Findings) -> None:
-    start, duration, repeat = reservation.start, reservation.duration, reservation.repeat
-    if not findings.is_damaged("groups"):
-        nodes = site.with_role("compute")
-        unknown = set(reservation.hosts) - {
-            name for node in nodes for name in (node.name, node.profile.group_name)
-        }
-        if unknown or not reservation.hosts:
-            problem = f"no compute node or group {brief(unknown)}" if unknown else "holds no node"
-            findings.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
-    if bool(reservation.users) == bool(reservation.accounts):
-        findings.add(path, "needs either `users` or `accounts`", "give one of them")
-    for name in reservation.accounts:
-        check_name(
-            name, ("policy", "accounts"), site.description.policy.accounts, (*path, "accounts"), findings
-        )
-    if not start:
-        for key in reservation.model_fields_set & {"duration", "repeat"}:
-            findings.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
-    elif repeat and (repeat == "weekly") != (start.day is not None):
-        cure = "name a day in `start` for weekly, and none otherwise"
-        findings.add((*path, "repeat"), f"{repeat} does not fit `start`", cure)
-    elif not duration or math.isinf(duration):
-        findings.add(path, "has no end", "give a `duration`, like 4h")
-    elif duration >= DAY * (1 if start.day is None else 7):
-        findings.add(
-            (*path, "duration"), "reaches its next start", "shorten it, or remove `start` to hold it always"
-        )
