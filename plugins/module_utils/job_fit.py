@@ -6,9 +6,10 @@ import grp
 import pwd
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from .accounts import find
-from .jobs import Gres, Job
+from .jobs import Job
 from .offer import Node, Offer, Partition
 from .stored_policy import Fields, ancestors
 
@@ -142,9 +143,7 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
     demands: dict[str, Callable[[str, Node], bool]] = {
         "the nodes": lambda title, node: title not in excluded,
         "the features": lambda title, node: _meets(node.features, job.constraint),
-        "the GPUs": lambda title, node: all(
-            _count(node.gres, key) >= n for key, n in job.gres_per_node.items()
-        ),
+        "the GPUs": lambda title, node: all(_count(key, node) >= n for key, n in job.gres_per_node.items()),
         "the cores": lambda title, node: min(node.cpus, most_cpus) >= job.cpus_per_node,
         "the memory": lambda title, node: _usable_cpus(job, node) >= job.cpus_per_node,
         "TmpDisk": lambda title, node: node.disk >= job.disk,
@@ -159,19 +158,19 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
             yield f"{what} of the partition {name}"
             return
 
-    def best(amounts: Iterable[float]) -> float:
-        return sum(sorted(amounts, reverse=True)[: int(min(job.most_nodes, len(nodes)))])
+    def best(amount: Callable[[Node], float]) -> float:
+        """The most that its nodes can have, of which those that it names come first."""
+        ranked = sorted(((title in required, amount(node)) for title, node in nodes.items()), reverse=True)
+        return sum(each for _, each in ranked[: int(min(job.most_nodes, len(nodes)))])
 
     counted = re.findall(r"(\([^()]*\)|[^&|,\[\]()]+)\*(\d+)", job.constraint)
     lacks = {
         "the features": any(
             sum(_meets(node.features, term) for node in nodes.values()) < int(n) for term, n in counted
         ),
-        "the GPUs": any(
-            best(_count(node.gres, key) for node in nodes.values()) < n for key, n in job.gres_in_all.items()
-        ),
-        "the cores": best(min(node.cpus, most_cpus) for node in nodes.values()) < job.cpus,
-        "the memory": best(min(_usable_cpus(job, node), most_cpus) for node in nodes.values()) < job.cpus,
+        "the GPUs": any(best(partial(_count, key)) < n for key, n in job.gres_in_all.items()),
+        "the cores": best(lambda node: min(node.cpus, most_cpus)) < job.cpus,
+        "the memory": best(lambda node: min(_usable_cpus(job, node), most_cpus)) < job.cpus,
     }
     yield from (f"{what} of the partition {name}" for what in lacks if lacks[what])
 
@@ -182,8 +181,8 @@ def _usable_cpus(job: Job, node: Node) -> int:
     return node.cpus if node.memory >= job.memory_per_node else 0
 
 
-def _count(gres: Gres, key: tuple[str, str]) -> int:
-    return sum(count for (name, kind), count in gres.items() if name == key[0] and key[1] in ("", kind))
+def _count(key: tuple[str, str], node: Node) -> int:
+    return sum(count for (name, kind), count in node.gres.items() if name == key[0] and key[1] in ("", kind))
 
 
 def _meets(features: frozenset[str], constraint: str) -> bool:

@@ -53,6 +53,12 @@ def reason(folder, text, job):
         ({"gres_per_node": {("gpu", ""): 2}}, "overrides: {node3: {gpus: {type: h100}}}", ""),
         ({"gres_in_all": {("gpu", ""): 2}}, "overrides: {node3: {gpus: {count: 1}}}", "the GPUs of"),
         ({"cpus": 20, "most_nodes": 1}, "hardware: {box: {cpu: {cores: 4}}}", "the cores of"),
+        (
+            {"cpus": 20, "most_nodes": 1, "required": "node1"},
+            "overrides: {node1: {cpu: {cores: 4}}}",
+            "the cores",
+        ),
+        ({"cpus": 20, "required": "node1"}, "overrides: {node1: {cpu: {cores: 4}}}", ""),
         ({"cpus": 20}, "hardware: {box: {cpu: {cores: 4}}}", ""),
         ({"memory_per_node": 100_000}, "hardware: {box: {memory: 64G}}", "the memory of"),
         ({"qos": "low"}, "policy: {accounts: {sci: {qos: normal}}}", "taking the QOS low from alice"),

@@ -26,10 +26,11 @@ UNTOLD = datetime.max
 JOB_FIELDS = (
     "JobID,StateCompact,Partition,Account,QOS,Licenses,Feature,TimeLimit,Reservation,NodeList,RestartCnt"
 )
+# A node that is given GPUs which it lacks tells Slurm so when it pleases.
 EVERYTHING = """{
 find /etc /var/lib/motley -type f -printf '%p %T@\\n'; sinfo -hN -o '%N %R %a %c %m %f %G %E'
 scontrol -o show reservation; sacctmgr -nP show association; sacctmgr -nP show qos
-} | sort"""
+} | sed 's,gres/gpu count reported.*,none,' | sort"""
 LAYOUTS = "sinfo -hN -o '%N %z' | sort -u; scontrol show config | grep JobAcctGatherType"
 
 
@@ -163,7 +164,8 @@ class Walk:
         is_applied, messages = self.run(hosts)
         named = {}
         if not is_applied:
-            assert (queue(), on("head1", EVERYTHING)) == (jobs, everything), f"it failed halfway: {messages}"
+            changed = {*everything.splitlines()} ^ {*on("head1", EVERYTHING).splitlines()}
+            assert (queue(), changed) == (jobs, set()), f"it failed halfway, with {changed}: {messages}"
             lists = re.findall(r"\bjob ((?:\d[\w\[\]-]*(?:, )?)+)", messages)
             numbers = {re.match(r"\d+", each)[0] for text in lists for each in text.split(", ") if each}
             named = {number: (self.jobs[number], number in self.running) for number in numbers}
