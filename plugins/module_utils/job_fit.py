@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import grp
+import operator
 import pwd
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -145,6 +146,7 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
         "the features": lambda title, node: _meets(node.features, job.constraint),
         "the GPUs": lambda title, node: all(_count(key, node) >= n for key, n in job.gres_per_node.items()),
         "the cores": lambda title, node: min(node.cpus, most_cpus) >= job.cpus_per_node,
+        "the sockets, cores or threads": lambda title, node: all(map(operator.ge, node.layout, job.layout)),
         "the memory": lambda title, node: _usable_cpus(job, node) >= job.cpus_per_node,
         "TmpDisk": lambda title, node: node.disk >= job.disk,
         f"the reservation {job.reservation or ', '.join(sorted({*reserved.values()}))} on the nodes": (
@@ -190,9 +192,9 @@ def _meets(features: frozenset[str], constraint: str) -> bool:
 
     def fold(flat: str) -> str:
         result = True
-        for operator, name in re.findall(r"([&|,])([^&|,]+)", f"&{flat}"):
+        for sign, name in re.findall(r"([&|,])([^&|,]+)", f"&{flat}"):
             has = name == "<yes>" or name in features
-            result = (result or has) if operator == "|" else (result and has)
+            result = (result or has) if sign == "|" else (result and has)
         return "<yes>" if result else "<no>"
 
     text = re.sub(r"(\([^()]*\)|[^&|,\[\]()]+)\*\d+", "<yes>", constraint)

@@ -13,14 +13,15 @@ from .stored_policy import MEBIBYTES
 MOST_NAMED_JOBS = 20
 # Constraints and licences may hold any printable character.
 SEPARATOR = "\x1f"
+LAYOUT = ("Sockets", "Cores", "Threads")
 COLUMNS = (
     *("StateCompact", "Reason", "Partition", "NodeList", "ReqNodes", "ExcNodes", "UserName", "UserID"),
     *("Account", "QOS", "Reservation", "Licenses", "Feature", "TimeLimit", "MinTime", "MinCpus", "MinMemory"),
     *("MinTmpDisk", "NumTasks", "tres-alloc", "tres-per-node", "tres-per-socket", "tres-per-task"),
-    "tres-per-job",
+    *("tres-per-job", "cpus-per-tres", *LAYOUT),
 )
 # squeue tells neither whether a job has a largest number of nodes, nor what its memory is counted by.
-DETAILS = re.compile(r"(?m)^JobId=(\d+) .*? NumNodes=\d+(?:-(\d+))? NumCPUs=.*? MinMemory(CPU|Node)=")
+DETAILS = re.compile(r"(?m)^JobId=(\d+) .*? NumNodes=\d+(?:-(\d+))? NumCPUs=.*? MinMemory(CPU|Node|TRES)=")
 # By name and type. The type is empty for any.
 Gres = dict[tuple[str, str], int]
 
@@ -58,6 +59,8 @@ class Job:
     gres_in_all: Gres
     # As accounting counts it.
     tres: dict[str, int]
+    # The fewest sockets, cores in each, and threads in each of those.
+    layout: tuple[int, ...] = (0, 0, 0)
 
     @property
     def is_queued(self) -> bool:
@@ -138,6 +141,8 @@ def _job(ids: list[str], traits: str, most_nodes: str, memory_unit: str) -> Job:
     memory, is_per_cpu = amount(row["MinMemory"]), memory_unit == "CPU"
     per_task = read_gres(row["tres-per-task"])
     in_all = {key: count * max(amount(row["NumTasks"]), 1) for key, count in per_task.items()}
+    per_node = per_task | read_gres(row["tres-per-socket"]) | read_gres(row["tres-per-node"])
+    gpus = sum(count for (name, _), count in per_node.items() if name == "gpu") or 1
     return Job(
         ids=ids,
         state=row["StateCompact"],
@@ -157,11 +162,12 @@ def _job(ids: list[str], traits: str, most_nodes: str, memory_unit: str) -> Job:
         least_nodes=tres.get("node", 1),
         most_nodes=amount(most_nodes) or math.inf,
         cpus=tres.get("cpu", 1),
-        cpus_per_node=amount(row["MinCpus"]),
-        memory_per_node=0 if is_per_cpu else memory,
+        cpus_per_node=max(amount(row["MinCpus"]), gpus * sum(read_gres(row["cpus-per-tres"]).values())),
+        memory_per_node=0 if is_per_cpu else memory * (gpus if memory_unit == "TRES" else 1),
         memory_per_cpu=memory if is_per_cpu else 0,
         disk=amount(row["MinTmpDisk"]),
-        gres_per_node=per_task | read_gres(row["tres-per-socket"]) | read_gres(row["tres-per-node"]),
+        gres_per_node=per_node,
         gres_in_all=in_all | read_gres(row["tres-per-job"]),
         tres=tres,
+        layout=tuple(amount(row[name]) for name in LAYOUT),
     )

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +60,7 @@ def reason(folder, text, job):
             "the cores",
         ),
         ({"cpus": 20, "required": "node1"}, "overrides: {node1: {cpu: {cores: 4}}}", ""),
+        ({"layout": (0, 8, 0)}, "hardware: {box: {cpu: {cores: 4}}}", "the sockets, cores or threads of"),
         ({"cpus": 20}, "hardware: {box: {cpu: {cores: 4}}}", ""),
         ({"memory_per_node": 100_000}, "hardware: {box: {memory: 64G}}", "the memory of"),
         ({"qos": "low"}, "policy: {accounts: {sci: {qos: normal}}}", "taking the QOS low from alice"),
@@ -94,6 +96,17 @@ def test_job_that_fits_now_is_barred_by_just_these_edits(tmp_path, asks, change,
 )
 def test_gres_is_read_as_each_release_spells_it(text, gres):
     assert jobs.read_gres(text) == gres
+
+
+def test_what_a_job_asks_for_each_gpu_counts_for_its_node():
+    cells = dict.fromkeys(jobs.COLUMNS, "N/A") | {"UserID": "0", "Sockets": "*", "Cores": "2", "MinCpus": "1"}
+    cells |= {"MinMemory": "900M", "cpus-per-tres": "gres/gpu:3", "tres-per-node": "gres/gpu:2"}
+    answers = {
+        "squeue": jobs.SEPARATOR.join(["6", "6", *cells.values()]),
+        "scontrol": "JobId=6 JobName=wrap NumNodes=1-1 NumCPUs=6 MinCPUsNode=1 MinMemoryTRES=900M",
+    }
+    (job,) = jobs.read_jobs(SimpleNamespace(ask=lambda program, *_: answers[program]))
+    assert (job.cpus_per_node, job.memory_per_node, job.most_nodes, job.layout) == (6, 1800, 1, (0, 2, 0))
 
 
 def test_random_edits_have_values_for_each_key_that_they_draw():

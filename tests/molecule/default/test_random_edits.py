@@ -61,8 +61,10 @@ def drawn_job(site, draw, is_small):
         f"-L {draw.choice([*policy.licences, 'ansys'])}:{draw.choice((1, 2))}",
         f"--reservation={draw.choice([*policy.reservations, 'class'])}",
         f"-w {draw.choice(('cpu1', 'cpu2'))}",
-        draw.choice(("--gres=gpu:standin:1", "--gres=gpu:1", "--gpus=2")),
-        "" if is_small else draw.choice(("-N2", "-c2", "-n3", "-N1 -n2", "--array=0-2")),
+        draw.choice(("--gres=gpu:standin:1", "--gres=gpu:1", "--gpus=2", "--gres=gpu:2 --cpus-per-gpu=1")),
+        ""
+        if is_small
+        else draw.choice(("-N2", "-c2", "-n3", "-N1 -n2", "--array=0-2", "--cores-per-socket=2")),
     ]
     options = [
         f"-p {draw.choice(partitions or ['cpu'])}",
