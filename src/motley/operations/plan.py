@@ -12,7 +12,7 @@ from motley.engine.runs import require_real
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
 from motley.operations.outcome import HostOutcome
-from motley.operations.probe import Reading, probe, probing_evaluator
+from motley.operations.probe import Reading, held_gpus, probe, probing_evaluator
 
 DAEMON_VERBS = ("start ", "restart ", "reload ")
 KINDS = ("obstacles", "unread", "files", "daemons", "actions", "pending", "unknown")
@@ -23,6 +23,11 @@ def plan(
 ) -> dict[str, Any]:
     require_real(site)
     readings = probe(site, evaluator := probing_evaluator(site, 0, allowed), chosen, say)
+    if held := held_gpus(readings):
+        # The roles of a real run know of these, and leave their files as they are.
+        readings = probe(
+            site, probing_evaluator(site, 0, allowed, motley_gpu_changes={"held": held}), chosen, say
+        )
     controllers = [
         host.name
         for host in site.controllers

@@ -67,10 +67,16 @@ class Reading:
         return list(dict.fromkeys(plays))
 
 
+def held_gpus(readings: dict[str, Reading]) -> dict[str, Any]:
+    """The nodes that keep their old GPUs for now, each with those."""
+    results = (found.result for each in readings.values() for found in each.for_cluster)
+    return {node: kept for result in results for node, kept in result.get("held", {}).items()}
+
+
 def probing_evaluator(
-    site: Site, wait: int = 0, allowed: Sequence[str] = (), rolled: Sequence[str] = ()
+    site: Site, wait: int = 0, allowed: Sequence[str] = (), rolled: Sequence[str] = (), **registered: Any
 ) -> Evaluator:
-    return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, rolled)})
+    return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, rolled), **registered})
 
 
 def run_variables(wait: int, allowed: Sequence[str], rolled: Sequence[str]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from motley.model.rules.routes import needed_routers
 from motley.model.site import Host, Site
 from motley.operations.apply import apply_ahead, require_applied
 from motley.operations.locking import cluster_lock
-from motley.operations.probe import Reading, probe, probing_evaluator
+from motley.operations.probe import Reading, held_gpus, probe, probing_evaluator
 from motley.operations.reboot import reboot
 from motley.operations.upgrade import SlurmUpgrade
 from motley.waiting import is_met_within
@@ -112,12 +112,7 @@ class Roll:
 
     def _read(self, hosts: list[Host]) -> None:
         readings = probe(self._site, self._evaluator, hosts, self._say)
-        self._held = {
-            node
-            for each in readings.values()
-            for found in each.for_cluster
-            for node in found.result.get("held", ())
-        }
+        self._held = set(held_gpus(readings))
         self._readings |= {host.name: readings[host.name] for host in hosts}
         if problems := [
             f"{name}: {text}"

@@ -184,6 +184,8 @@ def test_mig_waits_for_the_running_job_and_outlives_a_reboot(draft):
                 False,
                 "gpu:standin:2",
             )
+            report = draft.report("plan", "head1,gpu1")
+            assert (report["files"], report["daemons"], bool(report["pending"])) == ([], [], True)
         assert "the controller too" in draft.apply("gpu1")["gpu1"]["pending"][0]
         assert "cut /dev/nvidia0 into 1g.5gb+me, 3g.20gb" in draft.apply("head1,gpu1")["gpu1"]["changes"]
         execute("podman", "restart", "--time=0", container("gpu1"))
