@@ -15,6 +15,7 @@ from .offer import Node, Offer, Partition
 from .stored_policy import Fields, ancestors
 
 Expand = Callable[[str], set[str]]
+Demand = Callable[[str, Node], bool]
 JOB_COUNTS = ("grpjobs", "maxjobs", "maxjobsperuser", "maxjobsperaccount")
 
 
@@ -34,6 +35,20 @@ def misfit(job: Job, offer: Offer, expand: Expand) -> str:
             return ""
         reasons.append(found[0])
     return " and ".join(dict.fromkeys(reasons))
+
+
+def could_get(job: Job, node: str, offer: Offer, expand: Expand) -> bool:
+    """Whether Slurm may give the job this node."""
+    if required := expand(job.required):
+        # It gets others only if those that it names may be too few.
+        is_bound = len(required) >= min(job.most_nodes, max(job.least_nodes, job.cpus))
+        if node in required or is_bound:
+            return node in required
+    return any(
+        all(is_met(node, offer.nodes[node]) for is_met in _demands(job, partition, offer, expand).values())
+        for partition in map(offer.partitions.get, job.partitions)
+        if partition and node in partition.nodes
+    )
 
 
 def _licence_misfits(job: Job, offer: Offer) -> Iterator[str]:
@@ -130,20 +145,19 @@ def _reservation_misfits(job: Job, offer: Offer) -> Iterator[str]:
             yield f"taking the reservation {job.reservation} from {job.user}"
 
 
-def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator[str]:
-    """Takes one demand after another, to name the first that too few nodes meet."""
-    partition, required, excluded = offer.partitions[name], expand(job.required), expand(job.excluded)
-    own = offer.reservations.get(job.reservation)
+def _demands(job: Job, partition: Partition, offer: Offer, expand: Expand) -> dict[str, Demand]:
+    """What it asks of each of its nodes."""
+    own, excluded = offer.reservations.get(job.reservation), expand(job.excluded)
     reserved = {
         node: title
         for title, each in offer.reservations.items()
         if each is not own and (job.minutes or partition.minutes) > each.gap
         for node in each.nodes & partition.nodes
     }
-    most_cpus = partition.cpus_per_node
-    demands: dict[str, Callable[[str, Node], bool]] = {
+    most_cpus, features = partition.cpus_per_node, f"the features ({job.constraint})"
+    return {
         "the nodes": lambda title, node: title not in excluded,
-        "the features": lambda title, node: _meets(node.features, job.constraint),
+        features: lambda title, node: _meets(node.features, job.constraint),
         "the GPUs": lambda title, node: all(_count(key, node) >= n for key, n in job.gres_per_node.items()),
         "the cores": lambda title, node: min(node.cpus, most_cpus) >= job.cpus_per_node,
         "the sockets, cores or threads": lambda title, node: all(map(operator.ge, node.layout, job.layout)),
@@ -153,8 +167,14 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
             lambda title, node: title not in reserved and (not own or title in own.nodes)
         ),
     }
+
+
+def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator[str]:
+    """Takes one demand after another, to name the first that too few nodes meet."""
+    partition, required = offer.partitions[name], expand(job.required)
     nodes = {title: offer.nodes[title] for title in partition.nodes if title in offer.nodes}
-    for what, is_met in demands.items():
+    most_cpus = partition.cpus_per_node
+    for what, is_met in _demands(job, partition, offer, expand).items():
         nodes = {title: node for title, node in nodes.items() if is_met(title, node)}
         if len(nodes) < job.least_nodes or not required <= nodes.keys():
             yield f"{what} of the partition {name}"
@@ -167,7 +187,7 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
 
     counted = re.findall(r"(\([^()]*\)|[^&|,\[\]()]+)\*(\d+)", job.constraint)
     lacks = {
-        "the features": any(
+        f"the features ({job.constraint})": any(
             sum(_meets(node.features, term) for node in nodes.values()) < int(n) for term, n in counted
         ),
         "the GPUs": any(best(partial(_count, key)) < n for key, n in job.gres_in_all.items()),

@@ -53,6 +53,24 @@ def _ending_exports(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[st
             )
 
 
+def leaving_mounts(ledger: Ledger, wanted: list[dict[str, Any]]) -> list[str]:
+    """The folders that a run of the site would unmount."""
+    live, kept = live_mounts(), {each["path"] for each in wanted}
+    of_others = {
+        unit for claims in ledger.roles.values() if claims["origin"] == "alone" for unit in claims["mounts"]
+    }
+    dropped = {
+        unit: each["path"] for unit, each in ledger.mounts.items() if each["path"] in live.keys() - kept
+    }
+    return sorted(
+        path for unit, path in dropped.items() if unit not in of_others and _is_own(ledger, unit, path)
+    )
+
+
+def _is_own(ledger: Ledger, unit: str, path: str) -> bool:
+    return not was_there(ledger, unit) and not _is_in_fstab(path)
+
+
 def _taken_folders(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[str]:
     """Folders on which something else is mounted. systemd would call the share's unit active."""
     live = live_mounts()
@@ -100,7 +118,7 @@ def release_mounts(
         path, file = mount["path"], f"{UNITS}/{unit}"
         if unit in wanted or ledger.files.get(file, role) != role:
             continue
-        if path in live and not was_there(ledger, unit) and not _is_in_fstab(path):
+        if path in live and _is_own(ledger, unit, path):
             if why := why_not or _why_busy(path, live.keys() - unmounted):
                 run.pending.append(f"unmounting {path} waits, as {why}")
                 continue

@@ -11,11 +11,12 @@ from typing import Any
 from ..module_utils.accounts import id_clashes
 from ..module_utils.firewalld import firewalld_problems
 from ..module_utils.host import HostError, Run
+from ..module_utils.job_folders import stranded_jobs
 from ..module_utils.job_guards import key_problems, moved_foundations
 from ..module_utils.leaving_users import user_problems
 from ..module_utils.ledger import Ledger
 from ..module_utils.module import serve
-from ..module_utils.mounts import live_mounts, mount_problems
+from ..module_utils.mounts import leaving_mounts, live_mounts, mount_problems
 from ..module_utils.obstacles import site_transition
 from ..module_utils.packages import installed_versions
 from ..module_utils.releases import recorded, recorded_archive, stops_between
@@ -35,6 +36,7 @@ options:
   os: {description: The OS and its major version., type: str, required: true}
   arch: {description: The architecture; empty for any., type: str, default: ""}
   hostname: {description: The name that the host must already have; empty for any., type: str, default: ""}
+  node: {description: Its name in Slurm if it is a compute node., type: str, default: ""}
   users: {description: Users with C(name) and C(uid)., type: list, elements: dict, default: []}
   groups: {description: Groups with C(name) and C(gid)., type: list, elements: dict, default: []}
   mounts: {description: Folders that are to be mounted., type: list, elements: dict, default: []}
@@ -61,6 +63,7 @@ ARGUMENTS = {
     "os": {"type": "str", "required": True},
     "arch": {"type": "str", "default": ""},
     "hostname": {"type": "str", "default": ""},
+    "node": {"type": "str", "default": ""},
     "users": {"type": "list", "elements": "dict", "default": []},
     "groups": {"type": "list", "elements": "dict", "default": []},
     "mounts": {"type": "list", "elements": "dict", "default": []},
@@ -126,6 +129,8 @@ def slurm_problems(ledger: Ledger, slurm: Slurm, installed: str, wanted: dict[st
         yield from maker_problems(stated.get("origin", "distribution"))
     if running and wanted["key_digest"] is not None:
         yield from key_problems(slurm, ledger, wanted["key_digest"])
+    if wanted["node"] and (leaving := leaving_mounts(ledger, wanted["mounts"])):
+        yield from stranded_jobs(slurm, wanted["node"], leaving, live_mounts().keys() - leaving)
     if wanted["kept"]:
         yield from job_problems(ledger, slurm, wanted, "slurmctld" in running)
 

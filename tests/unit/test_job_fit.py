@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.motley.hpc.plugins.module_utils import jobs, policy_difference
-from ansible_collections.motley.hpc.plugins.module_utils.job_fit import misfit
+from ansible_collections.motley.hpc.plugins.module_utils.job_fit import could_get, misfit
+from ansible_collections.motley.hpc.plugins.module_utils.job_folders import users_of
 from ansible_collections.motley.hpc.plugins.module_utils.offer import wanted_offer
 from ansible_collections.motley.hpc.plugins.module_utils.policy_plan import NEW_DATABASE, PolicyPlan
 from edits import drawn_keys
@@ -47,9 +48,9 @@ def reason(folder, text, job):
         ({}, "partitions: {main: {slurm: {DenyAccounts: sci}}}", "DenyAccounts of the partition main"),
         ({"least_nodes": 3}, "partitions: {main: {exclude: node1}}", "the nodes of the partition main"),
         ({"licences": {"ansys": 3}}, "policy: {licences: {ansys: 2}}", "the count of the licence ansys"),
-        ({"constraint": "fat"}, "overrides: {node3: {features: []}}", "the features of the partition main"),
+        ({"constraint": "fat"}, "overrides: {node3: {features: []}}", "features (fat) of the partition main"),
         ({"constraint": "x86_64&(fat|box)"}, "overrides: {node3: {features: []}}", ""),
-        ({"constraint": "[fat*1&box*1]"}, "overrides: {node3: {features: []}}", "the features of"),
+        ({"constraint": "[fat*1&box*1]"}, "overrides: {node3: {features: []}}", "the features (["),
         ({"gres_per_node": {("gpu", "a100"): 1}}, "overrides: {node3: {gpus: {type: h100}}}", "the GPUs of"),
         ({"gres_per_node": {("gpu", ""): 2}}, "overrides: {node3: {gpus: {type: h100}}}", ""),
         ({"gres_in_all": {("gpu", ""): 2}}, "overrides: {node3: {gpus: {count: 1}}}", "the GPUs of"),
@@ -81,6 +82,43 @@ def test_job_that_fits_now_is_barred_by_just_these_edits(tmp_path, asks, change,
     assert reason(tmp_path, SITE, job) == ""
     found = reason(tmp_path, tiny_with(change, SITE), job)
     assert (told in found, bool(found)) == (True, bool(told)), found
+
+
+@pytest.mark.parametrize(
+    ("asks", "nodes"),
+    [
+        ({}, "node[1-3]"),
+        ({"excluded": "node2"}, "node[1,3]"),
+        ({"required": "node2"}, "node2"),
+        ({"required": "node2", "least_nodes": 2}, "node[1-3]"),
+        ({"constraint": "fat"}, "node3"),
+        ({"gres_per_node": {("gpu", ""): 1}}, "node3"),
+    ],
+)
+def test_nodes_that_a_job_could_get(tmp_path, asks, nodes):
+    offer = wanted_offer(SITE_TABLES["kept"](load(tmp_path, SITE)))
+    job, names = replace(PLAIN, **asks), [*Hostlist.parse("node[1-3]")]
+    found = [name for name in names if could_get(job, name, offer, lambda text: {*Hostlist.parse(text)})]
+    assert found == [*Hostlist.parse(nodes)]
+
+
+@pytest.mark.parametrize(
+    ("folder", "output", "is_stranded"),
+    [
+        ("/scratch", "/dev/null", True),
+        ("/scratch/a\nb", "out", True),
+        ("/home/a", "/scratch/a/out", True),
+        ("/", "scratch/out", True),
+        ("/home/a", "scratch/out", False),
+        ("/scratch2", "out", False),
+        ("/scratch/inner/a", "out", False),
+    ],
+)
+def test_job_needs_the_share_that_has_its_folder_or_output(folder, output, is_stranded):
+    rows = (("6", "/home/a", "/dev/null", "", ""), ("7", folder, "/dev/null", output, ""))
+    listing = "".join(jobs.SEPARATOR.join((*row, "\n")) for row in rows)
+    found = users_of(listing, ["/scratch"], ["/", "/home", "/scratch/inner"])
+    assert found == ({"/scratch": ["7"]} if is_stranded else {})
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@
     os: "{{ preflight_os }}"
     arch: "{{ preflight_arch }}"
     hostname: "{{ preflight_hostname }}"
+    node: "{{ inventory_hostname if 'motley_slurmd' in group_names else '' }}"
     users: "{{ preflight_users + preflight_accounts }}"
     groups: "{{ preflight_groups + preflight_accounts }}"
     mounts: "{{ preflight_mounts }}"

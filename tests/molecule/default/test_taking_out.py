@@ -7,7 +7,19 @@ import pytest
 import yaml
 
 from every_role import EVERY_ROLE, write_its_files
-from in_lab import Draft, as_alice, attempt, node_field, on, restore, run, running_job, told, wait_until_idle
+from in_lab import (
+    Draft,
+    as_alice,
+    attempt,
+    held_job,
+    node_field,
+    on,
+    restore,
+    run,
+    running_job,
+    told,
+    wait_until_idle,
+)
 from motley.engine.evaluate import Evaluator
 from motley.engine.paths import ROLES
 from motley.engine.remote import Step, run_steps
@@ -96,6 +108,28 @@ def test_job_keeps_its_share_and_package_and_plain_ansible_takes_them_afterwards
         result = run("ansible-playbook", "-i", plain.site.file, "motley.hpc.site", "-l", f"localhost,{HOST}")
         assert result.returncode == 0, result.stdout + result.stderr
         require_same(before)
+
+
+@pytest.mark.long
+def test_queued_jobs_that_work_in_a_share_are_in_the_way_of_dropping_it(draft, tmp_path):
+    plain = Draft(tmp_path / "plain")
+    add_package_file_and_share(draft)
+    with restored(HOST):
+        draft.apply(HOST)
+        with (
+            held_job("--chdir=/scratch --nodelist=cpu1"),
+            held_job("--chdir=/scratch --gres=gpu:1"),
+            held_job(),
+        ):
+            with (
+                held_job("--chdir=/scratch/run -p cpu") as working,
+                held_job("--array=1-3 --error=/scratch/%a.err -p cpu") as writing,
+            ):
+                (obstacle,) = plain.report("plan", HOST, 1)["obstacles"]
+                assert f"from the queued job {working}, {writing}_[1-3];" in obstacle["text"]
+                assert obstacle["text"] in plain.apply(HOST, 1)[HOST]["message"]
+                assert on(HOST, "cat /scratch/data") == "kept"
+            assert "unmount /scratch" in plain.apply(HOST)[HOST]["changes"]
 
 
 @pytest.mark.long
