@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from motley.engine.site_versions import Version, head_of, site_files, stamp, unseen_files
+from motley.engine.site_versions import Version, following, stamp, unseen_files
 from motley.model.load import load_site
 from sites import TINY, write
 
@@ -36,14 +36,14 @@ def edit(folder, words):
 class Cluster:
     last = Version()
 
-    def apply(self, folder):
-        assert self.unseen(folder) == []
+    def apply(self, folder, by="me"):
+        assert self.unseen(folder, by) == []
         site = load_site(folder / "cluster.yml")
-        self.last = Version(site_files(site, self.last), *head_of(site))
+        self.last = following(site, self.last, by)
         stamp(site, self.last)
 
-    def unseen(self, folder):
-        return unseen_files(load_site(folder / "cluster.yml"), self.last)
+    def unseen(self, folder, by="me"):
+        return unseen_files(load_site(folder / "cluster.yml"), self.last, by)
 
 
 @pytest.fixture
@@ -91,6 +91,18 @@ def test_edit_can_be_taken_back_but_an_older_file_not_put_in_its_place(cluster, 
     assert cluster.unseen(mine) == ["cluster.yml"]
 
 
+def test_older_file_with_a_new_date_does_not_undo_a_colleagues_edit_of_the_same_folder(cluster, copies):
+    shared, _ = copies
+    edit(shared, "theirs")
+    cluster.apply(shared, by="colleague")
+    edit(shared, "mine")
+    cluster.apply(shared)
+    edit(shared, "first")
+    assert cluster.unseen(shared) == ["cluster.yml"]
+    edit(shared, "theirs")
+    assert cluster.unseen(shared) == []
+
+
 @pytest.mark.parametrize("name", ["group_vars/all.yml", "secrets/munge_key", "roles/own/tasks/main.yml"])
 def test_file_that_was_added_or_deleted_counts(cluster, copies, tmp_path, name):
     mine, theirs = copies
@@ -121,7 +133,7 @@ def test_older_commit_is_refused_in_the_same_folder_and_a_revert_is_not(cluster,
     _, theirs = clones
     edit(theirs, "second")
     commit(theirs)
-    cluster.apply(theirs)
+    cluster.apply(theirs, by="colleague")
     git(theirs, "checkout", "HEAD~")
     os.utime(theirs / "cluster.yml", (time := next(clock), time))
     assert cluster.unseen(theirs) == ["cluster.yml"]

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 from motley.derive.slurm import cluster_settings
 from motley.engine.lock import LoginOf, who_is_running
 from motley.engine.remote import AT_ONCE, Login, Unanswered, ask
-from motley.engine.site_versions import Version, head_of, is_shallow, site_files, stamp, unseen_files
+from motley.engine.site_versions import Version, following, is_shallow, stamp, unseen_files
 from motley.model.hostlist import brief
 from motley.model.mistakes import BadInput, suggest
 from motley.model.site import Site
@@ -67,9 +66,7 @@ class Admission:
 
     def record(self) -> None:
         """Once nothing stands in the way, and before anything changes."""
-        if (files := site_files(self._site, self._last)) != self._last.files:
-            now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
-            self._last = Version(files, *head_of(self._site), self._last.serial + 1, who_is_running(), now)
+        self._last = following(self._site, self._last, who_is_running())
         for name in (name for name, version in self._versions.items() if version != self._last):
             ask(
                 self._login_of(name), "sh", "-c", WRITE, stdin=json.dumps({"format": 1, **asdict(self._last)})
@@ -80,10 +77,14 @@ class Admission:
     def _older_site(self) -> Iterator[str]:
         for name in (name for name, version in self._versions.items() if version is None):
             yield f"{RECORD} on {name} is damaged; if this site is the newest, `apply --allow older-site`"
-        if unseen := unseen_files(self._site, self._last):
+        if unseen := unseen_files(self._site, self._last, who_is_running()):
+            commit = self._last.commit[:10]
             fetch = (
-                "fetch the whole history of this shallow clone" if is_shallow(self._site) else "bring that in"
+                f"pull what they applied on the commit {commit}"
+                if commit
+                else "start from a copy of their folder"
             )
+            fetch = "fetch the whole history of this shallow clone" if is_shallow(self._site) else fetch
             yield (
                 f"{self._last.by} applied another {', '.join(unseen[:5])} at {self._last.at}, "
                 f"and this copy of the site would undo it; {fetch}, "

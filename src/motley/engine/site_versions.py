@@ -5,6 +5,7 @@ import json
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ FOLDERS = ("discovered", "group_vars", "host_vars", "roles")
 STAMP = Path(".motley/seen.json")
 # As git names a file that is not there.
 ABSENT = "0" * 40
+MOST_REPLACED = 500
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Version:
     serial: int = 0
     by: str = ""
     at: str = ""
+    # By content id and path, oldest first: who applied something else in its place.
+    replaced: dict[str, str] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
@@ -54,12 +58,23 @@ def site_files(site: Site, last: Version) -> dict[str, str]:
     return {name: ABSENT for name in last.files if not (site.folder / name).exists()} | found
 
 
-def unseen_files(site: Site, last: Version) -> list[str]:
+def following(site: Site, last: Version, by: str) -> Version:
+    """The version to record when this copy is applied."""
+    if (files := site_files(site, last)) == last.files and not _was_changed_and_reverted(site, last):
+        return last
+    now = {f"{content} {name}": by for name, content in last.files.items() if files.get(name) != content}
+    earlier = [each for each in last.replaced.items() if each[0] not in now]
+    replaced, at = dict([*earlier, *now.items()][-MOST_REPLACED:]), f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    return Version(files, *head_of(site), last.serial + 1, by, at, replaced)
+
+
+def unseen_files(site: Site, last: Version, by: str) -> list[str]:
     """Those that differ from the last version, and did not get here by an edit of it."""
     own = site_files(site, last)
     differing = [name for name, content in last.files.items() if own.get(name) != content]
-    if not differing or _has_stamp(site, last):
-        return []
+    if differing and _has_stamp(site, last):
+        # An older file that is copied here gets a new date. Only one's own edit can be taken back.
+        differing = [name for name in differing if last.replaced.get(f"{own.get(name)} {name}", by) != by]
     return [name for name in differing if not _is_in_history(site, last, name)]
 
 
@@ -110,6 +125,12 @@ def _is_in_history(site: Site, last: Version, name: str) -> bool:
         if words[3:4] == [content] and time >= last.committed:
             return True
     return False
+
+
+def _was_changed_and_reverted(site: Site, last: Version) -> bool:
+    """A clone from between the two commits is then older than this one."""
+    since = f"{last.commit}..HEAD"
+    return _descends_from(site, last.commit) and bool(_git(site, "rev-list", "-1", since, "--", *last.files))
 
 
 def _descends_from(site: Site, commit: str) -> bool:
