@@ -10,6 +10,28 @@ from ansible_collections.motley.hpc.roles.backup.files.settle import (
     judge,
     tasks_of,
 )
+from motley.readers.node_jobs import read_node_jobs
+
+PROCESSES = """\
+    1     0     0 /sbin/init
+   20     1     0 slurmstepd: [1.extern]
+   21    20     0 sleep 100000000
+   22     1     0 slurmstepd: [1.batch]
+   30     1     0 slurmstepd: [2.batch]
+   31    30  2001 /bin/sh /var/spool/slurmd/job00002/slurm_script
+   40     1     0 slurmstepd: [3.extern]
+   41    40     0 sleep 100000000
+   42     9  2001 -bash
+   50     9  2001 slurmstepd: [4.batch]
+/proc/20/cgroup:/job_1/
+/proc/21/cgroup:/job_1/
+/proc/22/cgroup:/job_1/
+/proc/42/cgroup:/job_3/
+"""
+
+
+def test_job_is_at_work_while_it_has_a_process_or_an_adopted_login():
+    assert read_node_jobs(PROCESSES) == ({"1", "2", "3"}, {"2", "3"})
 
 
 @pytest.mark.parametrize(

@@ -290,7 +290,8 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
         # On a node that did not answer, a held job goes on running. If it is gone, Slurm requeues it held.
         held = {job.name for job in left if job.name in ended}
         held |= doubtful - {job.name for job in queue if job.is_held}
-        marker["held"] = sorted({*marker.get("held", ()), *held})
+        # One that was held at the backup keeps that hold, but may have been released and run since.
+        marker["held"] = sorted({*marker.get("held", ()), *held, *doubtful})
         marker["ended"] = sorted({*marker.get("ended", ()), *ended})
         save(state, marker)
         slurm.for_jobs(["scontrol", "uhold"], held)
@@ -306,7 +307,7 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
             )
     told = {key: folded(marker[key]) for key in ("held", "ended")}
     save(state, marker | told | {"phase": "settled"})
-    print(f"Job ids go on above {marker['first_id']}.", *(f"{key}: {' '.join(told[key])}." for key in told))
+    print(f"Job ids go on from {marker['first_id']}.", *(f"{key}: {' '.join(told[key])}." for key in told))
 
 
 def save(state: Path, marker: dict[str, Any]) -> None:

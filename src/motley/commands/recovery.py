@@ -53,7 +53,7 @@ def restore(
         print(f"The site has its {', '.join(report['secrets'])} again")
     if not (jobs := report["jobs"]):
         return
-    print(f"Job ids go on above {jobs['first_id']}, so none is used twice")
+    print(f"Job ids go on from {jobs['first_id']}, so none is used twice")
     if jobs["ended"]:
         print(f"Taken out of the queue, as they have ended: job {', '.join(jobs['ended'])}")
     if jobs["held"]:

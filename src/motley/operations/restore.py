@@ -25,6 +25,7 @@ from motley.operations.host_keys import renew_host_key
 from motley.operations.locking import cluster_lock
 from motley.operations.probe import probing_evaluator
 from motley.readers.backups import BackupFile, read_backups
+from motley.readers.node_jobs import ASK_NODE_JOBS, NodeJobs, read_node_jobs
 from motley.waiting import wait_until
 
 # The first play that starts a daemon of Slurm's.
@@ -62,9 +63,11 @@ def restore(
                 f"{holders[missing[0]]} has no {missing[0]}, and neither has {path}; give a folder with both"
             )
         on_nodes = _jobs_on_nodes(site, evaluator) if "state" in wanted else {}
-        alive = {job for jobs in on_nodes.values() for job in jobs}
+        alive = {job for each in on_nodes.values() for job in each.known}
         if alive and not is_forced:
-            _require_no_newer_jobs(alive, sources["state"])
+            _require_no_newer_jobs(
+                {job for each in on_nodes.values() for job in each.at_work}, sources["state"]
+            )
         for part in wanted:
             _step(logins[part], "begin", part)
         for part in wanted:
@@ -119,13 +122,12 @@ def _step(login: Login, *words: str, stdin: str = "") -> Any:
     )
 
 
-def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> dict[str, list[str]]:
+def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> dict[str, NodeJobs]:
     """Of those that answer."""
 
-    def jobs_on(login: Login) -> list[str] | None:
+    def jobs_on(login: Login) -> NodeJobs | None:
         with suppress(Unanswered):
-            listing = ask(login, "sh", "-c", "ps -C slurmstepd -o args=; [ $? -le 1 ]")
-            return re.findall(r"(?m)^slurmstepd: \[(\d+)\.", listing)
+            return read_node_jobs(ask(login, "sh", "-c", ASK_NODE_JOBS))
         return None
 
     nodes = [host.name for host in site.with_role("compute") if host.profile.is_in_service]
@@ -134,8 +136,8 @@ def _jobs_on_nodes(site: Site, evaluator: Evaluator) -> dict[str, list[str]]:
         return {name: jobs for name, jobs in found if jobs is not None}
 
 
-def _require_no_newer_jobs(alive: set[str], file: BackupFile) -> None:
-    if newer := sorted(alive.difference(file.running), key=int):
+def _require_no_newer_jobs(at_work: set[str], file: BackupFile) -> None:
+    if newer := sorted(at_work.difference(file.running), key=int):
         raise Failure(
             f"job {', '.join(newer)} started after the backup of {file.made}, and Slurm would end it; "
             "let it finish, or give --force"

@@ -119,7 +119,7 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
         assert sorted(report["restored"]) == ["database", "state"]
 
         # The restored accounting cannot tell that they have run.
-        assert {first, second} <= {*report["jobs"]["held"]}
+        assert {first, second, held} <= {*report["jobs"]["held"]}
         assert next_job_on_cpu2() > int(newer) + 1000
         assert [job_field(job, "State") for job in (first, second)] == ["PENDING"] * 2
         assert as_alice(f"cat ran-{second}") == "once"
@@ -141,11 +141,17 @@ def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
     wait_until(lambda: on("head1", f"sacct -nX --jobs={after}"), "their records")
     draft.report("backup", flags=["--out", tmp_path / "out"])
     let_run(first, second)
-    newer = as_alice("srun printenv SLURM_JOB_ID")
+    script = "touch began-$SLURM_JOB_ID; until [ -e go-$SLURM_JOB_ID ]; do sleep 0.2; done"
+    newer = as_alice(f"sbatch --parsable --nodelist=cpu1 --output=/dev/null --wrap '{script}'")
+    wait_until(lambda: as_alice(f"find . -name began-{newer}"), "the newer job")
     for host in ("head2", "head1"):
         on(host, "systemctl stop slurmctld")
+    # It ends with nobody to tell, so its slurmstepd stays.
+    as_alice(f"touch go-{newer}")
+    wait_until(lambda: attempt("cpu1", "pgrep -f 'slurm_scrip[t]'").returncode, "it to end")
     on("head1", "rm -r /vault/state/*")
     assert "`motley restore`" in draft.apply("head1", 1)["head1"]["message"]
+    assert "`motley restore`" in draft.report("status", status=1)["error"]
 
     report = draft.report("restore", flags=["--backup", tmp_path / "out"])
     assert (report["kept"], report["jobs"]["held"]) == (["database"], [])
