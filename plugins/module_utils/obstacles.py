@@ -22,6 +22,7 @@ from .services import unit_status
 from .slurm import Slurm
 
 ENDS, WAITS = "{} would end job {}", "{} would leave job {} waiting for ever"
+CURE = "have the owner change or cancel each such job"
 # Of the owners of jobs, those who are to be locked out, with their names.
 LeavingUsers = Callable[[set[int]], dict[int, str]]
 
@@ -103,9 +104,9 @@ class Transition:
         yield from self.refusals
         for each in self.obstacles():
             if not each.ends_by_itself:
-                yield f"{each.sentence}, which cannot start first; change or cancel it"
+                yield f"{each.sentence}; `--wait` is no help while a job cannot start, so {CURE}"
             elif not may_wait:
-                yield f"{each.sentence}; `apply --wait 12h` waits for it, or change or cancel it"
+                yield f"{each.sentence}; wait with `apply --wait 12h`, or {CURE}"
 
     def _node_losses(self, job: Job, used: set[str], expand: Callable[[str], set[str]]) -> Iterator[str]:
         if job.is_queued:
@@ -121,7 +122,8 @@ class Transition:
         def is_removed(kind: str, name: str) -> bool:
             return name in self.before.policy.get(kind, ()) and name not in self.after.policy[kind]
 
-        yield from (f"removing {name}" for name in job.partitions if name in self.closed_partitions)
+        closed = (name for name in job.partitions if name in self.closed_partitions)
+        yield from (f"removing the partition {name}" for name in closed)
         if job.state == "CG":
             return
         gone = self.before.all_licences.keys() - self.after.all_licences.keys()

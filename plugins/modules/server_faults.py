@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, output_of
-from ..module_utils.interruptions import CLOSED, PAUSED, partitions_in
+from ..module_utils.interruptions import CLOSED, PAUSED, ROLLING, emptied_nodes, partitions_in
 from ..module_utils.ledger import Ledger
 from ..module_utils.members import uncleaned
 from ..module_utils.module import serve
 from ..module_utils.records import read_record
 from ..module_utils.run_lock import lock_holder
+from ..module_utils.saved_state import lost_state
 from ..module_utils.services import read_ahead, unit_status
 from ..module_utils.slurm import Slurm
 
@@ -63,9 +64,15 @@ def leftovers(slurm: Slurm, state_dir: str) -> Iterator[Fault]:
     cause, hint = (f"by {who}", "") if holder else ("by a run that was cut short", "; `apply` mends it")
     if PAUSED.exists():
         yield "paused", "", f"jobs are suspended and partitions stopped for a new munge key, {cause}{hint}"
-    if closed := read_record(CLOSED).get("partitions") if slurm.is_running() else None:
+    is_running = slurm.is_running()
+    if is_running and (closed := read_record(CLOSED).get("partitions")):
         for name in sorted({*closed}.intersection(partitions_in(slurm, "drain"))):
             yield "closed", "", f"the partition {name} was closed to new jobs {cause}{hint}"
+    if is_running and not holder:
+        for name in emptied_nodes(slurm):
+            yield "unfinished", name, "`apply --wait` has ended; `apply` again, with the edit or without it"
+    for name in read_record(ROLLING) if not holder else ():
+        yield "unfinished", name, "a roll stopped before it was done here; run `roll` again"
     if (
         not holder
         and not attempt(
@@ -81,6 +88,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         faults += unit_faults()
         if stated := params["slurm"]:
             slurm = Slurm(stated["prefix"], stated["conf_dir"])
+            faults += (("lost", "", why) for why in lost_state(slurm, Ledger(True), stated["state_dir"]))
             faults += leftovers(slurm, stated["state_dir"])
             faults += database_faults(slurm) if params["has_database"] else ()
     except HostError as error:

@@ -6,13 +6,13 @@ import time
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.interruptions import CLOSED, partitions_in
+from ..module_utils.interruptions import CLOSED, EMPTYING, partitions_in
 from ..module_utils.members import UNCLEANED, known_members, note_uncleaned, uncleaned
 from ..module_utils.module import serve
 from ..module_utils.obstacles import Transition, site_transition
 from ..module_utils.records import read_record, remove_record, write_record
 from ..module_utils.run_lock import lock_holder
-from ..module_utils.slurm import OFFLINE_MARK, Slurm
+from ..module_utils.slurm import Slurm
 
 DOCUMENTATION = """
 module: slurm_removals
@@ -58,8 +58,7 @@ def empty(run: Run, change: Transition, seconds: int) -> None:
         if state.startswith(("drain", "down", "fail"))
     }
     if (nodes := ",".join(sorted(change.emptied_nodes.keys() - out))) and run.change(f"drain {nodes}"):
-        reason = f"reason={OFFLINE_MARK}it is being removed or changed"
-        slurm.ask("scontrol", "update", f"nodename={nodes}", "state=drain", reason)
+        slurm.ask("scontrol", "update", f"nodename={nodes}", "state=drain", f"reason={EMPTYING}")
     close(run, slurm, change.closed_partitions)
     try:
         if not run.check_mode:

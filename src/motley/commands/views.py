@@ -133,7 +133,8 @@ def print_status(status: dict[str, Any]) -> None:
     for each in faults[:MOST_FAULTS]:
         print(f"{each['state']} {each['hosts']}: {each['reason']}")
     if not 0 < len(faults) <= MOST_FAULTS:
-        print(f"and {len(faults) - MOST_FAULTS} more; --json has all" if faults else "No faults.")
+        none = "No faults in Slurm or on the servers. `plan` also reads each node."
+        print(f"and {len(faults) - MOST_FAULTS} more; --json has all" if faults else none)
 
 
 def print_built(report: dict[str, Any]) -> None:

@@ -81,7 +81,7 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str]]:
         yield from (("pending", text, "") for text in result["pending"])
         if not finding.module:
             yield "unknown", f"{finding.play}: cannot be foreseen, and run every time", ""
-        elif result.get("failed"):
+        elif result.get("failed") and result["msg"] not in reading.problems:
             # An earlier change may be just what it lacks.
             yield (
                 "unknown" if has_changed and finding.role else "obstacles",

@@ -48,15 +48,17 @@ def read_status(site: Site) -> dict[str, Any]:
             raise Failure(f"{host.name}: {why}") from None
 
     def ask_controllers() -> str:
-        faults = []
+        failures = []
         for host in (host for host in site.controllers if host.profile.is_in_service):
             try:
                 return ask(host, ASK_SLURM, scheduler.prefix, scheduler.conf_dir)
             except Failure as failure:
-                faults.append(str(failure))
-        raise Failure("\n".join(["Slurm could not be asked.", *faults]))
+                failures.append(str(failure))
+        causes = (f"{state} {name}: {why}" for state, name, why in faults if state != "unreachable")
+        raise Failure("\n".join(["Slurm could not be asked.", *failures, *causes]))
 
-    slurm, metrics, faults = ask_controllers(), {}, _server_faults(site, evaluator)
+    faults = _server_faults(site, evaluator)
+    slurm, metrics = ask_controllers(), {}
     if (server := monitor(site)) and server.profile.is_in_service:
         try:
             metrics = read_ganglia(ask(server, ASK_GANGLIA))

@@ -59,7 +59,7 @@ def test_removing_what_a_job_uses_is_refused(draft):
     del draft.data["partitions"]["cpu"]
     with running_job("--partition=cpu") as job:
         head = draft.apply("head1", status=1)["head1"]
-        assert f"removing cpu would end job {job}" in head["message"]
+        assert f"removing the partition cpu would end job {job}" in head["message"]
         assert job_field(job, "State") == "RUNNING"
 
 

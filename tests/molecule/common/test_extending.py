@@ -80,7 +80,7 @@ def test_queued_job_that_names_a_removed_node_is_not_waited_for(draft):
     draft.data["groups"]["cpu"]["hosts"] = "cpu1"
     with held_job("--nodelist=cpu2") as job:
         message = draft.apply("head1", status=1, flags=["--wait", "1h"])["head1"]["message"]
-    assert f"would end job {job}, which cannot start first" in message
+    assert f"would end job {job}; `--wait` is no help" in message
     wait_until_idle("cpu2")
 
 

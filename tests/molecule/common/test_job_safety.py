@@ -91,6 +91,16 @@ def test_other_cores_wait_for_the_nodes_job(draft):
     restore("head,cpu")
 
 
+@pytest.mark.long
+def test_node_that_a_wait_left_drained_is_named_with_the_cure(draft):
+    draft.data["overrides"] = {"cpu1": {"cpu": {"cores": 1}}}
+    with running_job("--nodelist=cpu1"):
+        draft.apply("head1", 1, ["--wait", "1s"])
+        assert "`apply` again" in faults(draft)["unfinished", "cpu1"]
+        restore("head,cpu")
+        assert ("unfinished", "cpu1") not in faults(draft)
+
+
 @has_database
 def test_renamed_account_and_removed_licence_are_foretold_beside_another_edit(draft):
     policy = draft.data["policy"]
