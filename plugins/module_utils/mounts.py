@@ -55,16 +55,11 @@ def _ending_exports(ledger: Ledger, wanted: list[dict[str, Any]]) -> Iterator[st
 
 def leaving_mounts(ledger: Ledger, wanted: list[dict[str, Any]]) -> list[str]:
     """The folders that a run of the site would unmount."""
-    live, kept = live_mounts(), {each["path"] for each in wanted}
-    of_others = {
-        unit for claims in ledger.roles.values() if claims["origin"] == "alone" for unit in claims["mounts"]
-    }
-    dropped = {
-        unit: each["path"] for unit, each in ledger.mounts.items() if each["path"] in live.keys() - kept
-    }
-    return sorted(
-        path for unit, path in dropped.items() if unit not in of_others and _is_own(ledger, unit, path)
-    )
+    unwanted = live_mounts().keys() - {each["path"] for each in wanted}
+    alone = (claims for claims in ledger.roles.values() if claims["origin"] == "alone")
+    units = ledger.mounts.keys() - {unit for claims in alone for unit in claims["mounts"]}
+    paths = {unit: ledger.mounts[unit]["path"] for unit in units}
+    return sorted(path for unit, path in paths.items() if path in unwanted and _is_own(ledger, unit, path))
 
 
 def _is_own(ledger: Ledger, unit: str, path: str) -> bool:

@@ -79,11 +79,7 @@ class Admission:
             yield f"{RECORD} on {name} is damaged; if this site is the newest, `apply --allow older-site`"
         if unseen := unseen_files(self._site, self._last, who_is_running()):
             commit = self._last.commit[:10]
-            fetch = (
-                f"pull what they applied on the commit {commit}"
-                if commit
-                else "start from a copy of their folder"
-            )
+            fetch = f"pull their work (HEAD was {commit})" if commit else "start from a copy of their folder"
             fetch = "fetch the whole history of this shallow clone" if is_shallow(self._site) else fetch
             yield (
                 f"{self._last.by} applied another {', '.join(unseen[:5])} at {self._last.at}, "
