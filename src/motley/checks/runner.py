@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -85,8 +86,10 @@ def verify(
         junit.write_bytes(b"")
     say(f"Verifying {site.name}")
     here, recorder, output = Path(__file__).parent, _Recorder(say), io.StringIO()
+    # Nothing from the shell, the folder or the Python that it runs in may change what is checked.
+    for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        os.environ.pop(name, None)
     arguments = [
-        # Nothing from the folder or the Python that it runs in may change what is checked.
         *("--config-file=/dev/null", f"--rootdir={here}", "--noconftest", "--disable-plugin-autoload"),
         *("-p", "no:cacheprovider", "-p", "motley.checks.plugin", "--import-mode=importlib"),
         *("--assert=plain", "--capture=no", "--tb=line", f"--motley-site={site.folder}"),
