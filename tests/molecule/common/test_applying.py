@@ -98,7 +98,8 @@ def test_run_that_ends_before_a_reload_leaves_it_pending(draft):
 
 
 @pytest.mark.long
-def test_hand_made_damage_is_found_by_verify_and_mended_by_apply(draft):
+def test_hand_made_damage_is_found_by_verify_and_mended_by_apply(draft, monkeypatch):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-k meant_for_other_tests")
     on(
         "cpu2",
         "sed -i '2i # mine' /etc/hosts; chmod 600 /etc/slurm/motley-prolog; systemctl stop chrony;"
