@@ -31,7 +31,7 @@ def test_plan_and_plain_ansible_say_so_too(draft):
     with_second_controller(draft, "/var/lib/slurm/slurmctld")
     assert UNSHARED in str(told(draft.report("plan", "login1", status=1), "obstacles"))
     result = run("ansible-playbook", "-i", draft.site.file, "motley.hpc.site", "--check", "--limit=login1")
-    assert (bool(result.returncode), UNSHARED in result.stdout) == (True, True), result.stdout
+    assert (result.returncode, UNSHARED in result.stdout + result.stderr) == (2, True), result.stdout
 
 
 @pytest.mark.long

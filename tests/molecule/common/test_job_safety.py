@@ -160,7 +160,7 @@ def test_state_folder_that_holds_others_files_is_refused(draft):
 def test_blank_start_needs_the_flag_also_in_plain_ansible(draft):
     with state_lost():
         plain = run("ansible-playbook", "-i", draft.site.file, "motley.hpc.site", "--limit", "head1")
-        assert (plain.returncode, "--allow blank-state" in plain.stdout) == (2, True)
+        assert (plain.returncode, "--allow blank-state" in plain.stdout + plain.stderr) == (2, True)
         draft.apply("head1", flags=["--allow", "blank-state"])
         assert on("head1", "squeue --noheader --states=all") == ""
 
