@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -104,7 +104,7 @@ def note_mounts(run: Run, ledger: Ledger, wanted: list[dict[str, Any]]) -> None:
 
 
 def release_mounts(
-    run: Run, ledger: Ledger, role: str, why_not: str = "", is_leaving: bool = False
+    run: Run, ledger: Ledger, role: str, why_not: Callable[[str], str], is_leaving: bool = False
 ) -> set[str]:
     """Those that the role has dropped, or all of its. Returns the folders that it has unmounted."""
     wanted, live = ledger.claimed("mounts", but=role if is_leaving else ""), live_mounts()
@@ -114,7 +114,7 @@ def release_mounts(
         if unit in wanted or ledger.files.get(file, role) != role:
             continue
         if path in live and _is_own(ledger, unit, path):
-            if why := why_not or _why_busy(path, live.keys() - unmounted):
+            if why := why_not(path) or _why_busy(path, live.keys() - unmounted):
                 run.pending.append(f"unmounting {path} waits, as {why}")
                 continue
             if run.change(f"unmount {path}"):

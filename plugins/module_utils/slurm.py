@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,13 @@ OFFLINE_MARK = "motley offline: "
 def has_running_steps() -> bool:
     # The one without a step's number only holds slurmd's cgroup.
     return not attempt("pgrep", "--full", r"slurmstepd: \[[0-9]").returncode
+
+
+def own_node() -> str:
+    """The name that slurmd runs under here, if it does."""
+    shown = attempt("systemctl", "show", "--property=ExecStart,ActiveState", "slurmd").stdout
+    found = re.search(r" -N (\S+)", shown)
+    return found[1] if found and "ActiveState=active" in shown else ""
 
 
 @dataclass(frozen=True)

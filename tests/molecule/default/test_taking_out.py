@@ -25,6 +25,7 @@ from motley.engine.paths import ROLES
 from motley.engine.remote import Step, run_steps
 from motley.engine.removal import Cleanup
 from motley.engine.steps import Steps
+from motley.operations.probe import probing_evaluator
 from sites import load
 
 HOST = "cpu2"
@@ -128,6 +129,11 @@ def test_queued_jobs_that_work_in_a_share_are_in_the_way_of_dropping_it(draft, t
                 (obstacle,) = plain.report("plan", HOST, 1)["obstacles"]
                 assert f"from the queued job {working}, {writing}_[1-3];" in obstacle["text"]
                 assert obstacle["text"] in plain.apply(HOST, 1)[HOST]["message"]
+                # As for a job that comes after preflight.
+                login = Evaluator(plain.site).ssh_login(HOST, is_shared=True)
+                steps = Steps(probing_evaluator(plain.site)).of_host(HOST)
+                late = run_steps(login, [each for each in steps if each.role in ("mounts", "")], False, 120)
+                assert "unmounting /scratch waits, as a queued job may need it" in str(late)
                 assert on(HOST, "cat /scratch/data") == "kept"
             assert "unmount /scratch" in plain.apply(HOST)[HOST]["changes"]
 
