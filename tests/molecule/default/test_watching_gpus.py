@@ -209,6 +209,10 @@ def test_gpu_job_outlives_a_lost_gres_conf_and_a_stopped_controller(draft):
         assert "jobs on gpu1 would end" in draft.apply("head1", status=1)["head1"]["message"]
         restore("head1")
         on("head1", "systemctl stop slurmctld")
+        try:
+            assert "whether gpu1 has jobs" in draft.apply("head1", status=1)["head1"]["message"]
+        finally:
+            on("head1", "systemctl start slurmctld")
         assert "keeps the old GPUs of gpu1" in draft.apply("head1")["head1"]["pending"][0]
         assert node_field("gpu1", "%G") == "gpu:standin:2"
 
