@@ -86,6 +86,11 @@ def test_guards_come_off_and_on_again_under_a_running_step(draft):
         with listening("cpu2", 999):
             assert reaches("cpu1", "cpu2", 999)
         assert as_alice(f"{SSH} cpu2 id -un") == "alice"
-        assert not draft.report("plan")["differs"]
+        plan = draft.report("plan")
+        assert not told(plan, "files", "actions", "daemons")
+        # Only the packages wait for the job.
+        assert [(each["hosts"], each["text"].split()[0]) for each in plan["pending"]] == [
+            ("cpu1", "uninstalling")
+        ]
         restore("head,spare,cpu")
         assert attempt("head2", f"{SSH} cpu2 true", "alice").returncode == 255
