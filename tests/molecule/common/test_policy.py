@@ -168,7 +168,9 @@ def test_reservations_trade_nodes_and_one_that_slurm_would_refuse_is_foretold(li
     stated = live.data["policy"]["reservations"]
     on("head1", f"scontrol create reservation=hand nodes={live.node} users=root starttime=now duration=60")
     reserve(live.node, live.other, "nobody-here")
+    (accounts := live.data["policy"]["accounts"])["strangers"] = {"users": "nobody-here"}
     text = str(live.report("plan", "head1", 1)["obstacles"])
+    del accounts["strangers"]
     on("head1", "scontrol delete reservation=hand")
     assert f"a and hand would both hold {live.node}" in text
     assert "b is for nobody-here, who is no user" in text
