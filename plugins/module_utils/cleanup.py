@@ -12,15 +12,12 @@ from .claims import Dropped, claim
 from .files import dropped_files, ensure_files, forget_file
 from .folders import release_folders
 from .host import Run, execute
-from .job_folders import stranded_jobs
 from .ledger import Ledger
 from .mounts import live_mounts, release_mounts
 from .own_packages import uninstall, unwanted_packages
 from .own_services import note_services
 from .selinux import ensure_selinux, relabel, release_booleans
-from .slurm import Slurm, has_running_steps, own_node
-
-JOBS = "jobs are running here; `motley roll` waits for them"
+from .slurm import JOBS, has_running_steps
 
 
 def why_it_stays(host: undo.Host, removal: dict[str, Any], needed_by: str) -> str:
@@ -29,15 +26,6 @@ def why_it_stays(host: undo.Host, removal: dict[str, Any], needed_by: str) -> st
     if removal["waits_for_jobs"] and needed_by:
         return f"{needed_by} may need it"
     return str(getattr(undo, removal["in_use"])(host)) if removal["in_use"] else ""
-
-
-def why_mount_stays(run: Run, slurm: Slurm, path: str) -> str:
-    if has_running_steps():
-        return JOBS
-    # Preflight has looked at the queue, but `--wait` can put hours between that and now.
-    node = "" if run.check_mode else own_node()
-    is_needed = node and any(stranded_jobs(slurm, node, [path], live_mounts().keys() - {path}))
-    return "a queued job may need it" if is_needed else ""
 
 
 def take_out(run: Run, ledger: Ledger, removal: dict[str, Any]) -> Dropped:
@@ -106,6 +94,6 @@ def release_the_rest(run: Run, ledger: Ledger, left_packages: Sequence[str], unm
 
 def release_alone(run: Run, ledger: Ledger, role: str) -> None:
     """No clean-up follows a role in another playbook. Format 1 does not say what the other roles need."""
-    unmounted = release_mounts(run, ledger, role, lambda path: JOBS if has_running_steps() else "")
+    unmounted = release_mounts(run, ledger, role)
     if all(claims["origin"] != "format 1" for claims in ledger.roles.values()):
         release_the_rest(run, ledger, (), unmounted)

@@ -154,10 +154,10 @@ def _demands(job: Job, partition: Partition, offer: Offer, expand: Expand) -> di
         if each is not own and (job.minutes or partition.minutes) > each.gap
         for node in each.nodes & partition.nodes
     }
-    most_cpus, features = partition.cpus_per_node, f"the features ({job.constraint})"
+    most_cpus = partition.cpus_per_node
     return {
         "the nodes": lambda title, node: title not in excluded,
-        features: lambda title, node: _meets(node.features, job.constraint),
+        _features(job): lambda title, node: _meets(node.features, job.constraint),
         "the GPUs": lambda title, node: all(_count(key, node) >= n for key, n in job.gres_per_node.items()),
         "the cores": lambda title, node: min(node.cpus, most_cpus) >= job.cpus_per_node,
         "the sockets, cores or threads": lambda title, node: all(map(operator.ge, node.layout, job.layout)),
@@ -187,7 +187,7 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
 
     counted = re.findall(r"(\([^()]*\)|[^&|,\[\]()]+)\*(\d+)", job.constraint)
     lacks = {
-        f"the features ({job.constraint})": any(
+        _features(job): any(
             sum(_meets(node.features, term) for node in nodes.values()) < int(n) for term, n in counted
         ),
         "the GPUs": any(best(partial(_count, key)) < n for key, n in job.gres_in_all.items()),
@@ -205,6 +205,10 @@ def _usable_cpus(job: Job, node: Node) -> int:
 
 def _count(key: tuple[str, str], node: Node) -> int:
     return sum(count for (name, kind), count in node.gres.items() if name == key[0] and key[1] in ("", kind))
+
+
+def _features(job: Job) -> str:
+    return f"the features ({job.constraint})"
 
 
 def _meets(features: frozenset[str], constraint: str) -> bool:

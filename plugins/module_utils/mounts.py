@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ from .files import release_file
 from .folders import make_folder
 from .hidden_files import first_hidden
 from .host import HostError, Run, attempt, execute
+from .job_folders import stranded_jobs
 from .ledger import UNITS, Ledger
 from .own_services import was_there
 from .services import ensure_service, unit_status
-from .slurm import has_running_steps
+from .slurm import JOBS, has_running_steps, own_node
 
 
 def live_mounts() -> dict[str, tuple[str, str]]:
@@ -103,9 +104,7 @@ def note_mounts(run: Run, ledger: Ledger, wanted: list[dict[str, Any]]) -> None:
         ledger.mounts[unit] = record
 
 
-def release_mounts(
-    run: Run, ledger: Ledger, role: str, why_not: Callable[[str], str], is_leaving: bool = False
-) -> set[str]:
+def release_mounts(run: Run, ledger: Ledger, role: str, is_leaving: bool = False) -> set[str]:
     """Those that the role has dropped, or all of its. Returns the folders that it has unmounted."""
     wanted, live = ledger.claimed("mounts", but=role if is_leaving else ""), live_mounts()
     unmounted: set[str] = set()
@@ -114,7 +113,9 @@ def release_mounts(
         if unit in wanted or ledger.files.get(file, role) != role:
             continue
         if path in live and _is_own(ledger, unit, path):
-            if why := why_not(path) or _why_busy(path, live.keys() - unmounted):
+            if why := _why_needed(run, path, live.keys() - unmounted) or _why_busy(
+                path, live.keys() - unmounted
+            ):
                 run.pending.append(f"unmounting {path} waits, as {why}")
                 continue
             if run.change(f"unmount {path}"):
@@ -133,6 +134,16 @@ def release_mounts(
 
 def _is_in_fstab(path: str) -> bool:
     return not attempt("findmnt", "--fstab", "--nocanonicalize", "--mountpoint", path).returncode
+
+
+def _why_needed(run: Run, path: str, mounted: set[str]) -> str:
+    if has_running_steps():
+        return JOBS
+    # A role that runs alone has no preflight, and `--wait` can put hours between that and now.
+    if run.check_mode or not (found := own_node()):
+        return ""
+    node, slurm = found
+    return "a queued job may need it" if any(stranded_jobs(slurm, node, [path], mounted - {path})) else ""
 
 
 def _why_busy(path: str, mounted: set[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .services import unit_status
 
 # Starts the reason of a drain that `apply` made, and may undo.
 OFFLINE_MARK = "motley offline: "
+JOBS = "jobs are running here; `motley roll` waits for them"
 
 
 def has_running_steps() -> bool:
@@ -20,11 +22,15 @@ def has_running_steps() -> bool:
     return not attempt("pgrep", "--full", r"slurmstepd: \[[0-9]").returncode
 
 
-def own_node() -> str:
-    """The name that slurmd runs under here, if it does."""
-    shown = attempt("systemctl", "show", "--property=ExecStart,ActiveState", "slurmd").stdout
-    found = re.search(r" -N (\S+)", shown)
-    return found[1] if found and "ActiveState=active" in shown else ""
+def own_node() -> tuple[str, Slurm] | None:
+    """The name that slurmd runs under here, if it does, and its Slurm. Not every role knows either."""
+    shown = attempt("systemctl", "show", "--property=ExecStart,Environment,ActiveState", "slurmd").stdout
+    program = re.search(r"path=(\S*)/sbin/slurmd ", shown)
+    if not program or "ActiveState=active" not in shown:
+        return None
+    name, conf = re.search(r" -N (\S+)", shown), re.search(r"SLURM_CONF=(\S+)/slurm.conf", shown)
+    node = name[1] if name else socket.gethostname().partition(".")[0]
+    return node, Slurm(program[1], conf[1] if conf else "/etc/slurm")
 
 
 @dataclass(frozen=True)

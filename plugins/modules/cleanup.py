@@ -1,12 +1,11 @@
 #!/usr/bin/python
 from __future__ import annotations
 
-import functools
 import json
 from typing import Any
 
 from ..module_utils.claims import Dropped, foresee
-from ..module_utils.cleanup import hand_over, release_the_rest, take_out, why_it_stays, why_mount_stays
+from ..module_utils.cleanup import hand_over, release_the_rest, take_out, why_it_stays
 from ..module_utils.host import Run
 from ..module_utils.ledger import UNITS, Ledger
 from ..module_utils.module import serve
@@ -60,8 +59,7 @@ def take_out_roles(run: Run, host: Host, request: dict[str, Any]) -> None:
             hand_over(own, ledger, role)
         why = why_it_stays(host, removal, needed_by) if leaves else ""
         if not why and (leaves or removal["fate"] == "kept") and mounts_of(ledger, role, leaves):
-            why_not = functools.partial(why_mount_stays, run, host.slurm)
-            host.unmounted.update(release_mounts(own, ledger, role, why_not, leaves))
+            host.unmounted.update(release_mounts(own, ledger, role, leaves))
             why = "a share is still mounted" if mounts_of(ledger, role, leaves) else ""
         if leaves and why:
             own.pending.append(f"taking out the role {role} waits, as {why}")

@@ -64,7 +64,7 @@ def restore(
             )
         on_nodes = _jobs_on_nodes(site, evaluator) if "state" in wanted else {}
         alive = {job for each in on_nodes.values() for job in each.known}
-        if alive and not is_forced:
+        if "state" in wanted and not is_forced:
             _require_no_newer_jobs(
                 {job for each in on_nodes.values() for job in each.at_work}, sources["state"]
             )

@@ -47,7 +47,7 @@ def read_status(site: Site) -> dict[str, Any]:
         except Failure as why:
             raise Failure(f"{host.name}: {why}") from None
 
-    def ask_controllers() -> str:
+    def ask_controllers(faults: list[Fault]) -> str:
         failures = []
         for host in (host for host in site.controllers if host.profile.is_in_service):
             try:
@@ -58,7 +58,7 @@ def read_status(site: Site) -> dict[str, Any]:
         raise Failure("\n".join(["Slurm could not be asked.", *failures, *causes]))
 
     faults = _server_faults(site, evaluator)
-    slurm, metrics = ask_controllers(), {}
+    slurm, metrics = ask_controllers(faults), {}
     if (server := monitor(site)) and server.profile.is_in_service:
         try:
             metrics = read_ganglia(ask(server, ASK_GANGLIA))

@@ -23,6 +23,8 @@ def test_roll_stops_at_a_failed_node_goes_on_later_and_resumes_only_its_own_drai
     first = draft.report("roll", "cpu", 1, ["--reboot", "--batch", "2"])
     assert ("MiB free" in first["message"], first["left"]) == (True, ["cpu1", "cpu2"]), first
     assert (rebooted(), node_field("cpu1", "%T"), node_field("cpu2", "%T")) == (["cpu1"], "drained", "idle")
+    faults = draft.report("status")["faults"]
+    assert [each["hosts"] for each in faults if "run `roll` again" in each["reason"]] == ["cpu[1-2]"]
 
     del draft.data["groups"]["cpu"]["health"]
     with running_job("--nodelist=cpu2") as job:

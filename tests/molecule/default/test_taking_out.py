@@ -139,6 +139,25 @@ def test_queued_jobs_that_work_in_a_share_are_in_the_way_of_dropping_it(draft, t
 
 
 @pytest.mark.long
+def test_role_in_the_sites_own_playbook_keeps_the_share_of_a_queued_job(draft, tmp_path):
+    def mounts_alone(site):
+        site.write("own.yml", f"- {{hosts: {HOST}, gather_facts: false, roles: [motley.hpc.mounts]}}")
+        result = run("ansible-playbook", "-v", "-i", site.save() / "cluster.yml", site.folder / "own.yml")
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    plain = Draft(tmp_path / "plain")
+    add_package_file_and_share(draft)
+    with restored(HOST):
+        mounts_alone(draft)
+        with held_job("--chdir=/scratch -p cpu"):
+            assert "unmounting /scratch waits, as a queued job may need it" in mounts_alone(plain)
+            assert on(HOST, "cat /scratch/data") == "kept"
+        mounts_alone(plain)
+        assert attempt(HOST, "findmnt /scratch").returncode
+
+
+@pytest.mark.long
 def test_last_share_goes_and_the_node_still_takes_jobs(draft):
     for share in draft.data["shares"].values():
         share["clients"] = ["head", "login", "gpu", "arm"]
