@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from motley.lab import chosen, containers, machine, suite
+from motley.lab.spare_time import CGROUPS, NICE, spare_time
 from motley.lab.steps import CHECKOUT, Runner, Step
 from motley.lab.subjects import TESTS, UNLIKE_THEIR_FOLDER, choose, subjects
 from motley.model.load import find_site, load_site
@@ -64,6 +66,16 @@ def test_failed_step_hides_no_later_one(monkeypatch):
         "== two: passed",
         "== lab.down: passed",
     ]
+
+
+def test_steps_beside_the_lab_are_in_an_idle_cgroup_that_goes_with_them():
+    with spare_time() as prefix:
+        if prefix == NICE:
+            pytest.skip("needs root, and cgroups that have cpu.idle")
+        (group,) = (Path(word) for word in prefix if word.startswith(str(CGROUPS)))
+        script = f"grep -cx $$ {group}/cgroup.procs; cat {group}/cpu.idle; nice"
+        assert subprocess.check_output([*prefix, "sh", "-c", script], text=True).split() == ["1", "1", "19"]
+    assert not group.exists()
 
 
 @pytest.fixture

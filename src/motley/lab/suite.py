@@ -11,6 +11,7 @@ from motley.engine.playbook import ansible_environment
 from motley.lab import machine
 from motley.lab.chosen import molecule, motley, run_chosen, site_of
 from motley.lab.places import running_site
+from motley.lab.spare_time import spare_time
 from motley.lab.steps import CHECKOUT, Runner, Step, python, sum_up
 from motley.lab.subjects import NO_LAB, QUICK_SUBJECTS, SCENARIOS, TESTS, choose
 from motley.model.mistakes import BadInput
@@ -108,9 +109,10 @@ def _in_turn(scenarios: Commands, runner: Runner) -> Iterator[Step]:
 def _beside(commands: Commands, main: Iterator[Step], runner: Runner) -> list[Step]:
     """The commands get only the processor time that the main steps leave."""
     pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        others = pool.map(lambda name: runner.run(name, ["nice", "-n19", *commands[name]], True), commands)
-        in_turn = list(main)
-        return [*others, *in_turn]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with spare_time() as prefix:
+        try:
+            others = pool.map(lambda name: runner.run(name, [*prefix, *commands[name]], True), commands)
+            in_turn = list(main)
+            return [*others, *in_turn]
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -133,6 +133,7 @@ def test_page_of_the_arm_node_has_no_error(page, query):
     require_sound(page, query)
 
 
+@pytest.mark.long
 @has_gpus
 def test_gpus_value_arrives_in_the_reports_of_its_host_and_cluster(page):
     def newest(query):

@@ -25,12 +25,16 @@ def idle_nodes():
         wait_until_idle(node)
 
 
-def test_hpl_and_lammps_run_on_one_node(draft):
+def test_hpl_runs_on_one_node(draft):
     results = draft.report("bench.hpl", "cpu1", flags=["--order", "512"])["results"]
     assert [(each["benchmark"], each["value"] > 0) for each in results] == [
         ("hpl", True),
         ("memory-bandwidth", True),
     ]
+
+
+@pytest.mark.long
+def test_lammps_runs_on_one_node(draft):
     (result,) = draft.report("bench.app", "cpu1", flags=["--only", "lammps-lj", "--nodes", "1"])["results"]
     assert result["details"]["answer"] == pytest.approx(-4.6222, rel=1e-3)
 

@@ -141,8 +141,12 @@ def test_queued_jobs_that_work_in_a_share_are_in_the_way_of_dropping_it(draft, t
 @pytest.mark.long
 def test_role_in_the_sites_own_playbook_keeps_the_share_of_a_queued_job(draft, tmp_path):
     def mounts_alone(site):
-        site.write("own.yml", f"- {{hosts: {HOST}, gather_facts: false, roles: [motley.hpc.mounts]}}")
-        result = run("ansible-playbook", "-v", "-i", site.save() / "cluster.yml", site.folder / "own.yml")
+        variables = json.loads(
+            run("ansible-inventory", "-i", site.save() / "cluster.yml", "--host", HOST).stdout
+        )
+        site.write("hosts.json", json.dumps({"own": {"hosts": {HOST: variables}}}))
+        site.write("own.yml", "- {hosts: own, gather_facts: false, roles: [motley.hpc.mounts]}")
+        result = run("ansible-playbook", "-v", "-i", site.folder / "hosts.json", site.folder / "own.yml")
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
