@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from made_up_runs import Queue
 from motley.commands.program import Motley
@@ -9,7 +9,9 @@ from motley.model.load import find_site, load_site
 
 # Before any test imports from the collection, which Ansible must be the one to load.
 start_ansible()
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 
