@@ -147,6 +147,12 @@ def test_controller_that_lost_its_state_or_its_disk_is_not_started(draft):
 
 
 @pytest.mark.long
+def test_status_of_a_controller_without_its_state_points_to_restore(draft):
+    with state_lost():
+        assert "`motley restore`" in draft.report("status", status=1)["error"]
+
+
+@pytest.mark.long
 def test_state_folder_that_holds_others_files_is_refused(draft):
     on("head1", "mkdir /srv/data && touch /srv/data/results")
     draft.data.setdefault("scheduler", {})["state_dir"] = "/srv/data"

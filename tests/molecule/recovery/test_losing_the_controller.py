@@ -151,7 +151,6 @@ def test_accounting_that_has_lived_tells_which_jobs_are_done(draft, tmp_path):
     wait_until(lambda: attempt("cpu1", "pgrep -f 'slurm_scrip[t]'").returncode, "it to end")
     on("head1", "rm -r /vault/state/*")
     assert "`motley restore`" in draft.apply("head1", 1)["head1"]["message"]
-    assert "`motley restore`" in draft.report("status", status=1)["error"]
 
     report = draft.report("restore", flags=["--backup", tmp_path / "out"])
     assert (report["kept"], report["jobs"]["held"]) == (["database"], [])
