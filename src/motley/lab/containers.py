@@ -54,7 +54,7 @@ def blueprint(host: Host, address: IPv4Address, image: Image) -> Blueprint:
         )
     arguments = [
         *("--hostname", host.name, "--network", NETWORK, "--ip", str(address), "--no-hosts", "--dns=none"),
-        # Podman would draw another at each start, and the neighbours would keep the old one for half a minute.
+        # Podman would draw another at each start, and neighbours keep the old one for half a minute.
         f"--mac-address=02:00:{address.packed.hex(':')}",
         *("--systemd=always", "--cgroupns=private", "--cap-add", CAPABILITIES, "--http-proxy=false"),
         *("--security-opt=unmask=/sys/fs/cgroup", "--security-opt=apparmor=unconfined"),
