@@ -54,6 +54,8 @@ def pull(reference: str, arch: Arch, version: str, out: Path) -> None:
         cached(name, install) / "bin/apptainer",
         "--quiet",
         "pull",
+        # Builds run side by side, and one pull would read the cache's index while another writes it.
+        "--disable-cache",
         "--arch",
         DEBIAN_ARCHES[arch],
         out,

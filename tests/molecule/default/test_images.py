@@ -3,6 +3,8 @@
 import hashlib
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -126,6 +128,16 @@ def test_registry_and_definition_need_no_way_out_of_the_lab(build, draft, monkey
             own={**common, "definition": "own.def", "files": ["parts/given"], "check": check},
         ) == ["built", "built"]
     assert as_alice("module load own pulled && srun own-exec cat /made && pulled-exec uname") == "2\nLinux"
+
+
+def test_pulls_at_once_share_no_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("APPTAINER_NOHTTPS", "true")
+    monkeypatch.setenv("APPTAINER_CACHEDIR", str(cache := tmp_path / "cache"))
+    images = [tmp_path / f"{number}.sif" for number in range(4)]
+    with registry.serving() as reference, ThreadPoolExecutor() as pool:
+        list(pool.map(partial(pull, f"docker://{reference}", "x86_64", Apptainer().version), images))
+    assert all(image.stat().st_size for image in images)
+    assert [path for path in cache.rglob("*") if path.is_file()] == []
 
 
 @pytest.mark.parametrize("variant", [{}, {"variant": "v8"}])
