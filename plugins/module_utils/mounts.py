@@ -113,9 +113,8 @@ def release_mounts(run: Run, ledger: Ledger, role: str, is_leaving: bool = False
         if unit in wanted or ledger.files.get(file, role) != role:
             continue
         if path in live and _is_own(ledger, unit, path):
-            if why := _why_needed(run, path, live.keys() - unmounted) or _why_busy(
-                path, live.keys() - unmounted
-            ):
+            mounted = live.keys() - unmounted
+            if why := _why_needed(run, path, mounted) or _why_busy(path, mounted):
                 run.pending.append(f"unmounting {path} waits, as {why}")
                 continue
             if run.change(f"unmount {path}"):
