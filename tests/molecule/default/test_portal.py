@@ -241,6 +241,20 @@ def test_cluster_page_shows_nodes_gpus_licences_and_share(alice):
         keep_picture(alice.page, "portal-cluster")
 
 
+def type_in_terminal(page, line):
+    """The screen is there before the terminal, which then gets only the end of what is being typed."""
+
+    def takes_keys():
+        page.locator("#screen canvas").click()
+        # No end of this line opens a quote or starts a program that would swallow the next.
+        page.keyboard.type("touch ready\n")
+        return as_alice("find . -maxdepth 1 -name ready")
+
+    as_alice("rm -f ready")
+    wait_until(takes_keys, "the terminal to take keys")
+    page.keyboard.type(f"{line}\n")
+
+
 def test_desktop_takes_keys_admits_only_its_owner_and_ends_with_its_job(alice, bob, people):
     as_alice("rm -f typed")
     alice.page.goto("/desktops")
@@ -248,13 +262,8 @@ def test_desktop_takes_keys_admits_only_its_owner_and_ends_with_its_job(alice, b
     job = alice.job()
     expect(alice.page.locator("#screen[data-connected] canvas")).to_be_visible()
     node = job_field(job, "NodeList")
-
-    def has_typed():
-        alice.page.locator("#screen canvas").click()
-        alice.page.keyboard.type('clear; echo "$USER$DISPLAY" | tee typed; sinfo\n')
-        return as_alice("cat typed || true")
-
-    wait_until(has_typed, "the terminal to take keys")
+    type_in_terminal(alice.page, 'clear; echo "$USER$DISPLAY" | tee typed; sinfo')
+    wait_until(lambda: as_alice("cat typed || true"), "the typed command")
     keep_picture(alice.page, "portal-desktop")
     user, display = as_alice("cat typed").split(":")
     assert user == "alice"
