@@ -27,18 +27,35 @@ class Image:
     packages: tuple[str, ...] = ()
     # A registry's image to start from.
     reference: str = ""
+    # Those of the packages that come from another release, each with its suite.
+    borrowed: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:
         if self.reference:
             return pulled.equipped_name(self.reference)
-        inputs = f"{BASE}{self.packages}{REMOVE_KEYS}{self._native_packages or ''}"
+        inputs = f"{BASE}{self.packages}{REMOVE_KEYS}{self._native_packages or ''}{self.borrowed or ''}"
         return f"{IMAGE}:{self.system}-{self.arch}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
 
     @property
     def _native_packages(self) -> list[str]:
         """qemu-user cannot start Apptainer, so an emulated host runs the machine's build of it."""
         return [f"libc6:{NATIVE}"] if emulator.is_foreign(self.arch) else []
+
+    @property
+    def _borrowing(self) -> list[str]:
+        """Hooks that offer those packages, and no others of their release, while the image is built."""
+        own, apt, hooks = RELEASES[self.system].suite, '"$1"/etc/apt', []
+        for suite in sorted({suite for _, suite in self.borrowed}):
+            names = " ".join(name for name, origin in self.borrowed if origin == suite)
+            source, pins = f"{apt}/sources.list.d/{suite}.list", f"{apt}/preferences.d/{suite}"
+            pin = rf"Package: %s\nPin: release n={suite}\nPin-Priority: %s\n\n"
+            hooks += [
+                f"--setup-hook=sed -n '1s/ {own} / {suite} /p' {apt}/sources.list >{source}",
+                f"--setup-hook=printf '{pin}' '{names}' 990 '*' -1 >{pins}",
+                f"--customize-hook=rm {source} {pins}",
+            ]
+        return hooks
 
     def exists(self) -> bool:
         return attempt("podman", "image", "exists", self.name).returncode == 0
@@ -66,6 +83,7 @@ class Image:
                 '--aptopt=Acquire::Languages "none"',
                 proxy.OLD_LISTS,
                 f"--customize-hook={REMOVE_KEYS}",
+                *self._borrowing,
                 *(RELEASES[self.system].suite, f"{folder}/root.tar"),
                 variables={"http_proxy": proxy_url, "TMPDIR": folder, **variables},
             )

@@ -21,8 +21,8 @@ mkdir -p -m 700 "$root/root/.ssh"
 printf '#!/bin/sh\nexec systemctl reboot --force --force\n' >"$root/usr/local/sbin/reboot"
 chmod 755 "$root/usr/local/sbin/reboot"
 
-# Daemons of packages that are in the image wait for their roles.
-for daemon in chrony mariadb munge sackd slurmctld slurmd slurmdbd; do
+# Daemons of packages that are in the image wait for their roles. gmond's own settings would send multicast.
+for daemon in chrony ganglia-monitor gmetad mariadb munge sackd slurmctld slurmd slurmdbd; do
   rm -f "$units"/*.wants/$daemon.service
 done
 

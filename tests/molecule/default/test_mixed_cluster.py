@@ -32,6 +32,12 @@ def test_verify_skips_nothing(draft):
     assert {"mpi job spans two nodes", "job opens only its own gpu"} <= {check["name"] for check in checks}
 
 
+def test_arm_image_has_gmond_and_nothing_else_of_debian_12():
+    assert "ganglia-monitor" not in attempt("arm1", "cat /var/log/apt/history.log").stdout
+    assert "+deb12" not in on("arm1", "dpkg-query --show")
+    assert "bookworm" not in on("arm1", "grep --recursive '' /etc/apt/sources.list* /etc/apt/preferences.d")
+
+
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_constraint_chooses_the_architecture(arch):
     result = motley(
