@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from edits import FEATURES, edited
-from in_lab import attempt, on, restore, wait_for_empty_queue
+from in_lab import attempt, node_field, on, restore, wait_for_empty_queue
 from motley.model.load import load_site
 from motley.model.mistakes import BadInput
 from motley.operations.apply import apply
@@ -26,11 +26,13 @@ UNTOLD = datetime.max
 JOB_FIELDS = (
     "JobID,StateCompact,Partition,Account,QOS,Licenses,Feature,TimeLimit,Reservation,NodeList,RestartCnt"
 )
-# A node that is given GPUs which it lacks tells Slurm so when it pleases.
-EVERYTHING = """{
+# A node that is given GPUs which it lacks is taken out by slurmd or the health check, when they please.
+LACKS_GPUS = "(gres/gpu count reported|motley health: ).*"
+SHORT_NODES = f"sinfo -hN -o '%N %E' | sed -En 's, {LACKS_GPUS},,p' | sort -u"
+EVERYTHING = f"""{{
 find /etc /var/lib/motley -type f -printf '%p %T@\\n'; sinfo -hN -o '%N %R %a %c %m %f %G %E'
 scontrol -o show reservation; sacctmgr -nP show association; sacctmgr -nP show qos
-} | sed 's,gres/gpu count reported.*,none,' | sort"""
+}} | sed -E 's,{LACKS_GPUS},none,' | sort"""
 LAYOUTS = "sinfo -hN -o '%N %z' | sort -u; scontrol show config | grep JobAcctGatherType"
 
 
@@ -130,6 +132,12 @@ class Walk:
         # One may have preempted another.
         self.cancel(self.running - {number for number, line in queue().items() if "@R@" in line})
 
+    def resume_short_nodes(self):
+        """Slurm keeps a node drained after the GPUs that it lacked have left the site."""
+        for node in on("head1", SHORT_NODES).split():
+            if node_field(node, "%G") == "(null)":
+                attempt("head1", f"scontrol update nodename={node} state=resume")
+
     def cancel(self, numbers):
         if numbers:
             attempt("head1", f"scancel {' '.join(numbers)}")
@@ -162,6 +170,7 @@ class Walk:
 
     def step(self, hosts):
         jobs, everything, layouts = queue(), on("head1", EVERYTHING), on("head1", LAYOUTS)
+        short = {*on("head1", SHORT_NODES).split()}
         could_start = dict(zip(self.jobs, starts(self.jobs.values()), strict=True))
         is_applied, messages = self.run(hosts)
         named = {}
@@ -180,8 +189,10 @@ class Walk:
         assert not (left := [after[kind] for kind in ("files", "daemons", "actions") if after[kind]]), left
         assert queue() == jobs
         queued = {number: job for number, job in self.jobs.items() if number not in self.running}
+        can_start = starts(queued.values())
         is_offline = any(host.profile.settings.offline for host in self.site.hosts.values())
-        for number, start in zip(queued, starts(queued.values()), strict=True):
+        is_offline = is_offline or {*on("head1", SHORT_NODES).split()} - short
+        for number, start in zip(queued, can_start, strict=True):
             assert start or is_offline or not could_start[number], f"{queued[number]} can no longer start"
         # Until `roll`, Slurm keeps the GPUs that the site has taken away.
         if named and not after["pending"]:
@@ -200,6 +211,7 @@ def test_edit_is_refused_or_leaves_every_job_as_it_was_and_plan_foretells_which(
     walk, findings = Walk(draft, int(os.environ.get("MOTLEY_SEED", seed))), []
     try:
         for number in range(1, count + 1):
+            walk.resume_short_nodes()
             walk.fill_queue()
             words, hosts = walk.edit()
             try:
@@ -219,4 +231,6 @@ def test_edit_is_refused_or_leaves_every_job_as_it_was_and_plan_foretells_which(
     finally:
         walk.cancel([*walk.jobs])
         wait_for_empty_queue()
-        restore(X86_HOSTS)
+        # An edit of every node's settings leaves arm1 drained until a run includes it.
+        restore(X86_HOSTS + ",arm1" * (node_field("arm1", "%E") != "none"))
+        walk.resume_short_nodes()
