@@ -37,6 +37,16 @@ def page():
         yield opened
 
 
+def wait_for_reports(*hosts):
+    """A gmond that has just restarted knows no host, though the graphs' files are still there."""
+
+    def have_arrived():
+        found = ganglia_metrics()
+        return all({"load_one", "mem_total", "cpu_num"} <= found.get(host, {}).keys() for host in hosts)
+
+    wait_until(have_arrived, f"the reports of {', '.join(hosts)}", 120)
+
+
 def require_sound(page, query):
     on("head1", ": >/var/log/apache2/error.log")
     assert page.goto(f"/ganglia/{query}", wait_until="networkidle").status == 200
@@ -115,6 +125,7 @@ def test_flushed_rules_are_found_and_put_back():
     ],
 )
 def test_page_has_no_error(page, query, shown):
+    wait_for_reports("head1", "cpu1", "cpu2")
     wait_until(
         lambda: attempt("head1", "ls /var/lib/ganglia/rrds/x86box/__Sum*/mem_total.rrd").returncode == 0,
         "data",
@@ -128,7 +139,7 @@ def test_page_has_no_error(page, query, shown):
 @pytest.mark.parametrize("query", ["?c=armbox", "?c=armbox&p=2", "?c=armbox&h=arm1", "?c=armbox&h=arm1&p=2"])
 @pytest.mark.long
 def test_page_of_the_arm_node_has_no_error(page, query):
-    wait_until(lambda: {"load_one", "mem_total", "cpu_num"} <= ganglia_metrics()["arm1"].keys(), "arm1", 120)
+    wait_for_reports("arm1")
     assert "machine_type" not in ganglia_metrics()["arm1"]
     require_sound(page, query)
 
