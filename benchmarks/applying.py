@@ -17,16 +17,16 @@ from typing import Any
 
 import yaml
 
+from motley.applying.probe import probing_evaluator
 from motley.engine.evaluate import Evaluator
 from motley.engine.playbook import ansible_environment
-from motley.engine.remote import AT_ONCE, ask, run_steps
 from motley.engine.steps import Steps
 from motley.lab import cluster, fabrics, machine
 from motley.lab.places import CACHE, SHARED, STATE, container
 from motley.lab.process import execute
 from motley.model.load import find_site, load_site
 from motley.model.site import Site
-from motley.operations.probe import probing_evaluator
+from motley.transport.remote import AT_ONCE, ask, run_steps
 
 UNITS = (
     "slurmctld slurmd slurmdbd mariadb munge chrony ganglia-monitor gmetad motley-collector ssh lnet sssd "

@@ -8,7 +8,7 @@ import socket
 import tempfile
 from pathlib import Path
 
-from motley.model.keys.watching import Monitoring
+from motley.model.keys.monitoring import Monitoring
 from motley.node import bounded
 from motley.node.collector import Collector
 from motley.node.gpu_metrics import REASONS

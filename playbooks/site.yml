@@ -8,7 +8,7 @@
     - name: The site is loaded
       ansible.builtin.assert:
         that: motley_site is defined
-        fail_msg: No Motley site is loaded. Give -i SITE/cluster.yml; `motley check` lists its mistakes.
+        fail_msg: No Motley site is loaded. Give -i SITE/cluster.yml; `motley check` lists its errors.
         quiet: true
 
     - name: The site is not an example

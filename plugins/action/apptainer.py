@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 # The folder gets its name only once it is whole.
 UNPACK = (

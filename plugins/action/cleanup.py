@@ -8,7 +8,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from pydantic import ValidationError
 
-from motley.engine.removal import FORESEEN, Cleanup
+from motley.roles.removal import FORESEEN, Cleanup
 
 
 class ActionModule(ActionBase):

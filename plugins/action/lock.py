@@ -8,11 +8,11 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from motley.engine.admission import Admission, allowed_words
-from motley.engine.lock import HELD_VARIABLE, Lock
-from motley.engine.remote import Login, login_from
+from motley.applying.admission import Admission, allowed_words
 from motley.engine.sites import site_at
-from motley.model.mistakes import BadInput, Failure
+from motley.model.errors import BadInput, Failure
+from motley.transport.lock import HELD_VARIABLE, Lock
+from motley.transport.remote import Login, login_from
 
 
 class ActionModule(ActionBase):

@@ -6,9 +6,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from motley.engine.remote import login_from
-from motley.engine.shared_state import state_problems
+from motley.applying.shared_state import state_problems
 from motley.engine.sites import site_at
+from motley.transport.remote import login_from
 
 
 class ActionModule(ActionBase):

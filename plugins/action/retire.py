@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from motley.engine.remote import AT_ONCE, Step, Unanswered, login_from, run_steps
+from motley.transport.remote import AT_ONCE, RemoteError, Step, login_from, run_steps
 
 
 class ActionModule(ActionBase):
@@ -28,7 +28,7 @@ class ActionModule(ActionBase):
                 return run_steps((user, leaving[name]["address"], arguments), [step], self._task.check_mode)[
                     0
                 ]
-            except Unanswered as why:
+            except RemoteError as why:
                 return {"changes": [], "msg": str(why)}
 
         with ThreadPoolExecutor(AT_ONCE) as pool:

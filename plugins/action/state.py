@@ -10,9 +10,9 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from pydantic import ValidationError
 
-from motley.engine.declaration import Declaration
-from motley.engine.removal import FORESEEN
 from motley.engine.state import RoleState
+from motley.roles.declaration import Declaration
+from motley.roles.removal import FORESEEN
 
 
 class ActionModule(ActionBase):

@@ -18,7 +18,7 @@ from motley.derive.settings import spell
 from motley.engine.state import unit_name
 from motley.model.systems import FAMILIES, distribution
 
-from ..module_utils.lnetctl import import_text
+from ..module_utils.lustre.lnetctl import import_text
 from ..module_utils.systems import system_name
 
 

@@ -11,7 +11,7 @@ from motley.derive.inventory import inventory as derive_inventory
 from motley.engine.fence import INSIDE_VARIABLE, is_rehearsal
 from motley.engine.lookups import RehearsalLoader
 from motley.engine.sites import site_at
-from motley.model.mistakes import InvalidSite
+from motley.model.errors import InvalidSite
 from motley.model.site import SITE_FILE
 
 DOCUMENTATION = """
@@ -40,7 +40,7 @@ class InventoryModule(BaseInventoryPlugin):
         try:
             derived = derive_inventory(site_at(path))
         except InvalidSite as error:
-            raise AnsibleParserError(f"the site has mistakes:\n{error}") from None
+            raise AnsibleParserError(f"the site has errors:\n{error}") from None
         for name, value in derived.variables.items():
             inventory.set_variable("all", name, value)
         for group in derived.groups:

@@ -9,7 +9,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from motley.engine.secrets import SecretStore, age_keys
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 
 DOCUMENTATION = """
 name: secret

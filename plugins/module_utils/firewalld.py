@@ -12,7 +12,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from .host import HostError, attempt, execute
-from .services import unit_status
+from .state.services import unit_status
 from .systems import uses_rpm
 
 ALL_PORTS = ((1, 65535),)

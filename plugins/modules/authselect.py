@@ -3,10 +3,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.directory import join_directory
 from ..module_utils.host import Run
-from ..module_utils.ledger import Ledger
 from ..module_utils.module import serve
+from ..module_utils.state.state_file import StateFile
+from ..module_utils.users.directory import join_directory
 
 DOCUMENTATION = """
 module: authselect
@@ -28,7 +28,7 @@ ARGUMENTS = {"profile": {"type": "str", "required": True}}
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
-    join_directory(run, Ledger(read_only=run.check_mode), params["profile"])
+    join_directory(run, StateFile(read_only=run.check_mode), params["profile"])
 
 
 if __name__ == "__main__":

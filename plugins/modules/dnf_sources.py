@@ -3,10 +3,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.dnf_settings import SOURCES, ensure_proxy, rewrite, with_enabled
 from ..module_utils.host import Run
 from ..module_utils.module import serve
-from ..module_utils.packages import ensure_packages
+from ..module_utils.packages.dnf_settings import SOURCES, ensure_proxy, rewrite, with_enabled
+from ..module_utils.packages.manager import ensure_packages
 
 DOCUMENTATION = """
 module: dnf_sources

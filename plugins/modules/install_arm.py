@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.archive import unpack_newest
 from ..module_utils.host import Run, attempt, execute
-from ..module_utils.installing import ARMED, BOOT_SCRIPT, SERVER
 from ..module_utils.module import serve
+from ..module_utils.packages.archive import unpack_newest
+from ..module_utils.provisioning.installing import ARMED, BOOT_SCRIPT, SERVER
 
 DOCUMENTATION = """
 module: install_arm

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..module_utils.host import Run, execute
-from ..module_utils.installing import ARMED, progress, strangers
 from ..module_utils.module import serve
+from ..module_utils.provisioning.installing import ARMED, progress, strangers
 
 DOCUMENTATION = """
 module: install_watch

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import grub, grubby
 from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, execute, output_of
+from ..module_utils.kernel import grub, grubby
 from ..module_utils.module import serve
-from ..module_utils.packages import installed_versions, manager
-from ..module_utils.source_tree import LONGEST_BUILD_SECONDS
+from ..module_utils.packages.manager import installed_versions, manager
+from ..module_utils.packages.source_tree import LONGEST_BUILD_SECONDS
 from ..module_utils.systems import uses_rpm
 
 DOCUMENTATION = """

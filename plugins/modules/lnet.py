@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, output_of
-from ..module_utils.lnet_difference import Difference, deleting, difference
-from ..module_utils.lnetctl import import_text
-from ..module_utils.lustre import LNET_UNIT, live_lnet, module_field, why_in_use
+from ..module_utils.lustre.live import LNET_UNIT, live_lnet, module_field, why_in_use
+from ..module_utils.lustre.lnet_difference import Difference, deleting, difference
+from ..module_utils.lustre.lnetctl import import_text
 from ..module_utils.module import serve
-from ..module_utils.mounts import live_mounts
-from ..module_utils.services import start_unit, unit_status
+from ..module_utils.state.services import start_unit, unit_status
+from ..module_utils.storage.mounts import live_mounts
 
 DOCUMENTATION = """
 module: lnet
@@ -90,8 +90,8 @@ def change_live(run: Run, found: Difference, wanted: dict[str, Any], in_use: str
     surplus = list(found.surplus)
     for net, commands in found.abandoned.items():
         if in_use:
-            cure = "; ".join(f"lnetctl {' '.join(words)}" for words in commands)
-            run.pending.append(f"the way to {net} stays while LNet is in use; once no mount needs it: {cure}")
+            hint = "; ".join(f"lnetctl {' '.join(words)}" for words in commands)
+            run.pending.append(f"the way to {net} stays while LNet is in use; once no mount needs it: {hint}")
         else:
             surplus += commands
     if (said := [lnetctl(run, words) for words in surplus]) and not run.check_mode:
@@ -125,12 +125,12 @@ def await_answer(nids: list[str], seconds: int) -> None:
     while all(attempt("lnetctl", "ping", "--timeout", "5", nid).returncode for nid in nids):
         if time.monotonic() > deadline:
             routes = ", ".join(f"{each.net} by {each.gateway} is {each.state}" for each in live_lnet().routes)
-            cure = (
+            hint = (
                 f" ({routes}); check the routers, and the servers' way back, which `render` gives"
                 if routes
                 else ""
             )
-            raise HostError(f"no answer from the MGS at {', '.join(nids)} in {seconds} s{cure}")
+            raise HostError(f"no answer from the MGS at {', '.join(nids)} in {seconds} s{hint}")
         time.sleep(1)
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, execute, output_of
-from ..module_utils.ledger import HOME
-from ..module_utils.lustre import LNET_UNIT, live_lnet, module_field, why_in_use
-from ..module_utils.lustre_build import RUNNING, build, build_name, ensure_headers
+from ..module_utils.lustre.build import RUNNING, build, build_name, ensure_headers
+from ..module_utils.lustre.live import LNET_UNIT, live_lnet, module_field, why_in_use
 from ..module_utils.module import serve
-from ..module_utils.own_packages import installs_for
-from ..module_utils.packages import installed_versions, manager
-from ..module_utils.services import unit_status
+from ..module_utils.packages.manager import installed_versions, manager
+from ..module_utils.packages.own_packages import installs_for
+from ..module_utils.state.services import unit_status
+from ..module_utils.state.state_file import HOME
 
 DOCUMENTATION = """
 module: lustre_client
@@ -99,10 +99,10 @@ def pinned(name: str, version: str) -> str:
         return manager().at_version(name, found)
     manager().forget_lists()
     if not offered and RUNNING in name:
-        cure = (
+        hint = (
             "reboot or rebuild: boot a kernel that the vendor built for, or use `install: dkms` or `source`"
         )
-        raise HostError(f"no package {name} for the running kernel; {cure}")
+        raise HostError(f"no package {name} for the running kernel; {hint}")
     others = f", only {', '.join(offered)}" if offered else ""
     raise HostError(f"no source offers {name} {version}{others}; add the vendor's to `repositories.extra`")
 
@@ -126,18 +126,18 @@ def install(run: Run, params: dict[str, Any]) -> None:
 
 
 def require_fit(params: dict[str, Any], may_load: bool) -> None:
-    cure = "reboot or rebuild: boot the kernel that they were made for, or install modules for this one"
+    hint = "reboot or rebuild: boot the kernel that they were made for, or install modules for this one"
     made_for = module_field("vermagic").partition(" ")[0]
     # A kmod package of Enterprise Linux serves later kernels too.
     if made_for != RUNNING and "/weak-updates/" not in module_field("filename"):
         kernels = {path.parts[3] for path in Path("/lib/modules").glob("*/**/lustre.ko*")} | {made_for}
         others = sorted(kernels - {"", RUNNING})
         found = f"are for Linux {', '.join(others)}" if others else "are not installed"
-        raise HostError(f"Lustre's modules {found}, and it runs {RUNNING}; {cure}")
+        raise HostError(f"Lustre's modules {found}, and it runs {RUNNING}; {hint}")
     # Only loading shows whether it fits the RDMA stack. A network driver starts no net.
     driver = "ko2iblnd" if params["uses_rdma"] else "ksocklnd"
     if may_load and (loading := attempt("modprobe", driver)).returncode:
-        raise HostError(f"{driver} does not fit this kernel and RDMA stack ({output_of(loading)}); {cure}")
+        raise HostError(f"{driver} does not fit this kernel and RDMA stack ({output_of(loading)}); {hint}")
     if params["install"] == "source" and not is_version(found := module_field("version"), params["version"]):
         raise HostError(
             f"the archive holds Lustre {found}, and the site says {params['version']}; make the two agree"

@@ -5,18 +5,17 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.archive import install_with
-from ..module_utils.headers import ensure_headers
 from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, output_of
+from ..module_utils.kernel.headers import ensure_headers
 from ..module_utils.module import serve
-from ..module_utils.nvidia_daemons import (
+from ..module_utils.nvidia.daemons import (
     SETUP,
     WAITS,
     enable_fabric_manager,
     ensure_peermem,
     start_fabric_manager,
 )
-from ..module_utils.nvidia_packages import (
+from ..module_utils.nvidia.packages import (
     daemons_of,
     ensure_nvlink5,
     fabric_manager_of,
@@ -24,12 +23,13 @@ from ..module_utils.nvidia_packages import (
     replace_packages,
     stale_packages,
 )
-from ..module_utils.nvidia_versions import hold_branch
-from ..module_utils.own_packages import installs_for
-from ..module_utils.packages import installed_versions, manager
+from ..module_utils.nvidia.versions import hold_branch
+from ..module_utils.packages.archive import install_with
+from ..module_utils.packages.manager import installed_versions, manager
+from ..module_utils.packages.own_packages import installs_for
 from ..module_utils.programs import attempt_node
-from ..module_utils.services import start_unit, unit_status
-from ..module_utils.slurm import OFFLINE_MARK, Slurm, has_running_steps
+from ..module_utils.slurm.commands import OFFLINE_MARK, Slurm, has_running_steps
+from ..module_utils.state.services import start_unit, unit_status
 from ..module_utils.systems import uses_rpm
 
 DOCUMENTATION = """
@@ -164,14 +164,14 @@ def ensure_setup(run: Run, wanted: dict[str, Any]) -> bool:
     """Whether the driver works."""
     found = attempt_node("gpu-differences")
     if found.returncode:
-        cure = (
+        hint = (
             "reboot the node once it has no jobs"
             if wanted["driver"]
             else "install one, or set `nvidia.driver`"
         )
         # What check mode has left undone may be the cause.
         if not (run.check_mode and (run.changes or run.rewritten)):
-            run.pending.append(f"the GPU driver does not work ({output_of(found)}); {cure}")
+            run.pending.append(f"the GPU driver does not work ({output_of(found)}); {hint}")
         return False
     differences = [*filter(None, found.stdout.splitlines())]
     if wanted["peermem"]:

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from ..module_utils.bmc import Busy, Silent, retry
 from ..module_utils.host import HostError, Run
-from ..module_utils.ipmi import Ipmi
 from ..module_utils.module import serve
-from ..module_utils.redfish import Redfish
+from ..module_utils.provisioning.bmc import Busy, Silent, retry
+from ..module_utils.provisioning.ipmi import Ipmi
+from ..module_utils.provisioning.redfish import Redfish
 
 DOCUMENTATION = """
 module: power

@@ -8,24 +8,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.accounts import id_clashes
-from ..module_utils.apt import offered_versions
 from ..module_utils.firewalld import firewalld_problems
 from ..module_utils.host import HostError, Run, attempt
-from ..module_utils.job_folders import stranded_jobs
-from ..module_utils.job_guards import key_problems, moved_foundations
-from ..module_utils.leaving_users import user_problems
-from ..module_utils.ledger import Ledger
+from ..module_utils.jobs.folders import stranded_jobs
+from ..module_utils.jobs.guards import changed_immutable_settings, key_problems
+from ..module_utils.jobs.obstacles import site_transition
 from ..module_utils.module import serve
-from ..module_utils.mounts import leaving_mounts, live_mounts, mount_problems
-from ..module_utils.obstacles import site_transition
-from ..module_utils.packages import installed_versions
-from ..module_utils.releases import recorded, recorded_archive, stops_between
-from ..module_utils.saved_state import foreign_folder, lost_state, unseen_jobs
-from ..module_utils.services import unit_status
-from ..module_utils.slurm import Slurm
-from ..module_utils.sql_server import server_problems
+from ..module_utils.packages.apt import offered_versions
+from ..module_utils.packages.manager import installed_versions
+from ..module_utils.slurm.commands import Slurm
+from ..module_utils.slurm.releases import recorded, recorded_archive, stops_between
+from ..module_utils.slurm.saved_state import foreign_folder, lost_state, unseen_jobs
+from ..module_utils.slurm.sql_server import server_problems
+from ..module_utils.state.services import unit_status
+from ..module_utils.state.state_file import StateFile
+from ..module_utils.storage.mounts import leaving_mounts, live_mounts, mount_problems
 from ..module_utils.systems import this_system, uses_rpm
+from ..module_utils.users.accounts import id_clashes
+from ..module_utils.users.leaving import user_problems
 
 DOCUMENTATION = """
 module: preflight
@@ -124,15 +124,17 @@ def flaw_problems(flaw: dict[str, str]) -> Iterator[str]:
         ("dpkg", "--compare-versions", each, "gt", flaw["last_known"]) for each in offered_versions("slurmd")
     )
     if all(attempt(*comparison).returncode for comparison in newer):
-        cure = "give `scheduler.version` with its `source`, or with its packages in `repositories.extra`"
-        yield f"the Slurm that it would install {flaw['effect']}; {cure}"
+        hint = "give `scheduler.version` with its `source`, or with its packages in `repositories.extra`"
+        yield f"the Slurm that it would install {flaw['effect']}; {hint}"
 
 
-def slurm_problems(ledger: Ledger, slurm: Slurm, installed: str, wanted: dict[str, Any]) -> Iterator[str]:
+def slurm_problems(
+    state_file: StateFile, slurm: Slurm, installed: str, wanted: dict[str, Any]
+) -> Iterator[str]:
     stated = wanted["slurm"]
     if wanted["lacks_gpu_files"]:
-        cure = "state them in `gpus` in place of Gres, or add the lines of its own gres.conf to `gres`"
-        yield f"the site's gres.conf has no line for its GPUs, and Slurm would drain it; {cure}"
+        hint = "state them in `gpus` in place of Gres, or add the lines of its own gres.conf to `gres`"
+        yield f"the site's gres.conf has no line for its GPUs, and Slurm would drain it; {hint}"
     if not installed:
         yield from flaw_problems(wanted["slurm_flaw"]) if wanted["slurm_flaw"] else ()
         if not stated["install"]:
@@ -142,44 +144,46 @@ def slurm_problems(ledger: Ledger, slurm: Slurm, installed: str, wanted: dict[st
     if installed > stated["version"] or (installed < stated["version"] and not stated["install"]):
         yield f"it has Slurm {installed}, and the site says {stated['version']}; correct `scheduler`"
     elif running and recorded() > stated["version"]:
-        cure = "stop it first, and on a controller restore the state from its backup"
-        yield f"Slurm {recorded()} is running, and cannot go back to {stated['version']}; {cure}"
+        hint = "stop it first, and on a controller restore the state from its backup"
+        yield f"Slurm {recorded()} is running, and cannot go back to {stated['version']}; {hint}"
     if stated["install"] and uses_rpm():
         yield from maker_problems(stated.get("origin", "distribution"))
     if running and wanted["key_digest"] is not None:
-        yield from key_problems(slurm, ledger, wanted["key_digest"])
-    if wanted["node"] and (leaving := leaving_mounts(ledger, wanted["mounts"])):
+        yield from key_problems(slurm, state_file, wanted["key_digest"])
+    if wanted["node"] and (leaving := leaving_mounts(state_file, wanted["mounts"])):
         yield from stranded_jobs(slurm, wanted["node"], leaving, live_mounts().keys() - leaving)
     if wanted["kept"]:
-        yield from job_problems(ledger, slurm, wanted, "slurmctld" in running)
+        yield from job_problems(state_file, slurm, wanted, "slurmctld" in running)
 
 
-def job_problems(ledger: Ledger, slurm: Slurm, wanted: dict[str, Any], is_started: bool) -> Iterator[str]:
+def job_problems(
+    state_file: StateFile, slurm: Slurm, wanted: dict[str, Any], is_started: bool
+) -> Iterator[str]:
     kept = wanted["kept"]
     folder, mounted = kept["settings"]["StateSaveLocation"], live_mounts()
-    yield from (moved := list(moved_foundations(slurm, kept["settings"], is_started)))
+    yield from (moved := list(changed_immutable_settings(slurm, kept["settings"], is_started)))
     # Then slurm_guard looks, once the share is there.
     is_away = any(
         Path(folder).is_relative_to(each["path"]) and each["path"] not in mounted for each in wanted["mounts"]
     )
     if not (moved or is_away or "blank-state" in wanted["allowed"]):
-        yield from lost_state(slurm, ledger, folder)
+        yield from lost_state(slurm, state_file, folder)
     if slurm.is_running():
         yield from site_transition(slurm, kept, is_read_only=True).problems(wanted["may_wait"])
     else:
-        yield from unseen_jobs(slurm, ledger, kept)
+        yield from unseen_jobs(slurm, state_file, kept)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     try:
-        ledger = Ledger(read_only=True)
+        state_file = StateFile(read_only=True)
     except HostError as error:
         return {"problems": [str(error)], "upgrade": ""}
     params = params | {"kept": json.loads(params["kept"])}
-    problems = [*system_problems(params), *mount_problems(ledger, params["mounts"])]
+    problems = [*system_problems(params), *mount_problems(state_file, params["mounts"])]
     # A file server that stops serving loses its users, and locks nobody out of the cluster.
     may_lose_all = "no-users" in params["allowed"] or not params["slurm"]
-    problems += user_problems(ledger, params["users"], params["has_directory"], may_lose_all)
+    problems += user_problems(state_file, params["users"], params["has_directory"], may_lose_all)
     problems += foreign_folder(params["kept"]["settings"]["StateSaveLocation"]) if params["kept"] else []
     upgrade = ""
     if stated := params["slurm"]:
@@ -189,7 +193,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
             old = min(filter(None, (installed, recorded())), default="")
             # Also where the OS differs: upgrading that would bring the jump about.
             problems += jump_problems(stated, old) if params["kept"] else []
-            problems += [] if problems else slurm_problems(ledger, slurm, installed, params)
+            problems += [] if problems else slurm_problems(state_file, slurm, installed, params)
             if not problems and installed and old < stated["version"]:
                 upgrade = f"Slurm {old} is to become {stated['version']}, which `motley roll` does"
             elif (

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, execute
-from ..module_utils.job_guards import MUNGE_KEY
-from ..module_utils.ledger import Ledger
-from ..module_utils.members import note_uncleaned, uncleaned
+from ..module_utils.jobs.guards import MUNGE_KEY
 from ..module_utils.module import serve
-from ..module_utils.services import file_digest, unit_status
+from ..module_utils.slurm.members import note_uncleaned, uncleaned
+from ..module_utils.state.services import file_digest, unit_status
+from ..module_utils.state.state_file import StateFile
 
 DOCUMENTATION = """
 module: retire
@@ -50,20 +50,20 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
     # Since an earlier attempt it has been wiped, or has joined another cluster.
     if wanted.get("key") not in (None, file_digest(MUNGE_KEY)):
         return
-    ledger = Ledger(read_only=run.check_mode)
-    own = [unit for unit in ledger.services if unit.startswith("motley-") and unit not in KEPT]
+    state_file = StateFile(read_only=run.check_mode)
+    own = [unit for unit in state_file.services if unit.startswith("motley-") and unit not in KEPT]
     for unit in (*own, *REPORTERS, *wanted["daemons"]):
         status = unit_status(unit)
         is_on = status["ActiveState"] != "inactive" or status["UnitFileState"] == "enabled"
-        if is_on and unit in ledger.services and run.change(f"stop {unit} on {name}"):
+        if is_on and unit in state_file.services and run.change(f"stop {unit} on {name}"):
             execute("systemctl", "disable", "--now", "--", unit)
     # The munge key last, as a later attempt goes by it.
-    for path in sorted(ledger.secrets, key=MUNGE_KEY.__eq__):
+    for path in sorted(state_file.secrets, key=MUNGE_KEY.__eq__):
         if run.change(f"remove {path} on {name}"):
-            ledger.expect_change(path)
+            state_file.expect_change(path)
             Path(path).unlink(missing_ok=True)
             # On a cluster that was taken over, the first copy is the cluster's key too.
-            ledger.original(path).unlink(missing_ok=True)
+            state_file.original(path).unlink(missing_ok=True)
     if not run.check_mode:
         shutil.rmtree("/run/slurm/conf", ignore_errors=True)
 

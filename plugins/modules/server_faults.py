@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, output_of
-from ..module_utils.interruptions import CLOSED, PAUSED, ROLLING, emptied_nodes, partitions_in
-from ..module_utils.ledger import Ledger
-from ..module_utils.members import uncleaned
 from ..module_utils.module import serve
 from ..module_utils.records import read_record
 from ..module_utils.run_lock import lock_holder
-from ..module_utils.saved_state import lost_state
-from ..module_utils.services import read_ahead, unit_status
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
+from ..module_utils.slurm.interruptions import CLOSED, PAUSED, ROLLING, emptied_nodes, partitions_in
+from ..module_utils.slurm.members import uncleaned
+from ..module_utils.slurm.saved_state import lost_state
+from ..module_utils.state.services import read_ahead, unit_status
+from ..module_utils.state.state_file import StateFile
 
 DOCUMENTATION = """
 module: server_faults
@@ -38,7 +38,7 @@ Fault = tuple[str, str, str]
 
 
 def unit_faults() -> Iterator[Fault]:
-    read_ahead(names := list(Ledger(read_only=True).services))
+    read_ahead(names := list(StateFile(read_only=True).services))
     for name in names:
         if unit_status(name)["ActiveState"] not in ("active", "reloading"):
             yield "stopped", "", f"{name} is not running"
@@ -88,7 +88,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         faults += unit_faults()
         if stated := params["slurm"]:
             slurm = Slurm(stated["prefix"], stated["conf_dir"])
-            faults += (("lost", "", why) for why in lost_state(slurm, Ledger(True), stated["state_dir"]))
+            faults += (("lost", "", why) for why in lost_state(slurm, StateFile(True), stated["state_dir"]))
             faults += leftovers(slurm, stated["state_dir"])
             faults += database_faults(slurm) if params["has_database"] else ()
     except HostError as error:

@@ -8,13 +8,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import apt
 from ..module_utils.host import HostError, Run, execute
 from ..module_utils.module import serve
-from ..module_utils.own_packages import installs_for
-from ..module_utils.packages import ensure_packages, installed_versions, manager
-from ..module_utils.releases import record_archive
-from ..module_utils.source_tree import compile_in, cores, unpacked
+from ..module_utils.packages import apt
+from ..module_utils.packages.manager import ensure_packages, installed_versions, manager
+from ..module_utils.packages.own_packages import installs_for
+from ..module_utils.packages.source_tree import compile_in, cores, unpacked
+from ..module_utils.slurm.releases import record_archive
 from ..module_utils.systems import uses_rpm
 
 DOCUMENTATION = """

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, execute
 from ..module_utils.module import serve
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
 
 DOCUMENTATION = """
 module: slurm_enrol

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run
 from ..module_utils.module import serve
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
 
 DOCUMENTATION = """
 module: slurm_gpus

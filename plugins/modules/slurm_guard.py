@@ -5,11 +5,11 @@ import json
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.ledger import Ledger
+from ..module_utils.jobs.obstacles import site_transition
 from ..module_utils.module import serve
-from ..module_utils.obstacles import site_transition
-from ..module_utils.saved_state import foreign_folder, lost_state, unseen_jobs
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
+from ..module_utils.slurm.saved_state import foreign_folder, lost_state, unseen_jobs
+from ..module_utils.state.state_file import StateFile
 
 DOCUMENTATION = """
 module: slurm_guard
@@ -42,18 +42,18 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
     # Preflight has just looked.
     if run.check_mode:
         return
-    slurm, kept, ledger = (
+    slurm, kept, state_file = (
         Slurm(params["prefix"], params["conf_dir"]),
         json.loads(params["kept"]),
-        Ledger(True),
+        StateFile(True),
     )
     problems = [*foreign_folder(folder := kept["settings"]["StateSaveLocation"])]
     if "blank-state" not in params["allowed"]:
-        problems += lost_state(slurm, ledger, folder)
+        problems += lost_state(slurm, state_file, folder)
     if slurm.is_running():
         problems += site_transition(slurm, kept).problems(may_wait=False)
     else:
-        problems += unseen_jobs(slurm, ledger, kept)
+        problems += unseen_jobs(slurm, state_file, kept)
     if problems:
         raise HostError("; and ".join(problems))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run
 from ..module_utils.module import serve
-from ..module_utils.slurm import OFFLINE_MARK, Slurm
+from ..module_utils.slurm.commands import OFFLINE_MARK, Slurm
 
 DOCUMENTATION = """
 module: slurm_offline

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt
-from ..module_utils.interruptions import PAUSED, partitions_in
 from ..module_utils.module import serve
 from ..module_utils.records import read_record, remove_record, write_record
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
+from ..module_utils.slurm.interruptions import PAUSED, partitions_in
 
 DOCUMENTATION = """
 module: slurm_pause

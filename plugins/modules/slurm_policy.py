@@ -5,15 +5,15 @@ import json
 import tempfile
 from typing import Any
 
-from ..module_utils import policy_difference, sacctmgr
 from ..module_utils.host import HostError, Run, attempt
+from ..module_utils.jobs.obstacles import with_policy
+from ..module_utils.jobs.offer import live_offer
 from ..module_utils.module import serve
-from ..module_utils.obstacles import with_policy
-from ..module_utils.offer import live_offer
-from ..module_utils.policy_difference import Change, Record
-from ..module_utils.policy_plan import RECORD, plan_policy, recorded_policy
+from ..module_utils.policy import difference, sacctmgr
+from ..module_utils.policy.difference import Change, Record
+from ..module_utils.policy.plan import RECORD, plan_policy, recorded_policy
 from ..module_utils.records import write_record
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
 
 DOCUMENTATION = """
 module: slurm_policy
@@ -57,13 +57,13 @@ class Policy:
 
     @property
     def is_recorded(self) -> bool:
-        return self._record == policy_difference.recorded(self._stated, {})
+        return self._record == difference.recorded(self._stated, {})
 
     def compare(self, is_read_only: bool = False) -> list[str]:
         """Gives what stands in the way."""
         plan = plan_policy(self._slurm, self._wanted, is_read_only)
         self._changes, self._steps = plan.changes, plan.steps
-        self.must_reconfigure |= policy_difference.reaches_sub_accounts(plan.changes, plan.live)
+        self.must_reconfigure |= difference.reaches_sub_accounts(plan.changes, plan.live)
         # In a plan that is for preflight to tell, which knows the new slurm.conf too.
         if is_read_only or not (plan.changes or plan.steps):
             return []
@@ -111,7 +111,7 @@ class Policy:
         return [line.strip() for each in results for line in each.stderr.splitlines()]
 
     def _save(self, earlier: Record) -> None:
-        if (record := policy_difference.recorded(self._stated, earlier)) != self._record:
+        if (record := difference.recorded(self._stated, earlier)) != self._record:
             write_record(RECORD, {"format": 1, "stated": record})
             self._record = record
 

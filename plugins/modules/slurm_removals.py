@@ -6,13 +6,13 @@ import time
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.interruptions import CLOSED, EMPTYING, partitions_in
-from ..module_utils.members import UNCLEANED, known_members, note_uncleaned, uncleaned
+from ..module_utils.jobs.obstacles import Transition, site_transition
 from ..module_utils.module import serve
-from ..module_utils.obstacles import Transition, site_transition
 from ..module_utils.records import read_record, remove_record, write_record
 from ..module_utils.run_lock import lock_holder
-from ..module_utils.slurm import Slurm
+from ..module_utils.slurm.commands import Slurm
+from ..module_utils.slurm.interruptions import CLOSED, EMPTYING, partitions_in
+from ..module_utils.slurm.members import UNCLEANED, known_members, note_uncleaned, uncleaned
 
 DOCUMENTATION = """
 module: slurm_removals

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import slurm_backup
 from ..module_utils.host import HostError, Run, attempt, execute
-from ..module_utils.ledger import replace_file
 from ..module_utils.module import serve
-from ..module_utils.packages import installed_versions, manager, newest_of
-from ..module_utils.releases import RECORD, record_archive, recorded_archive
-from ..module_utils.slurm import Slurm, has_running_steps
+from ..module_utils.packages.manager import installed_versions, manager, newest_of
+from ..module_utils.slurm import backup as slurm_backup
+from ..module_utils.slurm.commands import Slurm, has_running_steps
+from ..module_utils.slurm.releases import RECORD, record_archive, recorded_archive
+from ..module_utils.state.state_file import replace_file
 
 DOCUMENTATION = """
 module: slurm_upgrade

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run
 from ..module_utils.module import serve
-from ..module_utils.sql_server import server_problems
+from ..module_utils.slurm.sql_server import server_problems
 
 DOCUMENTATION = """
 module: sql_server

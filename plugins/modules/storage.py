@@ -5,7 +5,7 @@ from typing import Any
 
 from ..module_utils.host import Run
 from ..module_utils.module import serve
-from ..module_utils.storage import place_of
+from ..module_utils.storage.location import place_of
 
 DOCUMENTATION = """
 module: storage

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 
 def is_met_within(condition: Callable[[], object], seconds: float, pause: float = 0.25) -> bool:

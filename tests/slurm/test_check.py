@@ -7,10 +7,10 @@ import re
 import pytest
 import yaml
 
+from motley.applying.lint import linted
 from motley.model import slurm_keys, slurm_values
-from motley.model.mistakes import InvalidSite
+from motley.model.errors import InvalidSite
 from motley.model.units import parse_slurm_version
-from motley.operations.examine import examined
 from real_slurm import run_in, view
 from samples import OLD_CLUSTER, SAMPLES
 from sites import load
@@ -69,7 +69,7 @@ def site_for(release, **keys):
 
 def checked(folder, data):
     try:
-        site = examined(load(folder, yaml.safe_dump(data)))
+        site = linted(load(folder, yaml.safe_dump(data)))
     except InvalidSite:
         return None
     # The site's own build may have such a plugin, and the judge has not.

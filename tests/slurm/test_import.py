@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from motley.importing.import_slurm import Options, import_slurm
 from motley.model.load import load_site
 from motley.model.units import parse_slurm_version
-from motley.operations.import_slurm import Options, import_slurm
 from real_slurm import view
 from samples import OLD_CLUSTER
 from slurm_sets import RELEASES, random_set, real_sets, rendered

@@ -25,7 +25,7 @@ printf '#!/bin/sh\\ntouch /tmp/ran\\n' >/bin/fence; chmod +x /bin/fence
 cd /etc/slurm && python3 - <<'END'
 import time
 from utils.host import HostError
-from utils.slurm_trial import SECONDS, try_settings
+from utils.slurm.trial import SECONDS, try_settings
 
 started = time.monotonic()
 trial = {{"prefix": "/usr", "conf_dir": "/etc/slurm", "mpi": {mpi!r}, "is_controller": True}}

@@ -12,11 +12,11 @@ from xml.etree import ElementTree
 
 import yaml
 
+from motley.checks.gmetad import ASK_GANGLIA, read_ganglia
 from motley.engine.playbook import ansible_environment
 from motley.lab.places import RUNNING_SITE, container
 from motley.model.hostlist import Hostlist
 from motley.model.load import load_site
-from motley.readers.ganglia import ASK_GANGLIA, read_ganglia
 from motley.waiting import wait_until
 
 SSH = "ssh -n -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"

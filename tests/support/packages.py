@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
+from ansible_collections.motley.hpc.plugins.module_utils.packages.apt import write_index
 from motley.lab.process import execute
 
 

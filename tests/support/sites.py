@@ -4,8 +4,8 @@ import textwrap
 
 import yaml
 
+from motley.model.errors import InvalidSite
 from motley.model.load import load_site
-from motley.model.mistakes import InvalidSite
 
 TINY = """\
 plugin: motley.hpc.cluster
@@ -84,9 +84,9 @@ def load(folder, text=TINY):
     return load_site(write(folder, text))
 
 
-def mistakes(folder, text):
+def diagnostics(folder, text):
     try:
         load(folder, text)
     except InvalidSite as invalid:
-        return [mistake for mistake in invalid.mistakes if mistake.severity == "error"]
+        return [diagnostic for diagnostic in invalid.diagnostics if diagnostic.severity == "error"]
     return []

@@ -13,11 +13,11 @@ from pydantic import ValidationError
 
 from motley.commands.program import namespace
 from motley.derive.roles import ansible_roles
-from motley.engine.role_reference import roles_page
 from motley.model.description import Description
 from motley.model.load import load_site
 from motley.model.reference import reference_page
 from motley.model.schema import json_schema
+from motley.roles.reference import roles_page
 from sites import write
 
 CHECKOUT = Path(__file__).parents[2]

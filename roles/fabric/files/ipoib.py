@@ -100,9 +100,9 @@ def assign(
             seen = ", ".join(
                 f"{card.name} ({card.kind}, pci {card.pci}, port {card.number})" for card in cards
             )
-            cure = "say which with `pci` and `port`" if fitting else "check the card and its driver"
+            hint = "say which with `pci` and `port`" if fitting else "check the card and its driver"
             raise Problem(
-                f"no one {wanted['kind']} port is {wanted['device']}: it has {seen or 'none'}; {cure}"
+                f"no one {wanted['kind']} port is {wanted['device']}: it has {seen or 'none'}; {hint}"
             )
         names[wanted["device"]] = choices[0].name
     return names

@@ -13,12 +13,12 @@ from typing import Any
 from motley.bench.jobs import Job, Outcome
 from motley.derive.policy import verifying_user
 from motley.derive.roles import holds_slurm_conf
-from motley.engine import remote
 from motley.engine.evaluate import Evaluator
-from motley.engine.scheduler import Scheduler
-from motley.model.mistakes import BadInput, Failure
+from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
 from motley.model.units import format_duration
+from motley.slurm.client import Scheduler
+from motley.transport import remote
 
 PROGRAM = Path(__file__).with_name("on_submit_host.py")
 RUNNING = ("RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "STAGE_OUT", "SIGNALING", "RESIZING")
@@ -57,7 +57,7 @@ class Batch:
         test = 'test -w "${0:-$HOME}" || echo "${0:-$HOME}"'
         try:
             closed = self.as_user("sh", "-c", test, self._settings.folder or "").strip()
-        except remote.Unanswered as why:
+        except remote.RemoteError as why:
             raise (Failure if why.is_unreachable else BadInput)(f"{self._host.name}: {why}") from None
         if closed:
             raise BadInput(
@@ -90,7 +90,7 @@ class Batch:
         while True:
             try:
                 return self._ask(action, **more)
-            except remote.Unanswered as why:
+            except remote.RemoteError as why:
                 if time.monotonic() > deadline:
                     raise Failure(f"{self._host.name}: {why}") from None
                 self._say(f"  {self._host.name}: {why}; trying again")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from motley.bench.pools import Place, Pool
 from motley.derive.software import KIND_FILE
+from motley.model.errors import Unreadable
 from motley.model.hostlist import fold
 from motley.model.keys.benchmarks import Benchmarks
-from motley.model.mistakes import Unreadable
 from motley.printing import templates_in
 
 TEMPLATES = templates_in(Path(__file__).with_name("templates"))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from motley.derive.nodes import node_kinds
+from motley.derive.nodes import node_types
 from motley.model.description import Partition
 from motley.model.hostlist import brief, in_order
 from motley.model.site import Host, Site
@@ -40,7 +40,7 @@ class Place:
 
 def pools(site: Site, chosen: list[Host]) -> list[Pool]:
     members = defaultdict(list)
-    for kind in node_kinds(site):
+    for kind in node_types(site):
         cpus, fitted = kind.number("CPUs"), kind.number("Sockets") * kind.number("CoresPerSocket")
         cores = max(min(cpus, fitted) - kind.number("CoreSpecCount"), 1)
         memory = kind.number("RealMemory") - kind.number("MemSpecLimit")

@@ -11,7 +11,7 @@ from typing import Any
 from motley.bundling.mirror import Recorder
 from motley.bundling.wants import Want
 from motley.files import digest_of
-from motley.model.mistakes import BadInput, Failure
+from motley.model.errors import BadInput, Failure
 from motley.model.systems import System, distribution
 from motley.model.units import DEBIAN_ARCHES, Arch
 from motley.software.fetching import execute
@@ -35,12 +35,12 @@ def own_mirrors() -> tuple[str, str]:
 def _prepare_lustre(source: Path) -> None:
     """As the host that compiles it will."""
     # Ansible must load the collection, and the evaluator has started it.
-    from ansible_collections.motley.hpc.plugins.module_utils import lustre_debian
     from ansible_collections.motley.hpc.plugins.module_utils.host import HostError
+    from ansible_collections.motley.hpc.plugins.module_utils.lustre import debian
 
     try:
-        if (source / lustre_debian.RECIPE).exists():
-            lustre_debian.prepare(source)
+        if (source / debian.RECIPE).exists():
+            debian.prepare(source)
     except HostError as error:
         raise Failure(str(error)) from None
 

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from motley.files import digest_of
-from motley.model.mistakes import BadInput, Failure
+from motley.model.errors import BadInput, Failure
 
 SUMS = "SHA256SUMS"
 # There from the start, so that a bundle that was interrupted is known again.
 ABOUT = "bundle.json"
-CURE = "run `bundle` again where there is internet, and copy all of its folder"
+HINT = "run `bundle` again where there is internet, and copy all of its folder"
 
 
 def write_sums(folder: Path, files: Iterable[Path]) -> None:
@@ -25,7 +25,7 @@ def write_sums(folder: Path, files: Iterable[Path]) -> None:
 def read_sums(folder: Path) -> dict[str, str]:
     """By path in the bundle."""
     if not (folder / SUMS).is_file():
-        raise BadInput(f"{folder} is not a whole bundle, as it has no {SUMS}; {CURE}")
+        raise BadInput(f"{folder} is not a whole bundle, as it has no {SUMS}; {HINT}")
     lines = (folder / SUMS).read_text(encoding="utf-8-sig", errors="replace").splitlines()
     if not all(re.fullmatch(r"([0-9a-f]{64} [ *][^\0]+)?", line) for line in lines):
         raise BadInput(f"{folder / SUMS} is damaged; copy the bundle again, or make one in an empty folder")
@@ -45,7 +45,7 @@ def require_whole(folder: Path) -> list[str]:
         faults = list(filter(None, pool.map(lambda name: _fault(folder, name, sums[name]), sums)))
     if faults:
         more = f" (and {len(faults) - 5} more)" * (len(faults) > 5)
-        raise Failure(f"in {folder}, {'; '.join(faults[:5])}{more}; {CURE}")
+        raise Failure(f"in {folder}, {'; '.join(faults[:5])}{more}; {HINT}")
     return list(sums)
 
 
@@ -69,5 +69,5 @@ def taken(folder: Path, name: str) -> Path:
     except BadInput as error:
         raise Failure(str(error)) from None
     if fault := _fault(folder, name, sums[name]) if name in sums else f"there is no {name}":
-        raise Failure(f"in the bundle {folder}, {fault}; {CURE}")
+        raise Failure(f"in the bundle {folder}, {fault}; {HINT}")
     return folder / name

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from motley.bundling.manifest import require_whole
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 PACKAGES = "packages"
 TRIES = 3

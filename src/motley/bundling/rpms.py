@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from motley.bundling.mirror import Recorder
 from motley.bundling.wants import Want
-from motley.model.mistakes import BadInput, Failure
+from motley.model.errors import BadInput, Failure
 from motley.model.systems import System
 from motley.model.units import Arch
 
@@ -79,7 +79,7 @@ class Rpms:
 
     def collect(self, wants: Iterable[Want], archives: dict[str, Path]) -> None:
         # Only now, as Ansible must be the one to load the collection.
-        from ansible_collections.motley.hpc.plugins.module_utils.dnf import real_name
+        from ansible_collections.motley.hpc.plugins.module_utils.packages.dnf import real_name
 
         urls: set[str] = set()
         present = self._dnf("repoquery", "--queryformat=%{name}\n", *PRESENT)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from motley.bundling.mirror import Recorder
 from motley.files import digest_of
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 from motley.software.fetching import execute
 
 # apt asks before it takes a source in which one of these has changed, and pins name them.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from motley.derive.inventory import like_hosts
-from motley.derive.packages import pinned_slurm, slurm_origin, sources
+from motley.derive.repositories import pinned_slurm, slurm_origin, sources
 from motley.derive.software import builders, host_arch
 from motley.engine.evaluate import Evaluator, explained
 from motley.model.catalogue import listed

@@ -14,9 +14,9 @@ from testinfra.host import Host as Connection
 
 from motley.derive.roles import holds_slurm_conf
 from motley.engine.evaluate import Evaluator
-from motley.engine.remote import BEGIN
 from motley.engine.state import RoleState
 from motley.model.site import Host, Site
+from motley.transport.remote import BEGIN
 from motley.waiting import is_met_within
 
 SSH_AT_ONCE = 32

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from motley.engine.runs import usual_logs
 from motley.model.discovered import store
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 from motley.model.site import Site
+from motley.runs import usual_logs
 
 
 def _file(site: Site) -> Path:

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 from motley.checks.cluster import Cluster
-from motley.derive.nodes import NodeKind, node_kinds
+from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import mixed_partitions
 from motley.derive.policy import verifying_user
 from motley.derive.roles import ansible_roles
 from motley.engine.evaluate import start_ansible
-from motley.engine.runs import require_real
 from motley.model.hostlist import brief
 from motley.model.load import find_site, load_site
 from motley.model.site import Host, Site
+from motley.runs import require_real
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,9 +34,9 @@ def _choice(config: pytest.Config) -> tuple[Site, list[Host]]:
     return site, site.select(config.getoption("motley_hosts"))
 
 
-def kinds_by_system(site: Site) -> Iterator[NodeKind]:
+def kinds_by_system(site: Site) -> Iterator[NodeType]:
     """Slurm does not tell systems apart, and a job may yet fail on only one."""
-    for kind in node_kinds(site):
+    for kind in node_types(site):
         names = defaultdict(list)
         for name in kind.names:
             names[site.hosts[name].profile.os].append(name)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from motley.engine.runs import require_real
+from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import fold
-from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Host, Site
+from motley.runs import require_real
 
 MODULES = (
     "test_hosts.py",

@@ -10,7 +10,7 @@ import pytest
 from motley.checks.cluster import Cluster
 from motley.checks.test_jobs import on_nodes, output, srun
 from motley.derive.gpus import nvidia_variables
-from motley.derive.nodes import NodeKind
+from motley.derive.nodes import NodeType
 from motley.model.site import Profile
 from motley.node import cuda_kernel
 
@@ -26,7 +26,7 @@ def requests(profile: Profile) -> Counter[str]:
 
 @pytest.mark.for_gpus
 @pytest.mark.for_nvidia
-def test_job_runs_a_cuda_kernel(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_runs_a_cuda_kernel(cluster: Cluster, kind: NodeType) -> None:
     program = ("python3", "-I", "-c", Path(cuda_kernel.__file__).read_text())
     place, found = on_nodes(cluster, kind.names), []
     for name, most in sorted(requests(cluster.site.hosts[kind.names[0]].profile).items()):

@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from ansible_collections.motley.hpc.plugins.module_utils.hosts_file import with_block
+from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import with_block
 from motley.checks.cluster import Cluster
 from motley.derive.slurm import cluster_settings
-from motley.engine.declaration import File
 from motley.engine.state import RoleState, unit_name
 from motley.model.systems import uses_rpm
+from motley.roles.declaration import File
 
 # Munge refuses a credential from further off than its lifetime; job times go wrong long before.
 MOST_SKEW_SECONDS = 5

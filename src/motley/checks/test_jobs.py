@@ -10,7 +10,7 @@ import pytest
 from testinfra.backend.base import CommandResult
 
 from motley.checks.cluster import Cluster
-from motley.derive.nodes import NodeKind
+from motley.derive.nodes import NodeType
 from motley.derive.slurm import cluster_settings
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold
@@ -67,7 +67,7 @@ def require_confinement(cluster: Cluster, key: str) -> None:
         pytest.skip(f"the site turns {key} off")
 
 
-def test_job_runs_on_its_architecture(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_runs_on_its_architecture(cluster: Cluster, kind: NodeType) -> None:
     answer = output(srun(cluster, *on_nodes(cluster, kind.names), "sh", "-c", "uname -m; id -un")).split()
     assert answer == [kind.arch, cluster.user], f"ran as {answer}"
 
@@ -80,7 +80,7 @@ def test_job_is_recorded(cluster: Cluster) -> None:
     assert is_there, f"sacct does not show job {job} as completed"
 
 
-def test_job_is_held_to_its_cores(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_is_held_to_its_cores(cluster: Cluster, kind: NodeType) -> None:
     require_confinement(cluster, "ConstrainCores")
     found = json.loads(output(srun(cluster, *on_nodes(cluster, kind.names), *program("grab_cores"))))
     threads = kind.number("ThreadsPerCore")
@@ -89,7 +89,7 @@ def test_job_is_held_to_its_cores(cluster: Cluster, kind: NodeKind) -> None:
     assert found["taken"] <= allowed, f"a job given {allowed} CPUs could use {found['taken']}"
 
 
-def test_job_is_held_to_its_memory(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_is_held_to_its_memory(cluster: Cluster, kind: NodeType) -> None:
     require_confinement(cluster, "ConstrainRAMSpace")
     result = srun(cluster, *on_nodes(cluster, kind.names), "--mem=128M", *program("grab_memory", "512"))
     assert "started" in result.stdout, result.stderr.strip()
@@ -97,7 +97,7 @@ def test_job_is_held_to_its_memory(cluster: Cluster, kind: NodeKind) -> None:
 
 
 @pytest.mark.for_gpus
-def test_job_opens_only_its_own_gpu(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_opens_only_its_own_gpu(cluster: Cluster, kind: NodeType) -> None:
     require_confinement(cluster, "ConstrainDevices")
     gpus = cluster.site.hosts[kind.names[0]].profile.settings.gpus or ()
     if any(gpu.mig for gpu in gpus):
@@ -115,7 +115,7 @@ def test_job_opens_only_its_own_gpu(cluster: Cluster, kind: NodeKind) -> None:
 
 
 @pytest.mark.for_fabrics
-def test_job_may_lock_memory(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_may_lock_memory(cluster: Cluster, kind: NodeType) -> None:
     """Submitted under a low limit, which Slurm would by default hand on."""
     place, node = on_nodes(cluster, kind.names), idle(cluster, kind.names)[0]
     found = output(srun(cluster, *place, "sh", "-c", "ulimit -l", under=["prlimit", "--memlock=65536:"]))
@@ -124,7 +124,7 @@ def test_job_may_lock_memory(cluster: Cluster, kind: NodeKind) -> None:
     assert found in ("unlimited", most), f"a job may lock only {found} KiB, and RDMA needs more"
 
 
-def test_job_sees_the_users_home(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_sees_the_users_home(cluster: Cluster, kind: NodeType) -> None:
     home = output(cluster.slurm("printenv", "HOME", on=cluster.submit_host, user=cluster.user))
     share = cluster.site.share_holding(home)
     if not share or not all(cluster.site.hosts[name].profile.mounts(share) for name in kind.names):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import pytest
 
-from ansible_collections.motley.hpc.plugins.module_utils.lnet_difference import difference
-from ansible_collections.motley.hpc.plugins.module_utils.lnetctl import numbers, read_lnet
+from ansible_collections.motley.hpc.plugins.module_utils.lustre.lnet_difference import difference
+from ansible_collections.motley.hpc.plugins.module_utils.lustre.lnetctl import numbers, read_lnet
 from motley.checks.cluster import Cluster
 from motley.derive.crossings import Crossing, crossings, next_hops
 from motley.derive.fabric import ipoib_interfaces

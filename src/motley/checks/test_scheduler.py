@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from motley.checks.cluster import Cluster
-from motley.derive.nodes import NodeKind
+from motley.derive.nodes import NodeType
 from motley.derive.slurm import has_topology
 from motley.derive.topology import topology_lines
 from motley.model.hostlist import Hostlist, brief
@@ -71,7 +71,7 @@ def test_node_is_in_service(cluster: Cluster, node: str) -> None:
         pytest.skip(f"it is {seen.state}: {seen.reason}")
 
 
-def test_nodes_have_their_attributes(cluster: Cluster, kind: NodeKind) -> None:
+def test_nodes_have_their_attributes(cluster: Cluster, kind: NodeType) -> None:
     wanted = (
         kind.cpus,
         kind.number("RealMemory"),

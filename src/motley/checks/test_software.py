@@ -6,7 +6,7 @@ import pytest
 
 from motley.checks.cluster import Cluster
 from motley.checks.test_jobs import on_nodes, output, srun
-from motley.derive.nodes import NodeKind
+from motley.derive.nodes import NodeType
 from motley.model.catalogue import listed
 
 pytestmark = pytest.mark.for_sites(having=lambda site: site.description.software)
@@ -17,7 +17,7 @@ def test_module_and_singularity_answer(cluster: Cluster, name: str) -> None:
     output(cluster.run(name, "bash", "-lc", "module --version && singularity --version"))
 
 
-def test_job_runs_the_smallest_image(cluster: Cluster, kind: NodeKind) -> None:
+def test_job_runs_the_smallest_image(cluster: Cluster, kind: NodeType) -> None:
     software = cluster.site.description.software
     assert software
     entries = {each.module: each for each in listed(software)}

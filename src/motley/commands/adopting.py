@@ -7,8 +7,8 @@ from pathlib import Path
 from invoke.context import Context
 
 from motley.commands.common import command, open_site, print_json, program_name
+from motley.model.errors import BadInput, parse_flag
 from motley.model.hostlist import fold
-from motley.model.mistakes import BadInput, parse_flag
 from motley.model.systems import parse_system
 from motley.model.units import parse_arch, parse_slurm_version
 
@@ -32,7 +32,7 @@ def import_slurm(
     json: bool = False,
 ) -> None:
     """Make a site from an existing slurm.conf."""
-    from motley.operations import import_slurm as operation
+    from motley.importing import import_slurm as operation
 
     if conf is None:
         raise BadInput("--conf is missing; name the slurm.conf to read")
@@ -64,7 +64,7 @@ def import_slurm(
 @command(out="The folder to write to. Required.")
 def eject(context: Context, site: str = ".", out: str | None = None, json: bool = False) -> None:
     """Write a static inventory and a list of what Motley manages, to go on without it."""
-    from motley.operations import eject as operation
+    from motley.applying import eject as operation
 
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")

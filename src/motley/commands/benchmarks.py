@@ -18,12 +18,12 @@ from motley.commands.common import (
     waiting_seconds,
     whole_number,
 )
-from motley.model.mistakes import BadInput, quoted, suggest
+from motley.model.errors import BadInput, quoted, suggest
 from motley.model.site import Site
 
 if TYPE_CHECKING:
     from motley.bench.results import Run
-    from motley.operations.benching import Options
+    from motley.bench.session import Options
 
 RUNNING = {
     "user": "Who runs the jobs. Default: `benchmarks.user`, or the first local user who may.",
@@ -33,7 +33,7 @@ RUNNING = {
 
 
 def _options(site: Site, hosts: str | None, user: str | None, size: str | None, wait: str) -> "Options":
-    from motley.operations.benching import Options
+    from motley.bench.session import Options
 
     if (chosen := (size or site.description.benchmarks.size).lower()) not in ("full", "small"):
         raise BadInput(f"--size: {quoted(size)} is not known; {suggest(chosen, ('full', 'small'))}")
@@ -74,7 +74,7 @@ def hpl(
 ) -> None:
     """Run HPL on each node and across nodes, with memory and MPI bandwidth."""
     from motley.bench.hpl_problem import Wishes
-    from motley.operations.bench_hpl import bench_hpl
+    from motley.bench.run_hpl import bench_hpl
 
     share = whole_number("memory", memory.removesuffix("%"), 1, 95) / 100
     stated = (
@@ -103,7 +103,7 @@ def app(
     json: bool = False,
 ) -> None:
     """Run application benchmarks on each kind of node."""
-    from motley.operations.bench_app import bench_app
+    from motley.bench.run_apps import bench_app
 
     counts = [whole_number("nodes", word.strip(), 1, 100_000) for word in nodes.split(",")] if nodes else []
     loaded = open_site(site)
@@ -115,7 +115,7 @@ def app(
 def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> None:
     """Show the declared benchmarks, and what each still needs."""
     from motley.bench.files import load_benchmarks
-    from motley.operations.bench_app import unmet_need
+    from motley.bench.run_apps import unmet_need
 
     loaded = open_site(site)
     rows = {
@@ -129,9 +129,9 @@ def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> No
 @command(log="The output of HPL, hpcc, LAMMPS or NAMD. Required.")
 def read(context: Context, log: str | None = None, json: bool = False) -> None:
     """Print the figures of a saved log, if its run was sound."""
-    from motley.model.mistakes import Unreadable
-    from motley.readers.benchmark_log import read_log
-    from motley.readers.saved import read_saved
+    from motley.bench.logs import read_log
+    from motley.model.errors import Unreadable
+    from motley.model.saved import read_saved
 
     if log is None:
         raise BadInput("--log is missing; name the file to read")
@@ -162,7 +162,7 @@ def tune(
     json: bool = False,
 ) -> None:
     """Find faster settings for an environment, and have its module use them."""
-    from motley.operations import tune as operation
+    from motley.bench import tune as operation
 
     if environment is None:
         raise BadInput("--environment is missing; `bench.list` shows what can be tuned")
@@ -187,7 +187,7 @@ def report(
     json: bool = False,
 ) -> None:
     """Write one HTML page: the cluster, its checks, benchmarks and utilisation."""
-    from motley.operations.report import write_report
+    from motley.reporting.report import write_report
 
     if verify and offline:
         raise BadInput("--verify needs the hosts; leave out --offline")

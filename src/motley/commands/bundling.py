@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from invoke.context import Context
 
 from motley.commands.common import command, open_site, print_json, say
-from motley.derive.packages import bundle_folder
-from motley.model.mistakes import BadInput
+from motley.derive.repositories import bundle_folder
+from motley.model.errors import BadInput
 from motley.model.units import counted
 
 
@@ -27,8 +27,8 @@ def bundle(
 ) -> None:
     """Collect all that a site takes from the internet, with checksums."""
     from motley.bundling import manifest, mirror
+    from motley.bundling.bundle import make_bundle
     from motley.lab import cluster
-    from motley.operations.bundle import make_bundle
 
     loaded = open_site(site)
     if not (folder := Path(out) if out else bundle_folder(loaded)):

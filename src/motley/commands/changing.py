@@ -17,7 +17,7 @@ from motley.commands.common import (
     waiting_seconds,
     whole_number,
 )
-from motley.model.mistakes import BadInput, suggest
+from motley.model.errors import BadInput, suggest
 from motley.model.site import Site
 
 DIFFERS = 3
@@ -44,8 +44,8 @@ def plan(
     json: bool = False,
 ) -> None:
     """Say what apply would change, and change nothing."""
-    from motley.engine.admission import allowed_words
-    from motley.operations import plan as operation
+    from motley.applying import plan as operation
+    from motley.applying.admission import allowed_words
 
     loaded = _warned(site)
     report = operation.plan(loaded, loaded.select(hosts), say, allowed_words(allow))
@@ -71,8 +71,8 @@ def apply(
     json: bool = False,
 ) -> None:
     """Make the hosts what the site says."""
-    from motley.engine.admission import allowed_words
-    from motley.operations import apply as operation
+    from motley.applying import apply as operation
+    from motley.applying.admission import allowed_words
 
     seconds, loaded = waiting_seconds(wait) if wait else 0, _warned(site)
     outcome = operation.apply(
@@ -98,7 +98,7 @@ def roll(
     json: bool = False,
 ) -> None:
     """Apply what needs an empty node, a batch at a time."""
-    from motley.operations.roll import Roll
+    from motley.maintenance.roll import Roll
 
     size = whole_number("batch", batch, 1, 999_999) if batch else None
     seconds, loaded = waiting_seconds(wait), _warned(site)
@@ -122,7 +122,7 @@ def replace(
     json: bool = False,
 ) -> None:
     """Bring a repaired or swapped machine back into service."""
-    from motley.operations import replace as operation
+    from motley.maintenance import replace as operation
 
     loaded = _warned(site)
     if not host or host not in loaded.hosts:

@@ -39,6 +39,6 @@ def verify(
 @command()
 def status(context: Context, site: str = ".", json: bool = False) -> None:
     """Show nodes, queue, GPUs and faults as they are now."""
-    from motley.operations.status import read_status
+    from motley.maintenance.status import read_status
 
     (print_json if json else views.print_status)(read_status(open_site(site)))

@@ -16,14 +16,14 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 from rich.console import Console
 
+from motley.applying.lint import linted
 from motley.commands.outputs import FLAGS, OUTPUTS, refuse_overwriting
 from motley.lab.places import running_site
+from motley.model.errors import BadInput, Failure, parse_flag
 from motley.model.file_errors import described, is_users
 from motley.model.load import find_site, load_site
-from motley.model.mistakes import BadInput, Failure, parse_flag
 from motley.model.site import Site
 from motley.model.units import parse_duration
-from motley.operations.examine import examined
 
 FAILED, BAD_INPUT = 1, 2
 LONGEST_WAIT_SECONDS = 365 * 86400
@@ -97,7 +97,7 @@ def site_file(given: str) -> Path:
 
 
 def open_site(given: str) -> Site:
-    return examined(load_site(site_file(given)))
+    return linted(load_site(site_file(given)))
 
 
 def waiting_seconds(wait: str) -> int:

@@ -8,8 +8,8 @@ from invoke.collection import Collection
 from invoke.context import Context
 
 from motley.commands.common import command, site_file
+from motley.model.errors import BadInput
 from motley.model.load import BUNDLED_SITES, load_site
-from motley.model.mistakes import BadInput
 from motley.model.systems import RELEASES
 from motley.model.units import Arch
 

@@ -9,11 +9,11 @@ from invoke.exceptions import Exit
 from motley.commands import views
 from motley.commands.common import BAD_INPUT, command, open_site, print_json, program_name, say
 from motley.derive.summary import summary
-from motley.engine.role_reference import roles_page
-from motley.model.mistakes import BadInput, InvalidSite
+from motley.init import init_site, schema_text
+from motley.model.errors import BadInput, InvalidSite
 from motley.model.reference import reference_page
 from motley.model.units import counted
-from motley.operations.init import init_site, schema_text
+from motley.roles.reference import roles_page
 
 
 @command(
@@ -36,20 +36,24 @@ def init(
 
 @command()
 def check(context: Context, site: str = ".", json: bool = False) -> None:
-    """Validate a site offline, and list every mistake."""
+    """Validate a site offline, and list every error."""
     try:
         loaded = open_site(site)
-        mistakes = loaded.warnings
+        diagnostics = loaded.warnings
     except InvalidSite as invalid:
-        loaded, mistakes = None, invalid.mistakes
-    errors = [mistake for mistake in mistakes if mistake.severity == "error"]
-    warnings = [mistake for mistake in mistakes if mistake.severity == "warning"]
+        loaded, diagnostics = None, invalid.diagnostics
+    errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
+    warnings = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "warning"]
     if json:
         print_json(
-            {"ok": not errors, "errors": list(map(asdict, errors)), "warnings": list(map(asdict, warnings))}
+            {
+                "ok": not errors,
+                "errors": [each.as_json() for each in errors],
+                "warnings": [each.as_json() for each in warnings],
+            }
         )
     else:
-        print(*mistakes, views.check_verdict(loaded, len(errors), len(warnings)), sep="\n")
+        print(*diagnostics, views.check_verdict(loaded, len(errors), len(warnings)), sep="\n")
     if errors:
         raise Exit(code=BAD_INPUT)
 
@@ -81,7 +85,7 @@ def render(
     context: Context, site: str = ".", out: str | None = None, hosts: str | None = None, json: bool = False
 ) -> None:
     """Write the files that apply would, offline, as OUT/HOST/PATH. Secrets are left out."""
-    from motley.operations import render as operation
+    from motley.applying import render as operation
 
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")

@@ -8,8 +8,8 @@ from invoke.exceptions import Exit
 
 from motley.commands import views
 from motley.commands.common import FAILED, command, print_json, say, site_file
+from motley.model.errors import BadInput, Failure
 from motley.model.load import load_site
-from motley.model.mistakes import BadInput, Failure
 
 
 @command(
@@ -34,7 +34,7 @@ def discover(
     json: bool = False,
 ) -> None:
     """Read the hosts' hardware and the fabrics' switches into the site."""
-    from motley.operations import discover_fabrics, discover_hardware
+    from motley.discovery import fabrics, hardware
 
     loaded = load_site(site_file(site), is_sketch=True)
     chosen, given = loaded.select(hosts), {"infiniband": ibnetdiscover, "omnipath": opareport}
@@ -46,17 +46,17 @@ def discover(
                 "--lscpu and --nvidia-smi need --hosts, to say whose they are, and no fabric's flag"
             )
         reports = [Path(name) for name in (nvidia_smi or "").split(",") if name]
-        report["hardware"] = discover_hardware.from_files(
+        report["hardware"] = hardware.from_files(
             loaded, chosen, Path(lscpu) if lscpu else None, reports, accept
         )
     elif dumps or network:
-        report["fabrics"] = discover_fabrics.discover(loaded, chosen, network, dumps, say)
+        report["fabrics"] = fabrics.discover(loaded, chosen, network, dumps, say)
     else:
-        report["hardware"] = discover_hardware.from_hosts(loaded, chosen, accept, say)
+        report["hardware"] = hardware.from_hosts(loaded, chosen, accept, say)
         report["ok"] = not report["hardware"]["unread"]
         try:
-            if discover_fabrics.can_scan(loaded, chosen):
-                report["fabrics"] = discover_fabrics.discover(loaded, chosen, None, {}, say)
+            if fabrics.can_scan(loaded, chosen):
+                report["fabrics"] = fabrics.discover(loaded, chosen, None, {}, say)
         except Failure as failure:
             # The hardware is stored all the same: the `apply` that brings the fabric's tools needs it.
             report |= {"ok": False, "error": str(failure)}

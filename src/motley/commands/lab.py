@@ -6,13 +6,13 @@ from dataclasses import asdict
 from invoke.context import Context
 from invoke.exceptions import Exit
 
+from motley.applying.lint import linted
 from motley.commands import change_views, lab_views, views
 from motley.commands.common import FAILED, command, program_name, say
 from motley.lab import machine
 from motley.lab.places import STATE
+from motley.model.errors import BadInput
 from motley.model.load import find_site, load_site
-from motley.model.mistakes import BadInput
-from motley.operations.examine import examined
 
 
 @command(
@@ -30,16 +30,16 @@ def up(
 ) -> None:
     """Start the lab, apply its site over SSH, and verify it."""
     machine.require_containers()
+    from motley.applying.apply import apply
     from motley.checks.runner import verify
     from motley.engine.lookups import rehearsing
     from motley.lab import cluster, containers, portal
-    from motley.operations.apply import apply
-    from motley.operations.software import SoftwareTree
+    from motley.software.build import SoftwareTree
 
     loaded = load_site(find_site(site or ("plain" if image else "lab")))
     is_rehearsal = not cluster.is_made_for_lab(loaded)
     with rehearsing() if is_rehearsal else nullcontext():
-        described = examined(loaded)
+        described = linted(loaded)
     if full and not (described.folder / "full.yml").is_file():
         raise BadInput(f"--full: {described.folder} has no full.yml")
     if image and is_rehearsal:

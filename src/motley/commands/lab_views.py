@@ -2,9 +2,9 @@
 
 import shlex
 
-from motley.derive.watching import monitor
+from motley.derive.monitoring import monitor
 from motley.lab.portal import Entrance
-from motley.model.keys.watching import GANGLIA_TLS_PORT
+from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.site import Site
 
 NODE_LISTING = "sinfo --exact --format='%12N %7t %5c %8m %16G %f'"

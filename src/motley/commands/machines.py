@@ -12,9 +12,9 @@ from invoke.exceptions import Exit
 from motley.commands.common import FAILED, command, print_json, say, site_file, waiting_seconds
 from motley.commands.views import print_by_hosts
 from motley.model.discovered import addresses_file
+from motley.model.errors import BadInput, parse_flag, suggest
 from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.load import load_site
-from motley.model.mistakes import BadInput, parse_flag, suggest
 from motley.model.site import Site
 from motley.model.units import counted
 
@@ -64,8 +64,8 @@ def provision(
     json: bool = False,
 ) -> None:
     """Install blank machines over the network, and bring them into service."""
-    from motley.operations import name_machines
-    from motley.operations.provision import Provision
+    from motley.provisioning import name_machines
+    from motley.provisioning.provision import Provision
 
     if sum(map(bool, (learn, csv, disarm, wipe or accept))) > 1 or (mac_column and not csv):
         raise BadInput(
@@ -109,7 +109,7 @@ def power(
     json: bool = False,
 ) -> None:
     """Read or switch machines' power through their BMCs."""
-    from motley.operations import power as operation
+    from motley.provisioning import power as operation
 
     if not action or action not in operation.ACTIONS:
         raise BadInput(f"power: {suggest(action or '', operation.ACTIONS)}")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from motley.bench.files import TUNED_FILE
 from motley.derive.inventory import secret_store
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 from motley.model.site import SITE_FILE, Site
+from motley.software.tuned import TUNED_FILE
 
 FLAGS = ("out", "junit")
 SITE_PARTS = (SITE_FILE, TUNED_FILE, "benchmarks", "discovered", "group_vars", "host_vars", "roles", ".git")

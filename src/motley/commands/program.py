@@ -27,8 +27,8 @@ from motley.commands import (
     testing,
 )
 from motley.commands.common import BAD_INPUT, reader_left
+from motley.model.errors import nearest
 from motley.model.file_errors import described
-from motley.model.mistakes import nearest
 
 INTERRUPTED = 130
 
@@ -104,8 +104,8 @@ class Motley(Program):
         contexts = {context.name: context for context in namespace.to_contexts()}
         if name not in contexts:
             meant = nearest(name, namespace.task_names)
-            cure = f'did you mean "{meant}"?' if meant else "`motley --help` lists them"
-            raise Exit(f'no command "{name}"; {cure}', BAD_INPUT)
+            hint = f'did you mean "{meant}"?' if meant else "`motley --help` lists them"
+            raise Exit(f'no command "{name}"; {hint}', BAD_INPUT)
         return Parser(initial=contexts[name])
 
     def _run_command(self, name: str, options: list[str]) -> None:

@@ -13,7 +13,7 @@ from motley.model.hostlist import brief
 @command(out="A folder on this machine, for a copy. Default: it stays on the hosts only.")
 def backup(context: Context, site: str = ".", out: str | None = None, json: bool = False) -> None:
     """Back up the queue, the database and the keys, encrypted."""
-    from motley.operations.backup import back_up
+    from motley.maintenance.backup import back_up
 
     report = back_up(open_site(site), Path(out).expanduser() if out else None, say)
     if json:
@@ -37,7 +37,7 @@ def restore(
     json: bool = False,
 ) -> None:
     """Set up a blank controller or database host, with the queue, accounts and history of a backup."""
-    from motley.operations import restore as operation
+    from motley.maintenance import restore as operation
 
     report = operation.restore(
         open_site(site), Path(backup).expanduser(), lambda *seen: is_trusted(fingerprint, *seen), force, say
@@ -72,7 +72,7 @@ def rotate(
     context: Context, site: str = ".", only: str | None = None, yes: bool = False, json: bool = False
 ) -> None:
     """Replace the munge key, the JWT key and the database password, and lose no job."""
-    from motley.operations.rotate import Rotation
+    from motley.maintenance.rotate import Rotation
 
     def agrees(what: str) -> bool:
         say(what)

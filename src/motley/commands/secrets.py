@@ -6,7 +6,7 @@ import sys
 from invoke.context import Context
 
 from motley.commands.common import command, open_site
-from motley.model.mistakes import BadInput, suggest
+from motley.model.errors import BadInput, suggest
 
 
 @command("show", name="ganglia_password or database_password.")

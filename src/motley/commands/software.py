@@ -5,7 +5,7 @@ from invoke.exceptions import Exit
 
 from motley.commands import views
 from motley.commands.common import FAILED, command, names_in, open_site, print_json, say, whole_number
-from motley.model.mistakes import parse_flag
+from motley.model.errors import parse_flag
 from motley.model.units import parse_arch
 
 
@@ -25,7 +25,7 @@ def build(
     json: bool = False,
 ) -> None:
     """Build, check and publish the site's images and modules."""
-    from motley.operations.software import SoftwareTree
+    from motley.software.build import SoftwareTree
 
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
@@ -39,7 +39,7 @@ def build(
 @command("list")
 def list_software(context: Context, site: str = ".", json: bool = False) -> None:
     """Show each application by architecture: built, checked, size."""
-    from motley.operations.software import SoftwareTree
+    from motley.software.build import SoftwareTree
 
     rows = SoftwareTree(open_site(site)).rows()
     (print_json if json else views.print_software)({"ok": True, "builds": rows})

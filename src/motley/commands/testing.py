@@ -4,7 +4,7 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands.common import FAILED, command, names_in, say
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 
 
 @command(

@@ -9,8 +9,8 @@ from rich.table import Table
 
 from motley.commands.common import console
 from motley.derive.summary import HOST_HEADINGS, host_rows
+from motley.model.errors import quoted
 from motley.model.hostlist import brief
-from motley.model.mistakes import quoted
 from motley.model.site import Site
 from motley.model.units import counted
 
@@ -20,7 +20,7 @@ MOST_FAULTS = 12
 def check_verdict(site: Site | None, errors: int, warnings: int) -> str:
     also = f", {counted(warnings, 'warning')}" if warnings else ""
     if site is None:
-        return f"{counted(errors, 'mistake')}{also}"
+        return f"{counted(errors, 'error')}{also}"
     hosts, partitions = counted(len(site.hosts), "host"), counted(len(site.partitions), "partition")
     return f"{site.name} is valid: {hosts}, {partitions}{also}"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Network, collapse_addresses
 from typing import Any
 
+from motley.derive.monitoring import ganglia_ports, monitor
 from motley.derive.portal import GMETAD_PORT, gmetad_readers
 from motley.derive.provisioning import DHCP_PORT, TFTP_PORT
 from motley.derive.scheduling import database_port
 from motley.derive.shares import servers
-from motley.derive.watching import ganglia_ports, monitor
-from motley.model.keys.watching import GANGLIA_TLS_PORT
+from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.site import Host, Profile, Site
 from motley.model.slurm_values import stated_value
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from motley.model.errors import BadValue
 from motley.model.hostlist import Hostlist, fold
-from motley.model.mistakes import BadValue
 
 Entries = dict[str, dict[str, str]]
 

@@ -8,23 +8,23 @@ from typing import Any, get_args
 
 from motley.derive import (
     access,
-    accounts,
     backups,
     fabric,
     gpus,
     lnet,
+    monitoring,
     names,
-    packages,
     policy,
     portal,
+    repositories,
     scheduling,
     shares,
     slurm,
     slurm_files,
     software,
-    watching,
+    users,
 )
-from motley.derive.nodes import node_kind
+from motley.derive.nodes import node_type
 from motley.derive.roles import ansible_roles, holds_slurm_conf, left_to_site
 from motley.model.description import RoleName, SiteFile
 from motley.model.rules.policy import partition_qos
@@ -105,8 +105,8 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "os": profile.os,
         "arch": site.arch(profile) or "",
         "kernel": settings.pinned_kernel or "",
-        "repositories": packages.sources(site, profile.os, site.arch(profile)),
-        "pinned_slurm": packages.pinned_slurm(site, profile.os),
+        "repositories": repositories.sources(site, profile.os, site.arch(profile)),
+        "pinned_slurm": repositories.pinned_slurm(site, profile.os),
         "holds_slurm_conf": holds_slurm_conf(site, host),
         "left_to_site": left_to_site(site, host),
         "is_primary": host is site.controllers[0],
@@ -120,21 +120,21 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         ),
         **({"nvidia": gpus.nvidia_variables(site, profile)} if gpus.has_nvidia_role(profile) else {}),
         **({"is_driver_canary": gpus.is_driver_canary(site, host)} if profile.has_nvidia_gpus else {}),
-        **({"metrics": watching.metrics_variables(site, host)} if watching.is_watched(site) else {}),
+        **({"metrics": monitoring.metrics_variables(site, host)} if monitoring.is_monitored(site) else {}),
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
         "is_provisioner": host is site.provisioner,
         "needs_job": access.needs_job(site, profile),
-        "is_for_admins": accounts.is_for_admins(site, host),
+        "is_for_admins": users.is_for_admins(site, host),
         "firewall_rules": access.firewall_rules(site, host),
         "has_torque": ansible_roles(site, host)["torque"],
         "backup": backups.backup_variables(site, host),
-        "expected": watching.expectations(site, profile),
+        "expected": monitoring.expectations(site, profile),
         "is_managed": profile.group.managed,
         "packages": list(settings.packages),
         "files": [_file(site, file) for file in settings.files if file not in slurms],
         "slurm_files": [_file(site, file) for file in slurms],
-        "slurm_flaw": packages.slurm_flaw(site, profile),
-        "lacks_gpu_files": profile.has("compute") and node_kind(site, profile).lacks_gpu_files(site),
+        "slurm_flaw": repositories.slurm_flaw(site, profile),
+        "lacks_gpu_files": profile.has("compute") and node_type(site, profile).lacks_gpu_files(site),
         "site_roles": [str(site.folder / "roles" / role) for role in settings.ansible_roles],
     }
     # As a host variable, so that no group_vars file can undo it.
@@ -201,8 +201,8 @@ def _scheduler(site: Site) -> dict[str, Any]:
         "partition_qos": sorted(
             site.description.policy.qos.keys() & {name for _, _, name in partition_qos(site)}
         ),
-        "origin": packages.slurm_origin(site),
-        **packages.slurm_source(site),
+        "origin": repositories.slurm_origin(site),
+        **repositories.slurm_source(site),
         "reconfigures_live": site.slurm_version >= LIVE_RECONFIGURE,
         "controller": site.serving_controller.name,
         "conf_servers": slurm.conf_servers(site),

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from motley.derive.packages import archive_place
+from motley.derive.repositories import archive_place
 from motley.model.keys.lustre import LustreFilesystem
 from motley.model.routing import Route, routing
 from motley.model.site import Host, Profile, Site

@@ -20,7 +20,7 @@ GPU_WEIGHT = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class NodeKind:
+class NodeType:
     """Compute nodes that Slurm cannot tell apart."""
 
     arch: Arch
@@ -78,17 +78,17 @@ def real_memory(fitted: int) -> int:
     return fitted - min(headroom, fitted // 2)
 
 
-def node_kind(site: Site, profile: Profile) -> NodeKind:
+def node_type(site: Site, profile: Profile) -> NodeType:
     """Without its names."""
     assert profile.settings.arch, "check refuses a compute node without an architecture"
-    return NodeKind(profile.settings.arch, [], _settings(site, profile), gres_lines(profile))
+    return NodeType(profile.settings.arch, [], _settings(site, profile), gres_lines(profile))
 
 
-def node_kinds(site: Site) -> list[NodeKind]:
-    kinds: dict[str, NodeKind] = {}
+def node_types(site: Site) -> list[NodeType]:
+    kinds: dict[str, NodeType] = {}
     for profile, hosts in site.profiles.items():
         if profile.has("compute") and profile.settings.arch:
-            kind = node_kind(site, profile)
+            kind = node_type(site, profile)
             kinds.setdefault(repr(kind), kind).names.extend(host.name for host in hosts)
     for kind in kinds.values():
         kind.names[:] = in_order(kind.names)

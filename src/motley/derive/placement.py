@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from motley.derive.nodes import node_kinds
+from motley.derive.nodes import node_types
 from motley.model.hostlist import fold
 from motley.model.keys.policy import ANY_GPU, Limited, Resources
 from motley.model.rules.policy import partition_qos
@@ -30,7 +30,7 @@ def placement_table(site: Site) -> dict[str, Any]:
         for node in nodes:
             offered_in[node] += (partition,)
     kinds = []
-    for kind in node_kinds(site):
+    for kind in node_types(site):
         alike = defaultdict(list)
         for name in kind.names:
             alike[offered_in[name]].append(name)

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
+from motley.derive.monitoring import monitor
 from motley.derive.names import cluster_address
-from motley.derive.watching import monitor
 from motley.model.site import Host, Site
 
 GMETAD_PORT = 8652

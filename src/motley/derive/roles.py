@@ -4,14 +4,14 @@ from motley.derive.access import needs_job
 from motley.derive.backups import backed_up_parts
 from motley.derive.fabric import managed_fabrics
 from motley.derive.gpus import has_nvidia_role
+from motley.derive.monitoring import is_monitored, monitor
 from motley.derive.names import full_name
-from motley.derive.packages import has_sources
 from motley.derive.portal import desktop_packages
+from motley.derive.repositories import has_sources
 from motley.derive.scheduling import runs_slurmdbd
 from motley.derive.shares import mounts, servers
 from motley.derive.slurm_files import slurms_files
 from motley.derive.software import tree_maker
-from motley.derive.watching import is_watched, monitor
 from motley.model.site import Host, Site
 
 
@@ -42,7 +42,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "users": (users.local or users.groups or users.ldap) and knows_users,
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
-        "agent": profile.has("compute") or profile.has_nvidia_gpus or is_watched(site),
+        "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site),
         "nvidia": has_nvidia_role(profile),
         "mariadb": runs_slurmdbd(site, host) and not description.accounting.server,
         "backup": backed_up_parts(site, host),
@@ -57,7 +57,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "apptainer": description.software and profile.runs_software,
         "modules": description.software and (profile.runs_software or tree_maker(site)[0] == host.name),
         "ganglia": host is monitor(site),
-        "metrics": is_watched(site),
+        "metrics": is_monitored(site),
         "desktop": host.name in desktop_packages(site),
         "extras": settings.packages or {*settings.files} - {*slurms_files(site, profile)},
         "portal": profile.has("portal"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from motley.derive.names import controller_address, node_address
-from motley.derive.nodes import NodeKind, node_kinds
+from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import gpu_type_limits, mixed_partitions
 from motley.derive.scheduling import partition_settings, scheduling_settings, token_settings
 from motley.derive.settings import merge, states
@@ -33,7 +33,7 @@ HEALTH_PROGRAM = "/usr/local/sbin/motley-health"
 
 def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`held` has the `gres` and gres.conf `lines` that a node keeps until its jobs have ended."""
-    kinds = list(_holding(node_kinds(site), held or {}))
+    kinds = list(_holding(node_types(site), held or {}))
     scheduler = site.description.scheduler
     settings = merge(cluster_settings(site), {"GresTypes": "gpu"} if held else {})
     repeated = {key: listed(settings.pop(key)) for key in [*settings] if key.lower() in REPEATABLE_KEYS}
@@ -58,19 +58,19 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
     }
 
 
-def _holding(kinds: list[NodeKind], held: Mapping[str, Any]) -> Iterator[NodeKind]:
+def _holding(kinds: list[NodeType], held: Mapping[str, Any]) -> Iterator[NodeType]:
     for kind in kinds:
         if free := [name for name in kind.names if name not in held]:
-            yield NodeKind(kind.arch, free, kind.settings, kind.devices)
+            yield NodeType(kind.arch, free, kind.settings, kind.devices)
         for name in (name for name in kind.names if name in held):
             settings = merge({**kind.settings, "Gres": held[name]["gres"]}, {})
-            yield NodeKind(kind.arch, [name], settings, held[name]["lines"])
+            yield NodeType(kind.arch, [name], settings, held[name]["lines"])
 
 
 def gres_table(site: Site) -> list[dict[str, Any]]:
     return [
         {"nodes": fold(kind.names), "gres": ",".join(kind.gres), "lines": kind.devices}
-        for kind in node_kinds(site)
+        for kind in node_types(site)
     ]
 
 
@@ -121,7 +121,7 @@ def _controller(site: Site, host: Host) -> str:
 
 
 def cluster_settings(site: Site) -> dict[str, str]:
-    scheduler, kinds = site.description.scheduler, node_kinds(site)
+    scheduler, kinds = site.description.scheduler, node_types(site)
     stated = {key: full_plugin_name(key, value) for key, value in site.description.slurm.items()}
     most_cpus = max((kind.cpus for kind in kinds), default=0)
     derived = {
@@ -185,7 +185,7 @@ def _needs_containing(site: Site) -> bool:
     return site.description.access.only_with_job or (any(needs) and not is_implied)
 
 
-def _node_lines(site: Site, kind: NodeKind) -> list[dict[str, str]]:
+def _node_lines(site: Site, kind: NodeType) -> list[dict[str, str]]:
     """Nodes share a line if they have the same keys of their own."""
     alike: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
     for host in map(site.hosts.__getitem__, kind.names):
@@ -211,11 +211,11 @@ def _node_set_lines(site: Site) -> list[dict[str, str]]:
 
 
 def partition_lines(site: Site) -> dict[str, dict[str, str]]:
-    kinds = node_kinds(site)
+    kinds = node_types(site)
     return {name: _partition_line(site, name, kinds) for name in site.partitions}
 
 
-def _partition_line(site: Site, name: str, kinds: list[NodeKind]) -> dict[str, str]:
+def _partition_line(site: Site, name: str, kinds: list[NodeType]) -> dict[str, str]:
     partition, nodes = site.description.partitions.get(name, Partition()), set(site.partitions[name])
     derived = {
         "Default": "YES" if name == site.default_partition else None,
@@ -247,7 +247,7 @@ def memory_rule(kind: str, partition: Mapping[str, str], cluster: Mapping[str, s
     return "", 0
 
 
-def _default_memory(site: Site, partition: Partition, kinds: list[NodeKind]) -> int | None:
+def _default_memory(site: Site, partition: Partition, kinds: list[NodeType]) -> int | None:
     """Without a default, a job that states no memory takes all of its node's."""
     if not kinds or states(partition.slurm | site.description.slurm, *DEFAULT_MEMORY_KEYS):
         return None

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from motley.derive.nodes import NodeKind, node_kinds
+from motley.derive.nodes import NodeType, node_types
 from motley.derive.slurm import cluster_settings, memory_rule, partition_lines, selects_linear
 from motley.derive.slurm_files import brings, plugins_of
+from motley.model.errors import Errors, KeyPath, Severity
 from motley.model.hostlist import brief
-from motley.model.mistakes import Findings, KeyPath, Severity
 from motley.model.site import Site
 from motley.model.slurm_values import CONSUMABLES, listed, parse_minutes, parse_number, stated_value
 from motley.model.units import LIVE_RECONFIGURE, OLDEST_SLURM
@@ -35,7 +35,7 @@ class Conflict(NamedTuple):
     # Of these, the first that the site states is named.
     keys: tuple[str, ...]
     problem: str
-    cure: str
+    hint: str
 
 
 class Settings:
@@ -43,7 +43,7 @@ class Settings:
 
     def __init__(self, site: Site) -> None:
         self.site, self._all = site, cluster_settings(site)
-        self.kinds = node_kinds(site)
+        self.kinds = node_types(site)
 
     def __getitem__(self, key: str) -> str:
         return stated_value(self._all, key)
@@ -70,24 +70,24 @@ class Settings:
         return {*BUILT_IN_TRES, *self.words("AccountingStorageTRES")}
 
 
-def check_conflicts(site: Site, findings: Findings) -> None:
+def check_conflicts(site: Site, errors: Errors) -> None:
     settings, spellings = Settings(site), {key.lower(): key for key in site.description.slurm}
     for rule in (_preemption, _selection, _accounting, _containment, _plugins_needs, _limits):
-        for keys, problem, cure in rule(settings):
+        for keys, problem, hint in rule(settings):
             stated = [spellings[key.lower()] for key in keys if key.lower() in spellings]
-            findings.add(("slurm", *stated[:1]), problem, cure)
+            errors.add(("slurm", *stated[:1]), problem, hint)
     for stem in ("DefMemPer", "MaxMemPer"):
         if settings[f"{stem}Node"] and settings[f"{stem}CPU"]:
             at = ("slurm", spellings[f"{stem}CPU".lower()])
-            findings.warn(at, f"Slurm ignores it beside {stem}Node", "keep one")
+            errors.warn(at, f"Slurm ignores it beside {stem}Node", "keep one")
     if settings["AuthType"] == "auth/none":
-        findings.warn(("slurm", spellings["authtype"]), "any user can act as root", "remove it")
+        errors.warn(("slurm", spellings["authtype"]), "any user can act as root", "remove it")
     if site.controllers and not site.partitions and site.slurm_version == OLDEST_SLURM:
-        findings.add(("partitions",), f"Slurm {OLDEST_SLURM} does not start without a partition", "add one")
+        errors.add(("partitions",), f"Slurm {OLDEST_SLURM} does not start without a partition", "add one")
     for name, line in partition_lines(site).items():
-        _check_partition(settings, name, line, findings)
+        _check_partition(settings, name, line, errors)
     for kind in settings.kinds:
-        _check_nodes(site, kind, findings)
+        _check_nodes(site, kind, errors)
 
 
 def _preemption(settings: Settings) -> Iterator[Conflict]:
@@ -98,8 +98,8 @@ def _preemption(settings: Settings) -> Iterator[Conflict]:
     elif action & {"suspend", "on"} and "gang" not in modes:
         yield Conflict(keys, "only the gang scheduler resumes a suspended job", "write SUSPEND,GANG")
     elif bool(action) != bool(settings.plugin("PreemptType")):
-        cure = "state both, or `policy.preemption` in their place"
-        yield Conflict(keys, "PreemptType and PreemptMode need each other", cure)
+        hint = "state both, or `policy.preemption` in their place"
+        yield Conflict(keys, "PreemptType and PreemptMode need each other", hint)
 
 
 def _selection(settings: Settings) -> Iterator[Conflict]:
@@ -124,12 +124,12 @@ def _selection(settings: Settings) -> Iterator[Conflict]:
 
 
 def _accounting(settings: Settings) -> Iterator[Conflict]:
-    cure = "give a host the role database, or remove it"
+    hint = "give a host the role database, or remove it"
     if settings.plugin("AccountingStorageType") != "slurmdbd":
         if settings.site.database_host:
             yield Conflict(("AccountingStorageType",), "a host has the role database", "remove one of them")
         elif more := sorted(settings.tres.difference(BUILT_IN_TRES)):
-            yield Conflict(("AccountingStorageTRES",), f"Slurm counts {more[0]} only with slurmdbd", cure)
+            yield Conflict(("AccountingStorageTRES",), f"Slurm counts {more[0]} only with slurmdbd", hint)
         is_classic = settings.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
         # Seen on 24.11, and on neither 22.05 nor 26.05.
         if (
@@ -137,7 +137,7 @@ def _accounting(settings: Settings) -> Iterator[Conflict]:
             and settings.plugin("PriorityType") != "basic"
             and settings.site.slurm_version == (24, 11)
         ):
-            yield Conflict(("PriorityFlags",), "without slurmdbd, this fair share crashes slurmctld", cure)
+            yield Conflict(("PriorityFlags",), "without slurmdbd, this fair share crashes slurmctld", hint)
     if settings.plugin("PriorityType") != "basic" and (
         name := _uncounted(settings, settings["PriorityWeightTRES"])
     ):
@@ -185,14 +185,14 @@ def _plugins_needs(settings: Settings) -> Iterator[Conflict]:
     for (key, plugin), file in needs.items():
         # One with a password cannot be in the site.
         if settings.has(key, plugin) and not brings(site, file) and plugin != "influxdb":
-            cure = f"add {site.description.scheduler.conf_dir}/{file} to `files`"
-            yield Conflict((key,), f"slurmctld does not start without its {file}", cure)
+            hint = f"add {site.description.scheduler.conf_dir}/{file} to `files`"
+            yield Conflict((key,), f"slurmctld does not start without its {file}", hint)
     for (key, plugin), needed in PLUGINS_KEYS.items():
         if settings.has(key, plugin) and not settings[needed]:
             yield Conflict((key,), f"the plugin {plugin} needs {needed}", "add that")
     if settings.has("AuthAltTypes", "jwt") and not re.search("jwt_key=|jwks=", settings["AuthAltParameters"]):
-        cure = "set `access: {tokens: true}` in its place, or name your key in AuthAltParameters"
-        yield Conflict(("AuthAltTypes",), "slurmctld does not start without a key for tokens", cure)
+        hint = "set `access: {tokens: true}` in its place, or name your key in AuthAltParameters"
+        yield Conflict(("AuthAltTypes",), "slurmctld does not start without a key for tokens", hint)
     if settings["MCSParameters"] and not settings.plugin("MCSPlugin"):
         yield Conflict(("MCSParameters",), "there is no MCSPlugin to read it", "add one, or remove it")
     if (
@@ -223,16 +223,16 @@ def _limits(settings: Settings) -> Iterator[Conflict]:
         yield Conflict(("SlurmSchedLogLevel",), "there is no log to write", "add SlurmSchedLogFile")
 
 
-def _check_partition(settings: Settings, name: str, line: dict[str, str], findings: Findings) -> None:
+def _check_partition(settings: Settings, name: str, line: dict[str, str], errors: Errors) -> None:
     site, at = settings.site, ("partitions", name, "slurm")
     if tres := _uncounted(settings, stated_value(line, "TRESBillingWeights")):
-        cure = "add it there, which needs the role database"
-        findings.add((*at, "TRESBillingWeights"), f"{tres} is not in AccountingStorageTRES", cure)
+        hint = "add it there, which needs the role database"
+        errors.add((*at, "TRESBillingWeights"), f"{tres} is not in AccountingStorageTRES", hint)
     if stated_value(line, "Topology") and not brings(site, "topology.yaml"):
-        findings.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
+        errors.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
     if stated_value(line, "QOS") and settings.plugin("AccountingStorageType") != "slurmdbd":
         severity: Severity = "error" if site.slurm_version >= (25, 5) else "warning"
-        findings.add(
+        errors.add(
             (*at, "QOS"), "there is no QOS without slurmdbd", "give a host the role database", severity
         )
     members, key = {*site.partitions[name]}, "SelectTypeParameters"
@@ -247,26 +247,26 @@ def _check_partition(settings: Settings, name: str, line: dict[str, str], findin
             problem = (
                 f"jobs get whole sockets, and so cannot have all CPUs of {brief(names)}, which reserves cores"
             )
-            findings.warn(
+            errors.warn(
                 (*at, key) if stated_value(line, key) else ("slurm", key), problem, "use CR_Core_Memory"
             )
-    _check_default_memory(site, name, line, kinds, findings)
+    _check_default_memory(site, name, line, kinds, errors)
 
 
-def _units(key: str, kind: NodeKind) -> int:
+def _units(key: str, kind: NodeType) -> int:
     """How many times a key like DefMemPerCPU counts on a whole node."""
     return kind.cpus if key.endswith("CPU") else 1
 
 
 def _check_default_memory(
-    site: Site, name: str, line: dict[str, str], kinds: list[NodeKind], findings: Findings
+    site: Site, name: str, line: dict[str, str], kinds: list[NodeType], errors: Errors
 ) -> None:
     """Motley's own default always fits."""
     key, amount = memory_rule("Def", line, site.description.slurm)
     members = {*site.partitions[name]}
     limit_key, limit = memory_rule("Max", line, site.description.slurm)
 
-    def room(kind: NodeKind) -> int:
+    def room(kind: NodeType) -> int:
         allowed = limit * _units(limit_key, kind)
         return min(kind.memory, allowed or kind.memory) // _units(key, kind)
 
@@ -282,23 +282,21 @@ def _check_default_memory(
     is_useless = is_over_limit or amount > max(shares) or any(amount > kind.memory for kind in short)
     most = min(map(room, short))
     problem = f'in "{name}", a job that states no memory cannot have all CPUs of {brief(names)}'
-    findings.add(
-        path, problem, f"give {most} or less", "error" if is_useless and not is_chosen else "warning"
-    )
+    errors.add(path, problem, f"give {most} or less", "error" if is_useless and not is_chosen else "warning")
 
 
-def _check_nodes(site: Site, kind: NodeKind, findings: Findings) -> None:
+def _check_nodes(site: Site, kind: NodeType, errors: Errors) -> None:
     profile = site.hosts[kind.names[0]].profile
     at = profile.origins.get("slurm", ("groups", profile.group_name))
     if kind.cpus != kind.number("CPUs"):
         problem = f"{kind.number('CPUs')} CPUs do not fit the layout, so Slurm counts {kind.cpus}"
-        findings.warn(at, problem, "correct `cpu`, or remove CPUs")
+        errors.warn(at, problem, "correct `cpu`, or remove CPUs")
     if kind.number("MemSpecLimit") >= (total := kind.number("RealMemory") or 1):
-        findings.warn(at, f"Slurm ignores a MemSpecLimit that is not below RealMemory, {total}", "lower it")
+        errors.warn(at, f"Slurm ignores a MemSpecLimit that is not below RealMemory, {total}", "lower it")
     if stated_value(kind.settings, "Topology") and not brings(site, "topology.yaml", "topology.conf"):
-        findings.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
+        errors.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
     if kind.lacks_gpu_files(site) and (
         managed := [name for name in kind.names if site.hosts[name].profile.group.managed]
     ):
         problem = f"no line of gres.conf has the GPUs of {brief(managed)}, so `apply` stops there"
-        findings.warn(at, problem, "state them in `gpus` in place of Gres, or add their lines to `gres`")
+        errors.warn(at, problem, "state them in `gpus` in place of Gres, or add their lines to `gres`")

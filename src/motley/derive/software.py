@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from motley.derive.packages import bundle_folder
+from motley.derive.repositories import bundle_folder
 from motley.derive.shares import writer
 from motley.model.site import Host, Site
 from motley.model.units import Arch

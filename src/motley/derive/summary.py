@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from motley.derive.nodes import NodeKind, node_kinds
+from motley.derive.nodes import NodeType, node_types
 from motley.derive.slurm import slurm_tables
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
@@ -13,7 +13,7 @@ HOST_HEADINGS = ("Hosts", "Group", "Roles", "Arch", "CPUs", "Memory", "GRES", "F
 
 
 def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
-    kind_of = {name: kind for kind in node_kinds(site) for name in kind.names}
+    kind_of = {name: kind for kind in node_types(site) for name in kind.names}
     members = {name: set(nodes) for name, nodes in site.partitions.items()}
     return {
         "name": site.name,
@@ -53,7 +53,7 @@ def _host(site: Site, host: Host) -> dict[str, Any]:
     }
 
 
-def _node(kind: NodeKind | None) -> dict[str, Any]:
+def _node(kind: NodeType | None) -> dict[str, Any]:
     return {
         "cpus": kind and kind.number("CPUs"),
         "real_memory_mib": kind and kind.number("RealMemory"),

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from motley.derive import (
-    accounts,
     fabric,
     lnet,
+    monitoring,
     names,
     placement,
     policy,
@@ -16,9 +16,9 @@ from motley.derive import (
     shares,
     slurm,
     traffic,
-    watching,
+    users,
 )
-from motley.derive.nodes import node_kinds
+from motley.derive.nodes import node_types
 from motley.model.site import Host, Site
 
 
@@ -32,7 +32,7 @@ def _kept(site: Site) -> dict[str, Any]:
     lines = slurm.partition_lines(site)
     return {
         "nodes": {node.name: names.node_address(site, node) for node in site.with_role("compute")},
-        "node_types": [{"names": kind.names, "settings": kind.settings} for kind in node_kinds(site)],
+        "node_types": [{"names": kind.names, "settings": kind.settings} for kind in node_types(site)],
         "partitions": {
             name: {"nodes": [*nodes], "settings": lines[name]} for name, nodes in site.partitions.items()
         },
@@ -68,9 +68,9 @@ def _members(site: Site) -> dict[str, Any]:
 
 
 SITE_TABLES: dict[str, Callable[[Site], Any]] = {
-    "ganglia": watching.ganglia_table,
+    "ganglia": monitoring.ganglia_table,
     "gres": slurm.gres_table,
-    "groups": accounts.unix_groups,
+    "groups": users.unix_groups,
     "hosts": names.hosts_table,
     "kept": _kept,
     "members": _members,
@@ -86,5 +86,5 @@ HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
     "exports": shares.exports,
     "ipoib": fabric.ipoib_interfaces,
     "lnet": lnet.lnet_config,
-    "users": accounts.local_users,
+    "users": users.local_users,
 }

@@ -1,1 +1,1 @@
-"""The only code that imports Ansible: evaluates role state and runs playbooks."""
+"""What imports Ansible: evaluating roles, running playbooks, and the vault."""

@@ -17,16 +17,16 @@ from pydantic import ValidationError
 
 from motley.engine import sites
 from motley.engine.compiled import compile_templates_once
-from motley.engine.declaration import Declaration
 from motley.engine.lookups import loader_for
-from motley.engine.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
-from motley.engine.remote import Login, login_from
-from motley.engine.removal import role_names
 from motley.engine.secrets import SecretStore
 from motley.engine.state import RoleState
 from motley.model.description import PLUGIN
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 from motley.model.site import Site
+from motley.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
+from motley.roles.declaration import Declaration
+from motley.roles.removal import role_names
+from motley.transport.remote import Login, login_from
 
 
 @functools.cache

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from ansible import constants
 
-from motley.engine.paths import COLLECTION, COLLECTIONS
 from motley.model.document import Document
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 from motley.model.site import Site
+from motley.paths import COLLECTION, COLLECTIONS
 from motley.waiting import wait_until
 
 # A file in the miniature's folder, so that a copy of that is fenced too.

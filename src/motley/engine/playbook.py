@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from motley.engine.fence import fence, is_rehearsal
-from motley.engine.paths import COLLECTIONS
 from motley.engine.sites import site_at
 from motley.model.description import PLUGIN
+from motley.paths import COLLECTIONS
 
 Event = dict[str, Any]
 EVENTS_VARIABLE = "MOTLEY_EVENTS_FD"

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from motley.derive.inventory import secret_store
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 from motley.model.site import Site
 
 # By name: the least and the most bytes.

@@ -10,9 +10,9 @@ from typing import Any
 
 from ansible.template import Templar, trust_as_template
 
-from motley.engine.declaration import Declaration, File, Mount, Service
-from motley.engine.lock import run_id
-from motley.engine.removal import removal_of
+from motley.roles.declaration import Declaration, File, Mount, Service
+from motley.roles.removal import removal_of
+from motley.transport.lock import run_id
 
 MOUNT_UNIT = """\
 # Managed by Motley. Changes made here are lost.

@@ -12,8 +12,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.template import Templar
 
-from motley.derive.accounts import local_users
-from motley.engine.declaration import Declaration
+from motley.derive.users import local_users
 from motley.engine.evaluate import Evaluator, Role, explained
 from motley.engine.inputs import USERS, agree, inputs, reached_from
 from motley.engine.keywords import (
@@ -25,11 +24,12 @@ from motley.engine.keywords import (
     module_of,
     names_set_by,
 )
-from motley.engine.paths import COLLECTION, SITE_PLAYBOOK
-from motley.engine.remote import Step
-from motley.engine.removal import Cleanup, role_names
 from motley.engine.state import RoleState
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
+from motley.paths import COLLECTION, SITE_PLAYBOOK
+from motley.roles.declaration import Declaration
+from motley.roles.removal import Cleanup, role_names
+from motley.transport.remote import Step
 
 # A module, and its arguments.
 Call = tuple[str, dict[str, Any]]

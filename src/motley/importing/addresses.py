@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import AddressValueError, IPv4Address, IPv4Network
 
-from motley.importing.ledger import Ledger, Record
+from motley.importing.conversion import Conversion, Record
 from motley.importing.nodes import Node
+from motley.model.errors import BadInput, quoted
 from motley.model.hostlist import brief
-from motley.model.mistakes import BadInput, quoted
 from motley.model.resolve import is_host_name
+from motley.model.slurm_conf import Setting
 from motley.model.slurm_keys import PER_NODE_KEYS
-from motley.readers.slurm_conf import Setting
 
 CONTROLLER = re.compile(r"([^()]+)(?:\(([^()]*)\))?")
 OLD_CONTROLLERS = (("controlmachine", "controladdr"), ("backupcontroller", "backupaddr"))
@@ -43,12 +43,14 @@ class Reach:
         return subnet
 
 
-def read_reach(ledger: Ledger, hosts: list[Setting], general: Record, nodes: Mapping[str, Node]) -> Reach:
+def read_reach(
+    conversion: Conversion, hosts: list[Setting], general: Record, nodes: Mapping[str, Node]
+) -> Reach:
     """Takes the old names of the controllers' keys out of `general`.
 
     Each node's `own` keeps only what the site must state.
     """
-    controllers = _controllers(ledger, hosts, general)
+    controllers = _controllers(conversion, hosts, general)
     machines = {name: node.own.get("NodeHostname", name) for name, node in nodes.items()}
     of_nodes = {name: node.own.get("NodeAddr", machines[name]) for name, node in nodes.items()}
     reach, ways = Reach([*controllers]), of_nodes | controllers
@@ -61,14 +63,14 @@ def read_reach(ledger: Ledger, hosts: list[Setting], general: Record, nodes: Map
     if reach.addresses and reach.subnet.prefixlen < WIDEST_PREFIX:
         reach.addresses = {}
     if reach.addresses:
-        ledger.ask(f"The subnet {reach.subnet} is the smallest that holds the addresses.")
+        conversion.ask(f"The subnet {reach.subnet} is the smallest that holds the addresses.")
     domains = {way.removeprefix(f"{host}.") if way != host else "" for host, way in ways.items()}
     if len(domains) == 1 and all(
         way.startswith(f"{host}.") and "." not in host for host, way in ways.items()
     ):
         reach.domain = domains.pop()
     reach.controller_addresses = {host: way for host, way in controllers.items() if way != reach.way_to(host)}
-    _leave_shared_machines(ledger, nodes, controllers, machines, of_nodes)
+    _leave_shared_machines(conversion, nodes, controllers, machines, of_nodes)
     for name, node in nodes.items():
         if machines[name] == name:
             node.own.pop("NodeHostname", None)
@@ -81,13 +83,13 @@ def read_reach(ledger: Ledger, hosts: list[Setting], general: Record, nodes: Map
         node.own |= {"NodeAddr": of_nodes[name]} if of_nodes[name] != usual else {}
         for key in PER_NODE_KEYS:
             if setting := node.line.get(key.lower()):
-                ledger.fates |= {setting: ("passed", "the nodes' `slurm`")} if key in node.own else {}
-                ledger.model("groups", setting)
+                conversion.fates |= {setting: ("passed", "the nodes' `slurm`")} if key in node.own else {}
+                conversion.model("groups", setting)
     return reach
 
 
 def _leave_shared_machines(
-    ledger: Ledger,
+    conversion: Conversion,
     nodes: Mapping[str, Node],
     controllers: Mapping[str, str],
     machines: Mapping[str, str],
@@ -109,12 +111,12 @@ def _leave_shared_machines(
     for name in shared:
         nodes[name].keys["managed"] = False
     if shared:
-        ledger.ask(
+        conversion.ask(
             f"{brief(shared)} has no machine of its own, so Slurm has it and Motley does not manage it."
         )
 
 
-def _controllers(ledger: Ledger, hosts: list[Setting], general: Record) -> dict[str, str]:
+def _controllers(conversion: Conversion, hosts: list[Setting], general: Record) -> dict[str, str]:
     """The way to each."""
     stated: list[tuple[str, str, Setting]] = []
     for setting in hosts:
@@ -125,21 +127,21 @@ def _controllers(ledger: Ledger, hosts: list[Setting], general: Record) -> dict[
         name, address = general.pop(name_key, None), general.pop(address_key, None)
         if name and not hosts:
             stated.append((name.value, address.value if address else "", name))
-            ledger.model("groups", address)
+            conversion.model("groups", address)
     if not stated:
         raise BadInput(
             "no SlurmctldHost or ControlMachine line names a controller; give the whole slurm.conf"
         )
     ways: dict[str, str] = {}
     for names, way, setting in stated:
-        ledger.model("groups", setting)
+        conversion.model("groups", setting)
         # Several hosts may take turns at one address.
         for full in names.split(","):
             if not is_host_name(short := full.partition(".")[0]):
                 if short != "localhost" and not _address(full):
                     raise setting.refusal(f"{quoted(full)} is not a host's name", "correct it")
                 short = f"head{len(ways) + 1}"
-                ledger.ask(f"The controller {full} is called {short} here: give its host name.")
+                conversion.ask(f"The controller {full} is called {short} here: give its host name.")
             if short in ways:
                 raise setting.refusal(f"{short} is a controller twice", "keep one line")
             ways[short] = way or full

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from motley.importing.ledger import Keys, Ledger, Record, number, words
+from motley.importing.conversion import Conversion, Keys, Record, number, words
 from motley.importing.nodes import Node
+from motley.model.errors import BadValue, quoted
 from motley.model.gpus import DEVICE, are_whole_sockets, core_indices, device_files, expand_files
 from motley.model.hostlist import brief, fold
 from motley.model.keys.hardware import Gpu
-from motley.model.mistakes import BadValue, quoted
+from motley.model.slurm_conf import Line, Setting
 from motley.model.slurm_keys import GRES_KEYS
 from motley.model.units import SlurmVersion
 from motley.model.values import NAME, split_words
-from motley.readers.slurm_conf import Line, Setting
 
 PLAIN_GPU = re.compile(rf"gpu(?::(?!\d+$)({NAME}))?(?::([1-9][0-9]{{0,2}}))?")
 MIG_TYPE = re.compile(r"\dg\.\d+gb")
@@ -29,41 +29,41 @@ class Device(NamedTuple):
 
 
 def read_gres(
-    ledger: Ledger, lines: list[Line] | None, nodes: Mapping[str, Node], is_dynamic: bool
+    conversion: Conversion, lines: list[Line] | None, nodes: Mapping[str, Node], is_dynamic: bool
 ) -> list[Keys]:
     """Adds to the nodes' keys, and gives the lines that must hold for nodes to come.
 
     `lines` is None without a gres.conf.
     """
-    records = [_record(ledger, line) for line in lines or ()]
+    records = [_record(conversion, line) for line in lines or ()]
     everywhere = [index for index, record in enumerate(records) if "nodename" not in record]
     for_all = [records[index] for index in everywhere] if is_dynamic else []
     own = defaultdict(list)
     for index, record in enumerate(records):
-        for name in ledger.names(record.get("nodename")):
+        for name in conversion.names(record.get("nodename")):
             own[name].append(index)
     alike: dict[tuple[Setting, tuple[int, ...]], list[Node]] = defaultdict(list)
     for node in (node for node in nodes.values() if "gres" in node.line):
         alike[node.line["nodename"], tuple(own[node.name])].append(node)
     for (_, indices), members in alike.items():
-        ledger.mention(members[0].line["gres"], len(everywhere))
+        conversion.mention(members[0].line["gres"], len(everywhere))
         chosen = sorted((*([] if for_all else everywhere), *indices))
-        keys, passed = _keys(ledger, members, [records[index] for index in chosen], for_all)
+        keys, passed = _keys(conversion, members, [records[index] for index in chosen], for_all)
         for node in members:
             node.keys |= keys
             node.pass_on(passed)
-    return [_passed_line(ledger, record) for record in for_all]
+    return [_passed_line(conversion, record) for record in for_all]
 
 
-def _record(ledger: Ledger, line: Line) -> Record:
+def _record(conversion: Conversion, line: Line) -> Record:
     record = {each.name: each for each in line}
     for key, other in (("cores", "cpus"), ("file", "files"), ("links", "link")):
-        ledger.prefer(record, key, other)
+        conversion.prefer(record, key, other)
     return record
 
 
 def _keys(
-    ledger: Ledger, members: list[Node], records: list[Record], for_all: list[Record]
+    conversion: Conversion, members: list[Node], records: list[Record], for_all: list[Record]
 ) -> tuple[Keys, Keys]:
     stated = members[0].line["gres"]
     entries = words(stated)
@@ -74,7 +74,7 @@ def _keys(
     keys: Keys = {}
     is_plain = gpus and _are_plain(gpus, by_name["gpu"] + by_name[""])
     if is_plain and not any(_value(each, "name") == "gpu" for each in for_all):
-        keys["gpus"] = _gpus(ledger, members, gpus, by_name["gpu"])
+        keys["gpus"] = _gpus(conversion, members, gpus, by_name["gpu"])
     if keys.get("gpus"):
         # It still finds the cores and links, and sets the jobs' variables.
         by_name[""] += [
@@ -84,14 +84,14 @@ def _keys(
     elif gpus:
         # Or `discover` would add them a second time.
         keys["gpus"] = []
-        ledger.ask(_question(members, gpus, [*by_name["gpu"], *by_name[""], *for_all]))
+        conversion.ask(_question(members, gpus, [*by_name["gpu"], *by_name[""], *for_all]))
     names_left = dict.fromkeys(["", *(entry.partition(":")[0] for entry in entries)])
-    if kept := [_passed_line(ledger, record) for name in names_left for record in by_name[name]]:
+    if kept := [_passed_line(conversion, record) for name in names_left for record in by_name[name]]:
         keys["gres"] = kept
     if not entries:
-        ledger.model("gpus", stated)
+        conversion.model("gpus", stated)
         return keys, {}
-    ledger.fates[stated] = ("passed", "the nodes' `slurm`")
+    conversion.fates[stated] = ("passed", "the nodes' `slurm`")
     return keys, {"Gres": ",".join(entries)}
 
 
@@ -112,9 +112,11 @@ def _question(members: list[Node], gpus: list[str], records: list[Record]) -> st
     )
 
 
-def _passed_line(ledger: Ledger, record: Record) -> Keys:
-    ledger.model("gres", record.get("nodename"))
-    return ledger.passed("gres", (setting for key, setting in record.items() if key != "nodename"), GRES_KEYS)
+def _passed_line(conversion: Conversion, record: Record) -> Keys:
+    conversion.model("gres", record.get("nodename"))
+    return conversion.passed(
+        "gres", (setting for key, setting in record.items() if key != "nodename"), GRES_KEYS
+    )
 
 
 def _are_plain(entries: list[str], records: list[Record]) -> bool:
@@ -130,7 +132,9 @@ def _are_plain(entries: list[str], records: list[Record]) -> bool:
     )
 
 
-def _gpus(ledger: Ledger, members: list[Node], entries: list[str], records: list[Record]) -> list[Keys]:
+def _gpus(
+    conversion: Conversion, members: list[Node], entries: list[str], records: list[Record]
+) -> list[Keys]:
     """Empty unless gres.conf gives each GPU its file."""
     free, shares = [each for record in records for each in _devices(record)], []
     for match in filter(None, map(PLAIN_GPU.fullmatch, entries)):
@@ -142,19 +146,19 @@ def _gpus(ledger: Ledger, members: list[Node], entries: list[str], records: list
         shares.append((kind, fitting))
     cores = {device.file: _cores(members[0], device.line) for _, fitting in shares for device in fitting}
     # Later releases drain a node whose GPUs are near a part of a socket.
-    if free or (None in cores.values() and ledger.version < NEEDS_WHOLE_SOCKETS):
+    if free or (None in cores.values() and conversion.version < NEEDS_WHOLE_SOCKETS):
         return []
     found = []
     for kind, fitting in shares:
         by_cores = defaultdict(list)
         for device in fitting:
             by_cores[cores[device.file]].append(device.file)
-            ledger.model("gpus", *(each for key, each in device.line.items() if key != "autodetect"))
+            conversion.model("gpus", *(each for key, each in device.line.items() if key != "autodetect"))
             if not kind:
-                ledger.drop("the node's Gres has no type, so Slurm ignores it", device.line.get("type"))
+                conversion.drop("the node's Gres has no type, so Slurm ignores it", device.line.get("type"))
             if cores[device.file] is None:
-                problem = f"Slurm {ledger.version} drains a node unless these are whole sockets of it"
-                ledger.drop(problem, device.line["cores"])
+                problem = f"Slurm {conversion.version} drains a node unless these are whole sockets of it"
+                conversion.drop(problem, device.line["cores"])
         found += [
             ({"type": kind} if kind else {})
             | {"count": len(files), "files": fold(files)}

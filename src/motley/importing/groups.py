@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address
 
 from motley.importing.addresses import Reach
-from motley.importing.ledger import Keys
+from motley.importing.conversion import Keys
 from motley.importing.nodes import Node
 from motley.importing.partitions import Offer
 from motley.model.hostlist import DIGITS, fold, fold_in_order, in_order, split_number

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from motley.importing.ledger import Keys, Ledger, Record, number, words
+from motley.importing.conversion import Conversion, Keys, Record, number, words
 from motley.model.hostlist import MAX_HOSTS, TooManyHosts, brief, fold_in_order
 from motley.model.resolve import is_node_name
+from motley.model.slurm_conf import Line, Setting
 from motley.model.slurm_keys import NODE_KEYS, PER_NODE_KEYS
 from motley.model.slurm_values import NODE_WORDS, per_node
 from motley.model.units import ARCH_NAMES, Arch, SlurmVersion
 from motley.model.values import NAME
-from motley.readers.slurm_conf import Line, Setting
 
 # Read host by host, and not here.
 OTHERS = ("nodename", *map(str.lower, PER_NODE_KEYS), "gres")
@@ -37,15 +37,17 @@ class Node:
             self.keys["slurm"] = self.keys.get("slurm", {}) | settings
 
 
-def read_nodes(ledger: Ledger, lines: list[Line], arch: Arch) -> dict[str, Node]:
+def read_nodes(conversion: Conversion, lines: list[Line], arch: Arch) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
-    for record in _records(ledger, lines):
+    for record in _records(conversion, lines):
         head = record["nodename"]
-        names, keys = ledger.names(head), _keys(ledger, record, arch)
+        names, keys = conversion.names(head), _keys(conversion, record, arch)
         parts = {
-            key: _each(ledger, own, len(names)) for key in PER_NODE_KEYS if (own := record.get(key.lower()))
+            key: _each(conversion, own, len(names))
+            for key in PER_NODE_KEYS
+            if (own := record.get(key.lower()))
         }
-        ledger.model("groups", head)
+        conversion.model("groups", head)
         for index, name in enumerate(names):
             if name in nodes:
                 first = nodes[name].line["nodename"]
@@ -54,31 +56,31 @@ def read_nodes(ledger: Ledger, lines: list[Line], arch: Arch) -> dict[str, Node]
                 raise head.refusal(f"Motley cannot call a node {name}", "give it its short host name")
             nodes[name] = Node(name, record, {**keys}, {key: each[index] for key, each in parts.items()})
         if len(nodes) > MAX_HOSTS:
-            raise head.refusal(TooManyHosts().problem, TooManyHosts().cure)
-    for record in ledger.records(lines, "downnodes"):
-        ledger.model("offline", *map(record.get, ("downnodes", "state", "reason")))
+            raise head.refusal(TooManyHosts().problem, TooManyHosts().hint)
+    for record in conversion.records(lines, "downnodes"):
+        conversion.model("offline", *map(record.get, ("downnodes", "state", "reason")))
         head = record["downnodes"]
-        names = [*nodes] if head.value.upper() == "ALL" else ledger.names(head)
+        names = [*nodes] if head.value.upper() == "ALL" else conversion.names(head)
         if unknown := {*names} - nodes.keys():
-            ledger.drop(f"for {brief(unknown)}, which no NodeName line has", head)
+            conversion.drop(f"for {brief(unknown)}, which no NodeName line has", head)
         down = {"state": replace(head, key="State", value="DOWN")}
         down["reason"] = replace(head, key="Reason", value="Set in slurm.conf")
         stated = [record.get(key, usual) for key, usual in down.items()]
         for name in {*names} & nodes.keys():
             nodes[name].keys["offline"] = _reason(record)
-            nodes[name].pass_on(ledger.passed("offline", stated, NODE_KEYS, NODE_WORDS))
+            nodes[name].pass_on(conversion.passed("offline", stated, NODE_KEYS, NODE_WORDS))
     return nodes
 
 
-def _records(ledger: Ledger, lines: list[Line]) -> Iterator[Record]:
+def _records(conversion: Conversion, lines: list[Line]) -> Iterator[Record]:
     """A line's own features replace DEFAULT's in either spelling, but DEFAULT's CPUs beat its Procs."""
-    for record in ledger.records(lines, "nodename"):
+    for record in conversion.records(lines, "nodename"):
         own, head = {**record}, record["nodename"]
-        ledger.prefer(own, "cpus", "procs")
+        conversion.prefer(own, "cpus", "procs")
         if (plural := own.get("features")) and (plural.file, plural.line) == (head.file, head.line):
             singular = own.get("feature", plural)
             own |= {} if (singular.file, singular.line) == (head.file, head.line) else {"feature": plural}
-        ledger.prefer(own, "feature", "features")
+        conversion.prefer(own, "feature", "features")
         yield {"features" if key == "feature" else key: setting for key, setting in own.items()}
 
 
@@ -89,11 +91,11 @@ def known_nodes(setting: Setting, names: Iterable[str], nodes: Mapping[str, Node
     return named
 
 
-def _each(ledger: Ledger, setting: Setting, count: int) -> list[str]:
+def _each(conversion: Conversion, setting: Setting, count: int) -> list[str]:
     is_hostlist = setting.name != "port" and ":" not in setting.value
     with setting.refusing():
         return per_node(
-            setting.key, fold_in_order(ledger.names(setting)) if is_hostlist else setting.value, count
+            setting.key, fold_in_order(conversion.names(setting)) if is_hostlist else setting.value, count
         )
 
 
@@ -104,11 +106,11 @@ def _reason(record: Record) -> str:
     return "down in slurm.conf" if is_word else stated
 
 
-def _keys(ledger: Ledger, record: Record, arch: Arch) -> Keys:
+def _keys(conversion: Conversion, record: Record, arch: Arch) -> Keys:
     left = {key: setting for key, setting in record.items() if key not in OTHERS}
     features, passed = list(dict.fromkeys(words(left.get("features")))), Keys()
     named = (ARCH_FEATURES[each.lower()] for each in features if each.lower() in ARCH_FEATURES)
-    keys: Keys = {"arch": next(named, arch), **_layout(ledger, left, passed)}
+    keys: Keys = {"arch": next(named, arch), **_layout(conversion, left, passed)}
     keys["real_memory"] = number(left.get("realmemory"), 1, 64) or 1
     keys["weight"] = min(number(left.get("weight"), 1, 32), HEAVIEST)
     if reserved := number(left.get("corespeccount"), 0):
@@ -121,20 +123,20 @@ def _keys(ledger: Ledger, record: Record, arch: Arch) -> Keys:
         passed["Features"] = ",".join(unusual)
     wheres = {"realmemory": "real_memory", "corespeccount": "reserved_cores"}
     for key in (*wheres, "weight", "features"):
-        ledger.model(wheres.get(key, key), left.pop(key, None))
+        conversion.model(wheres.get(key, key), left.pop(key, None))
     state = left["state"].value.upper() if "state" in left else ""
     if state in OUT_OF_SERVICE:
         keys["offline"] = _reason(left)
-        ledger.model("offline", left["state"], left.get("reason"))
+        conversion.model("offline", left["state"], left.get("reason"))
     elif state == "UNKNOWN":
-        ledger.model("Slurm's default", left.pop("state"))
+        conversion.model("Slurm's default", left.pop("state"))
     elif state in NOT_THERE:
         keys["managed"] = False
-    passed |= ledger.passed("the nodes' `slurm`", left.values(), NODE_KEYS, NODE_WORDS)
+    passed |= conversion.passed("the nodes' `slurm`", left.values(), NODE_KEYS, NODE_WORDS)
     return keys | ({"slurm": passed} if passed else {})
 
 
-def _layout(ledger: Ledger, left: Record, passed: Keys) -> Keys:
+def _layout(conversion: Conversion, left: Record, passed: Keys) -> Keys:
     """As slurmctld completes and corrects it."""
     counts = ("boards", "socketsperboard", "sockets", "corespersocket", "threadspercore", "cpus")
     stated = {key: left.pop(key) for key in counts if key in left}
@@ -143,9 +145,9 @@ def _layout(ledger: Ledger, left: Record, passed: Keys) -> Keys:
         sockets = boards * per_board
         stated.pop("sockets", None)
     elif "sockets" not in stated:
-        is_whole = not cpus % (cores * threads) or ledger.version < WHOLE_SOCKETS_ONLY
+        is_whole = not cpus % (cores * threads) or conversion.version < WHOLE_SOCKETS_ONLY
         sockets = ("cpus" in stated and is_whole and cpus // (cores * threads)) or boards
-    ledger.model("cpu", *stated.values())
+    conversion.model("cpu", *stated.values())
     if 1 < boards <= sockets:
         passed["Boards"] = boards
     keys: Keys = {"cpu": {"sockets": sockets, "cores": cores} | ({"threads": threads} if threads > 1 else {})}
@@ -158,5 +160,5 @@ def _layout(ledger: Ledger, left: Record, passed: Keys) -> Keys:
         passed["CPUs"] = cpus
     else:
         layout = f"{sockets} sockets of {cores} cores with {threads} threads"
-        ledger.drop(f"it does not fit {layout}, so Slurm counts {every}", stated["cpus"])
+        conversion.drop(f"it does not fit {layout}, so Slurm counts {every}", stated["cpus"])
     return keys

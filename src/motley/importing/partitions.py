@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from motley.importing.ledger import Keys, Ledger, Record, check_new_name, number, words
+from motley.importing.conversion import Conversion, Keys, Record, check_new_name, number, words
 from motley.importing.nodes import Node, known_nodes
+from motley.model.errors import quoted
 from motley.model.hostlist import brief, fold
-from motley.model.mistakes import quoted
+from motley.model.slurm_conf import Line, Setting
 from motley.model.slurm_keys import PARTITION_KEYS
 from motley.model.slurm_values import NO, PARTITION_WORDS, YES, parse_minutes
-from motley.readers.slurm_conf import Line, Setting
 
 HIGHEST_TIER = 65_533
 UNINHERITED = ("disablerootjobs", "exclusivetopo", "exclusiveuser", "powerdownonidle", "selecttypeparameters")
@@ -23,23 +23,23 @@ class Offer:
     keys: Keys
 
 
-def read_node_sets(ledger: Ledger, lines: list[Line], nodes: Mapping[str, Node]) -> dict[str, Keys]:
+def read_node_sets(conversion: Conversion, lines: list[Line], nodes: Mapping[str, Node]) -> dict[str, Keys]:
     sets: dict[str, Keys] = {}
-    for record in ledger.records(lines, "nodeset"):
+    for record in conversion.records(lines, "nodeset"):
         head, feature, named = record["nodeset"], record.get("feature"), record.get("nodes")
         check_new_name(head, "node set", {*sets, *nodes})
-        ledger.model("node_sets", head, feature, named)
-        members = {*nodes} if named and named.value.upper() == "ALL" else {*ledger.names(named)}
+        conversion.model("node_sets", head, feature, named)
+        members = {*nodes} if named and named.value.upper() == "ALL" else {*conversion.names(named)}
         if unknown := members - nodes.keys():
-            ledger.drop(f"for {brief(unknown)}, which no NodeName line has", named)
+            conversion.drop(f"for {brief(unknown)}, which no NodeName line has", named)
         keys: Keys = {"feature": feature.value} if feature else {}
         if feature:
-            ledger.mention(head, len(nodes))
+            conversion.mention(head, len(nodes))
             having = {
                 name for name, node in nodes.items() if feature.value in words(node.line.get("features"))
             }
             if any(feature.value in _derived_features(nodes[name]) for name in nodes.keys() - having):
-                ledger.ask(
+                conversion.ask(
                     f"Motley gives more nodes the feature {feature.value}, so {head.value} lists its nodes."
                 )
                 keys, members = {}, members | having
@@ -52,22 +52,22 @@ def _derived_features(node: Node) -> set[str]:
 
 
 def read_partitions(
-    ledger: Ledger, lines: list[Line], nodes: Mapping[str, Node], sets: Mapping[str, Keys]
+    conversion: Conversion, lines: list[Line], nodes: Mapping[str, Node], sets: Mapping[str, Keys]
 ) -> dict[str, Offer]:
     offers: dict[str, Offer] = {}
     default: tuple[Setting, Offer] | None = None
-    for record in ledger.records(lines, "partitionname", UNINHERITED):
+    for record in conversion.records(lines, "partitionname", UNINHERITED):
         left = {**record}
         head, named, marked = left.pop("partitionname"), left.pop("nodes", None), left.pop("default", None)
         check_new_name(head, "partition", offers)
-        offer = offers[head.value] = _offer(ledger, named, nodes, sets)
-        offer.keys |= _keys(ledger, left)
-        ledger.model("partitions", head, named, marked)
+        offer = offers[head.value] = _offer(conversion, named, nodes, sets)
+        offer.keys |= _keys(conversion, left)
+        conversion.model("partitions", head, named, marked)
         if marked and marked.value.lower() not in YES + NO:
             raise marked.refusal(f"{quoted(marked.value)} is neither YES nor NO", "write one of them")
         if marked and marked.value.lower() in YES:
             if default and default[0] is not marked:
-                ledger.drop(f"Slurm takes the last default, {head.value}", default[0])
+                conversion.drop(f"Slurm takes the last default, {head.value}", default[0])
             default = marked, offer
     if default:
         default[1].keys = {"default": True} | default[1].keys
@@ -75,45 +75,45 @@ def read_partitions(
 
 
 def _offer(
-    ledger: Ledger, setting: Setting | None, nodes: Mapping[str, Node], sets: Mapping[str, Keys]
+    conversion: Conversion, setting: Setting | None, nodes: Mapping[str, Node], sets: Mapping[str, Keys]
 ) -> Offer:
     if not setting:
         return Offer(set(), {})
     if setting.value.upper() == "ALL":
         return Offer(None, {})
-    names = dict.fromkeys(ledger.names(setting))
+    names = dict.fromkeys(conversion.names(setting))
     named_sets = [name for name in names if name in sets]
     own = known_nodes(setting, names.keys() - sets.keys(), nodes)
     return Offer({*own}, {"node_sets": named_sets} if named_sets else {})
 
 
-def _keys(ledger: Ledger, left: Record) -> Keys:
+def _keys(conversion: Conversion, left: Record) -> Keys:
     keys: Keys = {}
     longest, usual = (_minutes(left.get(key)) for key in ("maxtime", "defaulttime"))
     if longest and usual and longest < usual:
-        ledger.drop("it is longer than MaxTime, so Slurm ignores it", left.pop("defaulttime"))
+        conversion.drop("it is longer than MaxTime, so Slurm ignores it", left.pop("defaulttime"))
     if "defaulttime" in left and usual is None:
-        ledger.model("Slurm's default", left.pop("defaulttime"))
+        conversion.model("Slurm's default", left.pop("defaulttime"))
     for key, where, minutes in (("maxtime", "max_time", longest), ("defaulttime", "default_time", usual)):
         if key in left and minutes != 0:
-            ledger.model(where, left.pop(key))
+            conversion.model(where, left.pop(key))
             if minutes and not (key == "maxtime" and math.isinf(minutes)):
                 keys[where] = _duration(minutes)
     if old := left.pop("priority", None):
-        ledger.model("tier, and PriorityJobFactor", old)
+        conversion.model("tier, and PriorityJobFactor", old)
         for key in ("PriorityTier", "PriorityJobFactor"):
-            ledger.drop("Slurm takes Priority in its place", left.get(key.lower()))
+            conversion.drop("Slurm takes Priority in its place", left.get(key.lower()))
             left[key.lower()] = replace(old, key=key)
     if 0 < (tier := number(left.get("prioritytier"), 0)) <= HIGHEST_TIER:
-        ledger.model("tier", left.pop("prioritytier"))
+        conversion.model("tier", left.pop("prioritytier"))
         keys |= {"tier": tier} if tier > 1 else {}
-    ledger.prefer(left, "oversubscribe", "shared")
+    conversion.prefer(left, "oversubscribe", "shared")
     if "oversubscribe" in left and left["oversubscribe"].value.upper() == "EXCLUSIVE":
-        ledger.model("exclusive", left.pop("oversubscribe"))
+        conversion.model("exclusive", left.pop("oversubscribe"))
         keys["exclusive"] = True
     if "state" in left and left["state"].value.upper() == "UP":
-        ledger.model("Slurm's default", left.pop("state"))
-    passed = ledger.passed("the partition's `slurm`", left.values(), PARTITION_KEYS, PARTITION_WORDS)
+        conversion.model("Slurm's default", left.pop("state"))
+    passed = conversion.passed("the partition's `slurm`", left.values(), PARTITION_KEYS, PARTITION_WORDS)
     return keys | ({"slurm": passed} if passed else {})
 
 

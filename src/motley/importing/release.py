@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from motley.importing.ledger import Keys, Ledger, Record
+from motley.importing.conversion import Conversion, Keys, Record
 from motley.model.description import Scheduler
+from motley.model.slurm_conf import Line
 from motley.model.slurm_keys import CLUSTER_KEYS, NODE_KEYS, PARTITION_KEYS, Term
 from motley.model.slurm_values import CLUSTER_WORDS, PLUGINS, listed, plugin_names
 from motley.model.systems import RELEASES, System
 from motley.model.units import OLDEST_SLURM, SlurmVersion
-from motley.readers.slurm_conf import Line
 
 KEYS_OF_LINES = {"nodename": NODE_KEYS, "partitionname": PARTITION_KEYS}
 FIRST_WITH = {
@@ -45,7 +45,7 @@ def _terms(line: Line) -> Iterator[Term]:
 
 
 def read_release(
-    ledger: Ledger, general: Record, system: System, stated: SlurmVersion | None, need: str
+    conversion: Conversion, general: Record, system: System, stated: SlurmVersion | None, need: str
 ) -> Keys:
     """The keys of `scheduler` for it. `need` is what the system's own Slurm is too old for."""
     flaw, own = RELEASES[system].slurm_flaw, f"Every host is taken to run {system} with"
@@ -58,12 +58,12 @@ def read_release(
     elif flaw and flaw.is_final:
         reason = f"as the one that {system} packages {flaw.effect}"
     else:
-        ledger.ask(f"{own} its Slurm {ledger.version}.")
+        conversion.ask(f"{own} its Slurm {conversion.version}.")
         return {}
-    cure = f", {reason}: correct `scheduler.version` and `scheduler.prefix`" if reason else ""
-    ledger.ask(f"{own} a Slurm {ledger.version} in /usr that you install{cure}.")
-    ledger.ask(f"The user slurm is taken to have the uid {Scheduler().uid}: see `scheduler.uid`.")
-    return {"install": False, "version": str(ledger.version)}
+    hint = f", {reason}: correct `scheduler.version` and `scheduler.prefix`" if reason else ""
+    conversion.ask(f"{own} a Slurm {conversion.version} in /usr that you install{hint}.")
+    conversion.ask(f"The user slurm is taken to have the uid {Scheduler().uid}: see `scheduler.uid`.")
+    return {"install": False, "version": str(conversion.version)}
 
 
 def _sign_of_own_build(general: Record, system: System) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 
 from motley.derive.settings import ADDING_KEYS
 from motley.derive.slurm import CONFINEMENT
-from motley.importing.ledger import Keys, Ledger, Record, check_new_name, words
+from motley.importing.conversion import Conversion, Keys, Record, check_new_name, words
 from motley.importing.side_files import carry_programs, is_script
 from motley.model.description import Scheduler
 from motley.model.folders import can_be_owned
+from motley.model.slurm_conf import Line, Setting, read_text
 from motley.model.slurm_keys import CGROUP_KEYS, CLUSTER_KEYS, POWER_ACTION_KEYS
 from motley.model.slurm_values import CLUSTER_WORDS, PLUGINS, YES, plugin_names
 from motley.model.units import LIVE_RECONFIGURE
-from motley.readers.slurm_conf import Line, Setting, read_text
 
 # What Slurm has in place of an old setting: a key, and a word of its value.
 SUCCESSORS = {
@@ -37,7 +37,7 @@ for script; do "$script" || exit; done
 """
 
 
-def modernise(ledger: Ledger, general: Record) -> None:
+def modernise(conversion: Conversion, general: Record) -> None:
     """Replaces or drops what the site's release has lost."""
     for name, old in list(general.items()):
         plugins = (
@@ -45,108 +45,110 @@ def modernise(ledger: Ledger, general: Record) -> None:
             if name in PLUGINS
             else []
         )
-        is_gone = any(term and term.end <= ledger.version for term in (CLUSTER_KEYS.get(name), *plugins))
+        is_gone = any(term and term.end <= conversion.version for term in (CLUSTER_KEYS.get(name), *plugins))
         if (successor := SUCCESSORS.get((name, old.value.lower()))) and (is_gone or name == "cryptotype"):
             key, word = successor
-            ledger.model(f"slurm, as {key}={word}", general.pop(name))
-            ledger.ask(f"{old.key}={old.value} is outdated, and becomes {key}={word}.")
-            ledger.model("slurm", present := general.get(key.lower()))
+            conversion.model(f"slurm, as {key}={word}", general.pop(name))
+            conversion.ask(f"{old.key}={old.value} is outdated, and becomes {key}={word}.")
+            conversion.model("slurm", present := general.get(key.lower()))
             value = ",".join(dict.fromkeys([*words(present), word]))
             general[key.lower()] = dataclasses.replace(old, key=key, value=value)
         elif is_gone:
-            ledger.drop(f"Slurm {ledger.version} no longer has it", general.pop(name))
+            conversion.drop(f"Slurm {conversion.version} no longer has it", general.pop(name))
 
 
-def read_scheduler(ledger: Ledger, general: Record, scripts: list[Setting], records: list[Line]) -> Keys:
+def read_scheduler(
+    conversion: Conversion, general: Record, scripts: list[Setting], records: list[Line]
+) -> Keys:
     """Takes from `general` what `scheduler` holds, and what Motley must set itself."""
     keys: Keys = {}
     state = general.pop("statesavelocation", None)
-    _name_token_key(ledger, general, state.value if state else "/var/spool")
+    _name_token_key(conversion, general, state.value if state else "/var/spool")
     # Slurm's default, which Motley must not give to the slurm user.
     if state and can_be_owned(state.value.rstrip("/")):
-        ledger.model("scheduler.state_dir", state)
+        conversion.model("scheduler.state_dir", state)
         keys["state_dir"] = state.value
     else:
-        ledger.drop("Motley needs a folder that is Slurm's alone, and that lasts", state)
-        ledger.ask(f"The controller's state goes in {Scheduler().state_dir}: `plan` says how to move it.")
+        conversion.drop("Motley needs a folder that is Slurm's alone, and that lasts", state)
+        conversion.ask(f"The controller's state goes in {Scheduler().state_dir}: `plan` says how to move it.")
     user = general.pop("slurmuser", None)
     if not user or user.value in ("root", "0"):
-        ledger.model("scheduler.user", user)
+        conversion.model("scheduler.user", user)
         keys["user"] = "root"
     elif user.value == "slurm":
-        ledger.model("Motley's default", user)
+        conversion.model("Motley's default", user)
     else:
-        ledger.drop("Motley runs slurmctld as slurm or as root", user)
-        ledger.ask("slurmctld will run as slurm, who must own its state and logs before `apply`.")
+        conversion.drop("Motley runs slurmctld as slurm or as root", user)
+        conversion.ask("slurmctld will run as slurm, who must own its state and logs before `apply`.")
     is_configless = "enable_configless" in map(str.lower, words(general.get("slurmctldparameters")))
-    if ledger.version >= LIVE_RECONFIGURE and not is_configless:
+    if conversion.version >= LIVE_RECONFIGURE and not is_configless:
         keys["configless"] = False
     for setting in scripts:
-        _read_script(ledger, setting, keys.setdefault(f"{setting.name}s", []))
-    for record in ledger.records(records, "poweraction"):
+        _read_script(conversion, setting, keys.setdefault(f"{setting.name}s", []))
+    for record in conversion.records(records, "poweraction"):
         check_new_name(
             head := record.pop("poweraction"), "power action", keys.setdefault("power_actions", {})
         )
-        ledger.model("scheduler.power_actions", head)
-        keys["power_actions"][head.value] = ledger.passed("scheduler", record.values(), POWER_ACTION_KEYS)
+        conversion.model("scheduler.power_actions", head)
+        keys["power_actions"][head.value] = conversion.passed("scheduler", record.values(), POWER_ACTION_KEYS)
     return keys
 
 
-def _name_token_key(ledger: Ledger, general: Record, state_dir: str) -> None:
+def _name_token_key(conversion: Conversion, general: Record, state_dir: str) -> None:
     """Slurm looks for it among the state, where `check` cannot know that it is."""
     types, present = general.get("authalttypes"), general.get("authaltparameters")
     if types and "jwt" in types.value and not (present and re.search("jwt_key=|jwks=", present.value)):
-        ledger.model("slurm", present)
+        conversion.model("slurm", present)
         value = ",".join([*words(present), f"jwt_key={state_dir.rstrip('/')}/jwt_hs256.key"])
         general["authaltparameters"] = dataclasses.replace(types, key="AuthAltParameters", value=value)
 
 
-def _read_script(ledger: Ledger, setting: Setting, named: list[str]) -> None:
+def _read_script(conversion: Conversion, setting: Setting, named: list[str]) -> None:
     path, where = f"scripts/{setting.name}-{len(named) + 1}.sh", f"scheduler.{setting.name}s"
     if SCRIPT_PATH.fullmatch(setting.value):
-        ledger.files[path] = CALLER.format(path=setting.value)
-        carry_programs(ledger, {setting.name: setting})
-    elif "/" not in setting.value and is_script(ledger.folder / setting.value):
+        conversion.files[path] = CALLER.format(path=setting.value)
+        carry_programs(conversion, {setting.name: setting})
+    elif "/" not in setting.value and is_script(conversion.folder / setting.value):
         # Configless nodes get it from the controller.
-        ledger.files[path := f"scripts/{setting.value}"] = read_text(ledger.folder / setting.value)
+        conversion.files[path := f"scripts/{setting.value}"] = read_text(conversion.folder / setting.value)
     else:
-        ledger.drop(f"it is no full path; copy it into the site, for `{where}`", setting)
-        ledger.ask(f"The {setting.name} is left out: copy it into the site, and name it in `{where}`.")
+        conversion.drop(f"it is no full path; copy it into the site, for `{where}`", setting)
+        conversion.ask(f"The {setting.name} is left out: copy it into the site, and name it in `{where}`.")
         return
     named.append(path)
-    ledger.model(where, setting)
+    conversion.model(where, setting)
 
 
-def read_submit_filter(ledger: Ledger, general: Record) -> Keys:
+def read_submit_filter(conversion: Conversion, general: Record) -> Keys:
     if not {"lua", "job_submit/lua"} & {*words(general.get("jobsubmitplugins"))}:
         return {}
-    if not (file := ledger.folder / "job_submit.lua").is_file():
-        ledger.ask("Copy job_submit.lua into the site, and name it in `scheduler.submit_filter`.")
+    if not (file := conversion.folder / "job_submit.lua").is_file():
+        conversion.ask("Copy job_submit.lua into the site, and name it in `scheduler.submit_filter`.")
         return {}
-    ledger.files["scripts/job_submit.lua"] = read_text(file)
+    conversion.files["scripts/job_submit.lua"] = read_text(file)
     return {"submit_filter": "scripts/job_submit.lua"}
 
 
-def read_cgroup(ledger: Ledger, general: Record) -> Keys:
+def read_cgroup(conversion: Conversion, general: Record) -> Keys:
     """What the file does not confine stays free."""
-    lines = ledger.beside("cgroup.conf")
+    lines = conversion.beside("cgroup.conf")
     stated = {setting.name: setting for line in lines or () for setting in line}
     if lines is None and any("cgroup" in word for word in words(general.get("taskplugin"))):
-        ledger.ask("There is no cgroup.conf beside it, so jobs are not confined: see `scheduler`.")
+        conversion.ask("There is no cgroup.conf beside it, so jobs are not confined: see `scheduler`.")
     keys: Keys = {key: "no" for key in CONFINEMENT if key.startswith("Constrain")}
-    keys |= ledger.passed("scheduler.cgroup", stated.values(), CGROUP_KEYS)
+    keys |= conversion.passed("scheduler.cgroup", stated.values(), CGROUP_KEYS)
     return {key: value for key, value in keys.items() if CONFINEMENT.get(key) != str(value).lower()}
 
 
-def read_general(ledger: Ledger, general: Record, derived: Mapping[str, str]) -> Keys:
+def read_general(conversion: Conversion, general: Record, derived: Mapping[str, str]) -> Keys:
     """What differs from Motley's settings, and an empty value where Slurm's default held."""
     ours = {key.lower(): value for key, value in derived.items()}
     # Motley's value of this one follows SelectType.
     same = {name for name, setting in general.items() if ours.get(name) == setting.value}
     same -= {"selecttypeparameters"} if "selecttype" not in same else set()
-    ledger.model("Motley's default", *map(general.get, same))
+    conversion.model("Motley's default", *map(general.get, same))
     differing = (setting for name, setting in general.items() if name not in same)
-    keys = ledger.passed("slurm", differing, CLUSTER_KEYS, CLUSTER_WORDS)
+    keys = conversion.passed("slurm", differing, CLUSTER_KEYS, CLUSTER_WORDS)
     settled = {*same, *map(str.lower, keys), *ADDING_KEYS, *SETTLED}
     keys |= {key: "" for key in derived if key.lower() not in settled}
     # Else each partition would get a default of Motley's.

@@ -5,10 +5,10 @@ import re
 from pathlib import Path, PurePosixPath
 
 from motley.derive.slurm_files import SIDE_FILES, SPANK_FOLDER
-from motley.importing.ledger import CREDENTIALS, Ledger, Record, words
+from motley.importing.conversion import CREDENTIALS, Conversion, Record, words
 from motley.model.description import Scheduler
 from motley.model.permissions import is_private
-from motley.readers.slurm_conf import DEEPEST, find_beside, read_text
+from motley.model.slurm_conf import DEEPEST, find_beside, read_text
 
 CONF_DIR = Scheduler().conf_dir
 INCLUDE = re.compile(r"(?im)^[ \t]*include[ \t]+([^\s#*?\[]+)[ \t]*(?:#.*)?$")
@@ -17,16 +17,18 @@ SLURMS_SUFFIXES = (".conf", ".jwks", ".key", ".lua", ".sh", ".yaml")
 MOST_NAMED = 12
 
 
-def carry(ledger: Ledger, name: str, mode: str = "0644") -> None:
+def carry(conversion: Conversion, name: str, mode: str = "0644") -> None:
     """From beside slurm.conf to the same place on the hosts."""
-    file = ledger.folder / name
+    file = conversion.folder / name
     text = _with_includes(file, 0) if name.endswith(".conf") else read_text(file)
     if is_private(file) or PASSWORD.search(text) or CREDENTIALS.search(text):
-        ledger.ask(f"{name} may hold a password, so it is not in the site: a new host needs a copy from you.")
-    elif f"files/{name}" not in ledger.files:
-        ledger.files[f"files/{name}"] = text
+        conversion.ask(
+            f"{name} may hold a password, so it is not in the site: a new host needs a copy from you."
+        )
+    elif f"files/{name}" not in conversion.files:
+        conversion.files[f"files/{name}"] = text
         usual = {"path": f"{CONF_DIR}/{name}", "source": f"files/{name}"}
-        ledger.carried.append(usual | ({} if mode == "0644" else {"mode": mode}))
+        conversion.carried.append(usual | ({} if mode == "0644" else {"mode": mode}))
 
 
 def _with_includes(file: Path, depth: int) -> str:
@@ -37,22 +39,22 @@ def _with_includes(file: Path, depth: int) -> str:
     return INCLUDE.sub(included, read_text(file))
 
 
-def carry_side_files(ledger: Ledger) -> None:
-    spank = sorted(f"{SPANK_FOLDER}/{file.name}" for file in ledger.folder.glob(f"{SPANK_FOLDER}/*.conf"))
+def carry_side_files(conversion: Conversion) -> None:
+    spank = sorted(f"{SPANK_FOLDER}/{file.name}" for file in conversion.folder.glob(f"{SPANK_FOLDER}/*.conf"))
     for name in (*SIDE_FILES, *spank):
         # That has a reader of its own.
-        if name != "topology.conf" and (ledger.folder / name).is_file():
-            carry(ledger, name)
+        if name != "topology.conf" and (conversion.folder / name).is_file():
+            carry(conversion, name)
 
 
-def carry_programs(ledger: Ledger, general: Record) -> None:
+def carry_programs(conversion: Conversion, general: Record) -> None:
     """The scripts that slurm.conf names in its own folder."""
     for path in (PurePosixPath(word) for setting in general.values() for word in words(setting)):
         if path.is_relative_to(CONF_DIR) and ".." not in path.parts:
             # A prolog or epilog may be a pattern.
-            for name in sorted(glob.glob(str(path.relative_to(CONF_DIR)), root_dir=ledger.folder)):
-                if is_script(ledger.folder / name):
-                    carry(ledger, name, "0755")
+            for name in sorted(glob.glob(str(path.relative_to(CONF_DIR)), root_dir=conversion.folder)):
+                if is_script(conversion.folder / name):
+                    carry(conversion, name, "0755")
 
 
 def is_script(file: Path) -> bool:
@@ -62,18 +64,20 @@ def is_script(file: Path) -> bool:
         return stream.read(2) == b"#!"
 
 
-def name_the_rest(ledger: Ledger, conf: Path) -> None:
+def name_the_rest(conversion: Conversion, conf: Path) -> None:
     read = {
         conf.name,
-        *(setting.file.name for setting in ledger.settings),
+        *(setting.file.name for setting in conversion.settings),
         *SIDE_FILES,
         "cgroup.conf",
         "gres.conf",
     }
-    read |= {PurePosixPath(name).name for name in ledger.files}
+    read |= {PurePosixPath(name).name for name in conversion.files}
     names = sorted(
-        file.name for file in ledger.folder.iterdir() if file.suffix in SLURMS_SUFFIXES and file.is_file()
+        file.name for file in conversion.folder.iterdir() if file.suffix in SLURMS_SUFFIXES and file.is_file()
     )
     if rest := [name for name in names if name not in read]:
         told = ", ".join(rest[:MOST_NAMED]) + " and more" * bool(rest[MOST_NAMED:])
-        ledger.ask(f"The site does not have {told}. The hosts keep their copies, and a new host gets none.")
+        conversion.ask(
+            f"The site does not have {told}. The hosts keep their copies, and a new host gets none."
+        )

@@ -2,7 +2,7 @@
 
 import yaml
 
-from motley.importing.ledger import Keys
+from motley.importing.conversion import Keys
 
 ON_ONE_LINE = (
     "names",

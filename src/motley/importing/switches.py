@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 
 from motley.derive.topology import topology_lines
-from motley.importing.ledger import Ledger, Record
+from motley.importing.conversion import Conversion, Record
 from motley.importing.side_files import carry
 from motley.model.discovered import fabric_text
 from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.keys.networks import Switch
 from motley.model.site import Site
+from motley.model.slurm_conf import Line
 from motley.model.values import NAME
-from motley.readers.slurm_conf import Line
 
 # A site that declares no fabric keeps its switches under this name, and needs no subnet for them.
 STORED = "discovered/fabric-infiniband.yml"
@@ -22,30 +22,30 @@ Below = dict[str, tuple[set[str], set[str]]]
 
 
 def read_topology(
-    ledger: Ledger, general: Record, nodes: Mapping[str, object], draft: Callable[[], Site]
+    conversion: Conversion, general: Record, nodes: Mapping[str, object], draft: Callable[[], Site]
 ) -> None:
     """As switches where the site then gives Slurm the very same tree, and else as the file."""
     plugin = general["topologyplugin"].value.removeprefix("topology/") if "topologyplugin" in general else ""
-    lines = ledger.beside("topology.conf") or []
+    lines = conversion.beside("topology.conf") or []
     stated = [setting for line in lines for setting in line]
-    if (ledger.folder / "topology.yaml").is_file():
-        ledger.drop("Slurm reads topology.yaml in its place", *stated)
+    if (conversion.folder / "topology.yaml").is_file():
+        conversion.drop("Slurm reads topology.yaml in its place", *stated)
     elif plugin in ("", "none", "default", "flat"):
-        ledger.drop("Slurm reads this file only with a TopologyPlugin", *stated)
+        conversion.drop("Slurm reads this file only with a TopologyPlugin", *stated)
     elif not lines:
-        ledger.ask("There is no topology.conf beside it, so the hosts keep their own.")
-    elif plugin == "tree" and _stores_the_same(ledger, _switches(ledger, lines), nodes, draft):
-        ledger.model(STORED, *stated)
+        conversion.ask("There is no topology.conf beside it, so the hosts keep their own.")
+    elif plugin == "tree" and _stores_the_same(conversion, _switches(conversion, lines), nodes, draft):
+        conversion.model(STORED, *stated)
     else:
-        ledger.fates |= dict.fromkeys(stated, ("passed", "files"))
-        carry(ledger, "topology.conf")
-        ledger.ask("topology.conf stays a file of the site, so add each new node to it yourself.")
+        conversion.fates |= dict.fromkeys(stated, ("passed", "files"))
+        carry(conversion, "topology.conf")
+        conversion.ask("topology.conf stays a file of the site, so add each new node to it yourself.")
 
 
-def _switches(ledger: Ledger, lines: list[Line]) -> Below | None:
+def _switches(conversion: Conversion, lines: list[Line]) -> Below | None:
     """None if they have a key that a site's switches lack."""
     records: dict[str, Record] = {}
-    for record in ledger.records(lines, "switchname"):
+    for record in conversion.records(lines, "switchname"):
         head = record["switchname"]
         if head.value in records:
             raise head.refusal(f"{head.value} is there twice", "keep one line")
@@ -54,7 +54,7 @@ def _switches(ledger: Ledger, lines: list[Line]) -> Below | None:
         records[head.value] = record
     below: Below = {}
     for name, record in records.items():
-        below[name] = {*ledger.names(record.get("nodes"))}, {*ledger.names(record.get("switches"))}
+        below[name] = {*conversion.names(record.get("nodes"))}, {*conversion.names(record.get("switches"))}
         if unknown := below[name][1] - records.keys():
             raise record["switches"].refusal(f"no SwitchName line has {brief(unknown)}", "add one")
     try:
@@ -66,7 +66,7 @@ def _switches(ledger: Ledger, lines: list[Line]) -> Below | None:
 
 
 def _stores_the_same(
-    ledger: Ledger, below: Below | None, nodes: Mapping[str, object], draft: Callable[[], Site]
+    conversion: Conversion, below: Below | None, nodes: Mapping[str, object], draft: Callable[[], Site]
 ) -> bool:
     if not below or not all(
         re.fullmatch(NAME, name) and each[0] <= nodes.keys() for name, each in below.items()
@@ -76,11 +76,11 @@ def _stores_the_same(
         name: Switch.model_construct(hosts=Hostlist.parse(fold(hosts)), switches=Hostlist.parse(fold(lower)))
         for name, (hosts, lower) in below.items()
     }
-    ledger.files[STORED] = fabric_text(switches, HEADING)
+    conversion.files[STORED] = fabric_text(switches, HEADING)
     derived = {
         line["SwitchName"]: tuple({*Hostlist.parse(line.get(key, ""))} for key in ("Nodes", "Switches"))
         for line in topology_lines(draft())
     }
     if derived != below:
-        del ledger.files[STORED]
+        del conversion.files[STORED]
     return derived == below

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from motley.derive.packages import bundle_folder
+from motley.derive.repositories import bundle_folder
 from motley.engine.evaluate import Evaluator
 from motley.lab import access, containers, emulator, fabrics, machine, network, portal, proxy, pulled
 from motley.lab.gpus import install_compiler
@@ -22,8 +22,8 @@ from motley.lab.places import CACHE, FULL_SITE, RUNNING_SITE, SHARED, STATE, run
 from motley.lab.pulled import BASE
 from motley.lab.rehearsal import fetch_for, write_miniature
 from motley.model.document import Document
+from motley.model.errors import BadInput, Failure
 from motley.model.load import load_site
-from motley.model.mistakes import BadInput, Failure
 from motley.model.site import SITE_FILE, Host, Site
 from motley.model.systems import RELEASES, System, distribution
 from motley.model.units import Arch, parse_arch

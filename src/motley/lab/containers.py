@@ -15,8 +15,8 @@ from motley.lab.gpus import LIBCUDA, NVIDIA_SMI, install_stand_ins
 from motley.lab.images import Image
 from motley.lab.places import LABEL, NETWORK, SHARED, STATE, container
 from motley.lab.process import execute, limits, query
+from motley.model.errors import BadInput, Failure
 from motley.model.gpus import device_files
-from motley.model.mistakes import BadInput, Failure
 from motley.model.site import Host
 
 CAPABILITIES = "SYS_ADMIN,NET_ADMIN,SYS_NICE,AUDIT_WRITE,MKNOD,SYS_PTRACE,NET_RAW,DAC_READ_SEARCH,SYS_BOOT"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 from motley.waiting import wait_until
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from motley.lab import proxy
 from motley.lab.places import CACHE, STATE, sole_builder
 from motley.lab.process import attempt, execute
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 from motley.model.units import Arch
 
 PACKAGE = "qemu-user"

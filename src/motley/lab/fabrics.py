@@ -43,7 +43,7 @@ def equip(site: Site, hosts: list[Host], proxy_url: str) -> None:
                 "sh", FOLDER / "lustre/make-packages", version, platform.release(), "yes", FOLDER / "packages"
             )
         # Ansible must load the collection, and the evaluator has started it.
-        from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
+        from ansible_collections.motley.hpc.plugins.module_utils.packages.apt import write_index
 
         write_index(FOLDER / "packages")
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 
 from motley.lab.process import attempt, execute
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 PACKAGES = (
     "apt-cacher-ng",

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Network
 from typing import Any
 
-from motley.derive.nodes import node_kinds
+from motley.derive.nodes import node_types
 from motley.lab import access, fabrics, proxy
 from motley.lab.containers import STAND_IN_GPUS
 from motley.lab.places import SHARED, STATE
 from motley.model.description import Override
 from motley.model.document import Document
+from motley.model.errors import BadInput
 from motley.model.gpus import device_files
 from motley.model.hostlist import Hostlist, brief, fold
-from motley.model.mistakes import BadInput
 from motley.model.site import Host, Profile, Site
 from motley.model.slurm_values import listed
 from motley.model.systems import RELEASES, distribution
@@ -185,7 +185,7 @@ class Miniature:
         self._drop(self._layers(), SIZE_KEYS)
         self._drop(self._inner("health"), ("disks", "min_free"))
         self.stand_ins.append("sizes: every node has 2 cores and 2G")
-        weights = {name: kind.number("Weight") for kind in node_kinds(self._site) for name in kind.names}
+        weights = {name: kind.number("Weight") for kind in node_types(self._site) for name in kind.names}
         for profile, hosts in self._site.profiles.items():
             names, arch = [host.name for host in hosts if host.name in self._hosts], profile.settings.arch
             settings: Data = {"arch": arch} if arch else {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from motley.lab.places import LABEL, NETWORK
 from motley.lab.process import attempt, execute, query
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 SPARE_SUBNETS = tuple(map(IPv4Network, ("10.213.47.0/24", "172.29.213.0/24", "192.168.213.0/24")))
 

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 
 
 def attempt(

@@ -4,7 +4,7 @@ import hashlib
 
 from motley.lab.places import IMAGE, container
 from motley.lab.process import attempt, execute, limits
-from motley.model.mistakes import BadInput, parse_flag
+from motley.model.errors import BadInput, parse_flag
 from motley.model.systems import System, parse_system
 
 # What a freshly installed server has.

@@ -11,8 +11,8 @@ from motley.engine.evaluate import Evaluator
 from motley.engine.fence import MARK
 from motley.lab.miniature import Miniature
 from motley.model.discovered import addresses_file, hardware_file
+from motley.model.errors import BadInput
 from motley.model.load import BUNDLED_SITES, load_site
-from motley.model.mistakes import BadInput
 from motley.model.site import SITE_FILE, Site
 from motley.software.apptainer import packed
 

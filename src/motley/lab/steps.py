@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from motley.engine.paths import COLLECTIONS
+from motley.paths import COLLECTIONS
 
 CHECKOUT = COLLECTIONS.parent
 TELLS_CAUSE = re.compile(r"E  |_+ .+ _+$|\S+\.py:\d+: |FAILED |ERROR|CRITICAL|fatal: |\[ERROR\]")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from motley.lab.steps import CHECKOUT
-from motley.model.mistakes import BadInput, nearest, quoted
+from motley.model.errors import BadInput, nearest, quoted
 
 TESTS = CHECKOUT / "tests"
 # In the order of a whole run. The default lab is last, as its ARM image is built meanwhile.

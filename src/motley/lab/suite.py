@@ -14,7 +14,7 @@ from motley.lab.places import running_site
 from motley.lab.spare_time import spare_time
 from motley.lab.steps import CHECKOUT, Runner, Step, python, sum_up
 from motley.lab.subjects import NO_LAB, QUICK_SUBJECTS, SCENARIOS, TESTS, choose
-from motley.model.mistakes import BadInput
+from motley.model.errors import BadInput
 
 Commands = dict[str, list[str]]
 LONG_VARIABLE = "MOTLEY_LONG_TESTS"

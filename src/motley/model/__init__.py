@@ -1,1 +1,1 @@
-"""cluster.yml as frozen, typed objects, and its mistakes with file, line and cure."""
+"""cluster.yml as frozen, typed objects, and its errors with file, line and hint."""

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv4Network
 
 from motley.model.description import Description
+from motley.model.errors import BadValue, Errors, KeyPath
 from motley.model.hostlist import Hostlist, brief, split_number
 from motley.model.keys.networks import Interface
-from motley.model.mistakes import BadValue, Findings, KeyPath
 from motley.model.values import parse_address
 
 
 def assign_addresses(
-    description: Description, group_of: Mapping[str, str], findings: Findings
+    description: Description, group_of: Mapping[str, str], errors: Errors
 ) -> dict[str, dict[str, IPv4Address]]:
     """By host, then by interface."""
     assigned: dict[str, dict[str, IPv4Address]] = defaultdict(dict)
@@ -21,16 +21,16 @@ def assign_addresses(
         names = list(dict.fromkeys(group.hosts)) if group.interfaces else []
         for key, interface in group.interfaces.items():
             path, network = ("groups", group_name, "interfaces", key), group.network_of[key]
-            if network not in description.networks or findings.is_damaged(*path):
+            if network not in description.networks or errors.is_damaged(*path):
                 continue
             try:
                 addresses = _addresses(names, interface)
             except BadValue as error:
-                findings.add(path, error.problem, error.cure)
+                errors.add(path, error.problem, error.hint)
                 continue
             addresses = {name: address for name, address in addresses.items() if group_of[name] == group_name}
-            _check_subnet(addresses, description.networks[network].subnet, path, findings)
-            _check_unique(addresses, owners, path, findings)
+            _check_subnet(addresses, description.networks[network].subnet, path, errors)
+            _check_unique(addresses, owners, path, errors)
             for name, address in addresses.items():
                 assigned[name][key] = address
     return assigned
@@ -58,19 +58,19 @@ def _addresses(names: list[str], interface: Interface) -> dict[str, IPv4Address]
 
 
 def _check_subnet(
-    addresses: dict[str, IPv4Address], subnet: IPv4Network, path: KeyPath, findings: Findings
+    addresses: dict[str, IPv4Address], subnet: IPv4Network, path: KeyPath, errors: Errors
 ) -> None:
     if outside := [name for name, address in addresses.items() if address not in subnet]:
         problem = f"{brief(outside)} is outside {subnet} ({outside[0]} has {addresses[outside[0]]})"
-        findings.add(path, problem, "correct the address, or widen the subnet")
+        errors.add(path, problem, "correct the address, or widen the subnet")
     edges = (subnet.network_address, subnet.broadcast_address) if subnet.prefixlen < 31 else ()
     for name in (name for name, address in addresses.items() if address in edges):
         problem = f"{name} has {addresses[name]}, the network or broadcast address of {subnet}"
-        findings.add(path, problem, "give it another")
+        errors.add(path, problem, "give it another")
 
 
 def _check_unique(
-    addresses: dict[str, IPv4Address], owners: dict[IPv4Address, str], path: KeyPath, findings: Findings
+    addresses: dict[str, IPv4Address], owners: dict[IPv4Address, str], path: KeyPath, errors: Errors
 ) -> None:
     clashes = []
     for name, address in addresses.items():
@@ -81,4 +81,4 @@ def _check_unique(
         address = addresses[clashes[0]]
         problem = f"{address} is used twice, by {owners[address]} and {clashes[0]}"
         more = f" (and likewise {brief(clashes[1:])})" if clashes[1:] else ""
-        findings.add(path, problem + more, "give each interface its own address")
+        errors.add(path, problem + more, "give each interface its own address")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
+from motley.model.errors import KeyPath
 from motley.model.keys.software import Application, Software
-from motley.model.mistakes import KeyPath
 
 ORIGINS = ("packages", "definition", "registry", "sif")
 WITH_PACKAGES = ("os", "unpack_only", "pip", "archive")

@@ -10,6 +10,7 @@ from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
 from motley.model.keys.hardware import Hardware, Nvidia
 from motley.model.keys.lustre import Lnet, Lustre, LustreSoftware
+from motley.model.keys.monitoring import Health, HealthLimits, Monitoring
 from motley.model.keys.networks import Interface, Network, Rdma
 from motley.model.keys.policy import Accounting, Policy, PreemptMode
 from motley.model.keys.portal import Portal
@@ -17,7 +18,6 @@ from motley.model.keys.provisioning import Bmc, Install, Provisioning
 from motley.model.keys.repositories import Repositories
 from motley.model.keys.section import Section
 from motley.model.keys.software import Software
-from motley.model.keys.watching import Health, HealthLimits, Monitoring
 
 PLUGIN = "motley.hpc.cluster"
 FORMAT = 1

@@ -8,11 +8,11 @@ import yaml
 
 from motley.model import values as v
 from motley.model.document import Document
+from motley.model.errors import Errors, InvalidSite
 from motley.model.hostlist import MAX_HOSTS, Hostlist, brief, fold, in_order
 from motley.model.keys.hardware import Cpu, Gpu
 from motley.model.keys.networks import Network, Switch
 from motley.model.keys.section import Section
-from motley.model.mistakes import Findings, InvalidSite
 from motley.model.sizes import hostlists_in
 from motley.model.validate import validated_stored
 
@@ -41,14 +41,18 @@ class Machine(Section):
     unread_gpus: v.Number = 0
     cards: v.Several[v.Text] = ()
 
+    @property
+    def gpu_total(self) -> int:
+        return sum(gpu.count for gpu in self.gpus or ())
 
-class MeasuredKind(Machine):
+
+class MeasuredType(Machine):
     hosts: v.Hosts = Hostlist()
 
 
 class StoredHardware(Section):
     format: v.Number
-    kinds: dict[v.Name, MeasuredKind]
+    kinds: dict[v.Name, MeasuredType]
 
 
 class StoredFabric(Section):
@@ -84,23 +88,23 @@ def fabric_names(networks: Mapping[str, Network]) -> list[str]:
     return [*(kind for kind in ("infiniband", "omnipath") if kind not in taken), *networks]
 
 
-def _load(file: Path, shape: type[Stored], most_hosts: int = MAX_HOSTS) -> tuple[Stored, Findings]:
+def _load(file: Path, shape: type[Stored], most_hosts: int = MAX_HOSTS) -> tuple[Stored, Errors]:
     document = Document(file)
-    findings = document.findings
+    errors = document.errors
     try:
         stored = validated_stored(shape, document)
         if sum(len(hostlist) for _, hostlist in hostlists_in(stored)) > most_hosts:
-            findings.add((), f"names over {most_hosts:,} hosts", "correct its hostlists")
+            errors.add((), f"names over {most_hosts:,} hosts", "correct its hostlists")
     finally:
-        _refuse_if_faulty(findings)
-    return stored, findings
+        _refuse_if_faulty(errors)
+    return stored, errors
 
 
-def _refuse_if_faulty(findings: Findings) -> None:
-    if findings.has_errors:
-        writer = "`provision`" if findings.file.endswith("addresses.yml") else "`discover`"
-        findings.add((), f"is not as {writer} writes it", f"correct it, or remove it and run {writer} again")
-        raise InvalidSite(findings.mistakes)
+def _refuse_if_faulty(errors: Errors) -> None:
+    if errors.has_errors:
+        writer = "`provision`" if errors.file.endswith("addresses.yml") else "`discover`"
+        errors.add((), f"is not as {writer} writes it", f"correct it, or remove it and run {writer} again")
+        raise InvalidSite(errors.diagnostics)
 
 
 def load_fabric(file: Path) -> Mapping[str, Switch]:
@@ -109,16 +113,16 @@ def load_fabric(file: Path) -> Mapping[str, Switch]:
     return _load(file, StoredFabric, 4 * MAX_HOSTS)[0].switches
 
 
-def load_hardware(file: Path) -> Mapping[str, MeasuredKind]:
+def load_hardware(file: Path) -> Mapping[str, MeasuredType]:
     """Raises InvalidSite."""
     if not file.is_file():
         return {}
-    (stored, findings), seen = _load(file, StoredHardware), set[str]()
+    (stored, errors), seen = _load(file, StoredHardware), set[str]()
     for name, kind in stored.kinds.items():
         if twice := seen.intersection(kind.hosts):
-            findings.add(("kinds", name, "hosts"), f"{brief(twice)} is of two kinds", "keep one")
+            errors.add(("kinds", name, "hosts"), f"{brief(twice)} is of two kinds", "keep one")
         seen.update(kind.hosts)
-    _refuse_if_faulty(findings)
+    _refuse_if_faulty(errors)
     return stored.kinds
 
 
@@ -145,7 +149,7 @@ def plain(machine: Machine) -> dict[str, Any]:
     return found | ({"memory": f"{machine.memory}M"} if machine.memory else {})
 
 
-def hardware_text(kinds: Mapping[str, MeasuredKind]) -> str:
+def hardware_text(kinds: Mapping[str, MeasuredType]) -> str:
     stored = {name: {"hosts": fold(kinds[name].hosts), **plain(kinds[name])} for name in sorted(kinds)}
     data = {"format": 1, "kinds": stored}
     return HEADING + yaml.safe_dump(data, sort_keys=False, width=2**20, default_flow_style=None)

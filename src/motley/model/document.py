@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from motley.model.mistakes import Findings, InvalidSite, KeyPath, quoted
+from motley.model.errors import Errors, InvalidSite, KeyPath, quoted
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 20
@@ -26,7 +26,7 @@ class Document:
     """One YAML file. Raises InvalidSite where nothing further can be checked."""
 
     def __init__(self, file: Path) -> None:
-        self.findings = Findings(str(file), self.line_of)
+        self.errors = Errors(str(file), self.line_of)
         self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = self._aliased = 0
@@ -48,26 +48,26 @@ class Document:
             path = path[:-1]
         return self._lines.get(path, 1)
 
-    def _refuse(self, line: int, problem: str, cure: str) -> NoReturn:
-        self.findings.add((), problem, cure, line=line)
-        raise InvalidSite(self.findings.mistakes)
+    def _refuse(self, line: int, problem: str, hint: str) -> NoReturn:
+        self.errors.add((), problem, hint, line=line)
+        raise InvalidSite(self.errors.diagnostics)
 
     def _refuse_syntax(self, error: yaml.MarkedYAMLError, lines: list[bytes]) -> NoReturn:
         index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
         text = lines[index].decode(errors="replace")
         if "\t" in text:
-            cure = "indent with spaces, not tabs"
+            hint = "indent with spaces, not tabs"
         elif odd := [number for number, line in enumerate(lines, 1) if NO_BREAK_SPACE.search(line)]:
-            cure = f"replace the no-break space on line {odd[0]} with a plain one"
+            hint = f"replace the no-break space on line {odd[0]} with a plain one"
         elif text.startswith("```"):
-            cure = "remove the Markdown fence"
+            hint = "remove the Markdown fence"
         elif BARE_HOSTLIST.search(text) and "flow" in (error.context or ""):
-            cure = 'inside { } or [ ], put a hostlist in quotes: "node[1-4]"'
+            hint = 'inside { } or [ ], put a hostlist in quotes: "node[1-4]"'
         elif error.context_mark and error.context_mark.line != index:
-            cure = f"check the indentation, quotes and brackets from line {error.context_mark.line + 1} on"
+            hint = f"check the indentation, quotes and brackets from line {error.context_mark.line + 1} on"
         else:
-            cure = "check the indentation, and quote a value that holds a colon or starts with a symbol"
-        self._refuse(index + 1, f"not valid YAML ({error.problem})", cure)
+            hint = "check the indentation, and quote a value that holds a colon or starts with a symbol"
+        self._refuse(index + 1, f"not valid YAML ({error.problem})", hint)
 
     def _only_document(self) -> Any:
         found = None
@@ -87,7 +87,7 @@ class Document:
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in ("!", "str", "int", "bool"):
             problem = f"the YAML tag {quoted(event.tag)} has no meaning here"
-            self.findings.add(path, problem, "remove it; secrets go in by `secret.set`", line=_line(event))
+            self.errors.add(path, problem, "remove it; secrets go in by `secret.set`", line=_line(event))
         size_before = self._size
         self._size += 1
         value: Any
@@ -104,8 +104,8 @@ class Document:
 
     def _alias(self, event: yaml.AliasEvent) -> Any:
         if event.anchor not in self._anchors:
-            cure = "define it with & above, outside this value"
-            self._refuse(_line(event), f"no anchor {quoted(event.anchor)}", cure)
+            hint = "define it with & above, outside this value"
+            self._refuse(_line(event), f"no anchor {quoted(event.anchor)}", hint)
         value, size = self._anchors[event.anchor]
         self._size += size
         self._aliased += size
@@ -126,14 +126,14 @@ class Document:
         merged: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
-                cure = "quote text that starts with { or [; nothing in this file is a template"
-                self._refuse(_line(event), "a key must be plain text", cure)
+                hint = "quote text that starts with { or [; nothing in this file is a template"
+                self._refuse(_line(event), "a key must be plain text", hint)
             key = event.value
             if key == "<<":
                 merged = self._merged(self._value(next(self._events), path), _line(event)) | merged
             elif key in own:
                 problem = f"repeated key, first on line {self._lines[*path, key]}"
-                self.findings.add((*path, key), problem, "join the two, or rename one", line=_line(event))
+                self.errors.add((*path, key), problem, "join the two, or rename one", line=_line(event))
                 self._value(next(self._events), (*path, key, "<repeated>"))
             else:
                 self._lines[*path, key] = _line(event)

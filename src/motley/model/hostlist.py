@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ClusterShell.RangeSet import RangeSet
 
-from motley.model.mistakes import BadValue, quoted
+from motley.model.errors import BadValue, quoted
 
 MAX_HOSTS = 100_000
 TERM = re.compile(r"(?:[^\s,\[]+|\[[^\]]*\]?)+")
@@ -67,8 +67,8 @@ def _span(term: str, span: str) -> int:
         raise BadValue(f"the range {span} in {quoted(term)} runs backwards", f"write {last}-{first}")
     if len(first) != len(last) and any(len(end) > 1 and end[0] == "0" for end in (first, last)):
         width = max(len(first), len(last))
-        cure = f"write {first.zfill(width)}-{last.zfill(width)}"
-        raise BadValue(f"the ends of {span} in {quoted(term)} are padded differently", cure)
+        hint = f"write {first.zfill(width)}-{last.zfill(width)}"
+        raise BadValue(f"the ends of {span} in {quoted(term)} are padded differently", hint)
     return int(last) - int(first) + 1
 
 

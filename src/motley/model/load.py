@@ -13,7 +13,7 @@ from motley.model.discovered import (
     load_hardware,
 )
 from motley.model.document import Document
-from motley.model.mistakes import BadInput, InvalidSite
+from motley.model.errors import BadInput, InvalidSite
 from motley.model.resolve import resolve
 from motley.model.rules import check_rules
 from motley.model.site import SITE_FILE, Site
@@ -40,23 +40,23 @@ def find_site(given: str) -> Path:
 
 
 def load_site(file: Path, is_sketch: bool = False) -> Site:
-    """Raises InvalidSite, with every mistake. A sketch may lack the hardware that `discover` is to read."""
+    """Raises InvalidSite, with every error. A sketch may lack the hardware that `discover` is to read."""
     document, folder = Document(file), file.parent.resolve()
-    findings = document.findings
-    description = validate(document.data, findings)
+    errors = document.errors
+    description = validate(document.data, errors)
     stored = {name: fabric_file(folder, name) for name in fabric_names(description.networks)}
     try:
         discovered = {name: load_fabric(file) for name, file in stored.items() if file.is_file()}
         machines = load_hardware(hardware_file(folder))
         addresses = load_addresses(addresses_file(folder))
     except InvalidSite as invalid:
-        raise InvalidSite((*findings.mistakes, *invalid.mistakes)) from None
+        raise InvalidSite((*errors.diagnostics, *invalid.diagnostics)) from None
     site = dataclasses.replace(
-        resolve(folder, description, machines, is_sketch, findings),
+        resolve(folder, description, machines, is_sketch, errors),
         discovered=discovered,
         stored_addresses=addresses,
     )
-    check_rules(site, findings)
-    if findings.has_errors:
-        raise InvalidSite(findings.mistakes)
-    return dataclasses.replace(site, warnings=findings.mistakes)
+    check_rules(site, errors)
+    if errors.has_errors:
+        raise InvalidSite(errors.diagnostics)
+    return dataclasses.replace(site, warnings=errors.diagnostics)

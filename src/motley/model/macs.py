@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import brief
-from motley.model.mistakes import BadValue, quoted
 
 Macs = tuple[str, ...] | dict[str, str]
 SPELLINGS = re.compile(
@@ -17,8 +17,8 @@ def parse_mac(text: str) -> str:
     """As Linux prints it."""
     typed = text.strip().lower().removeprefix("0x")
     if re.fullmatch(r"[0-9]([.,][0-9]+)?e\+[0-9]+|[0-9]{6,11}", typed):
-        cure = "a spreadsheet may have taken it for a number; format the column as text, and fill it anew"
-        raise BadValue(f"{quoted(text)} is not a whole MAC address", cure)
+        hint = "a spreadsheet may have taken it for a number; format the column as text, and fill it anew"
+        raise BadValue(f"{quoted(text)} is not a whole MAC address", hint)
     if not SPELLINGS.fullmatch(typed):
         raise BadValue(f"{quoted(text)} is not a MAC address", "write it like 3c:ec:ef:01:02:03")
     octets = bytes.fromhex("".join(part.zfill(2) for part in re.split("[:. -]", typed)))
@@ -33,6 +33,6 @@ def by_host(names: list[str], stated: Macs) -> Mapping[str, str]:
             raise BadValue(f"{brief(strangers)} is not in this group", "correct the name, or remove it")
         return stated
     if len(stated) != len(names):
-        cure = "give one for each host, or a map from host to address"
-        raise BadValue(f"{len(stated)} MAC addresses for {len(names)} hosts", cure)
+        hint = "give one for each host, or a map from host to address"
+        raise BadValue(f"{len(stated)} MAC addresses for {len(names)} hosts", hint)
     return dict(zip(names, stated, strict=True))

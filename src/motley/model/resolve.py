@@ -8,12 +8,12 @@ from typing import Any
 
 from motley.model.addresses import assign_addresses
 from motley.model.description import Additions, Description, Override, Partition, SiteFile
-from motley.model.discovered import MeasuredKind
+from motley.model.discovered import MeasuredType
+from motley.model.errors import BadValue, Errors, KeyPath, suggest
 from motley.model.gpus import placed
 from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.hardware import Cpu
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, Findings, KeyPath, suggest
 from motley.model.permissions import no_wider_than
 from motley.model.site import Host, Profile, Site
 from motley.model.sizes import refuse_oversize
@@ -34,19 +34,19 @@ PLACEHOLDERS: dict[str, Any] = {"arch": "x86_64", "cpu": Cpu.model_construct(cor
 def resolve(
     folder: Path,
     description: Description,
-    machines: Mapping[str, MeasuredKind],
+    machines: Mapping[str, MeasuredType],
     is_sketch: bool,
-    findings: Findings,
+    errors: Errors,
 ) -> Site:
-    overrides = _override_hostlists(description, findings)
-    refuse_oversize(description, overrides, findings)
-    group_of = _group_hosts(description, findings)
+    overrides = _override_hostlists(description, errors)
+    refuse_oversize(description, overrides, errors)
+    group_of = _group_hosts(description, errors)
     overridden: dict[str, tuple[str, ...]] = defaultdict(tuple)
     for key, hostlist in overrides.items():
-        for name in known_hosts(hostlist, group_of, ("overrides", key), findings):
+        for name in known_hosts(hostlist, group_of, ("overrides", key), errors):
             overridden[name] += (key,)
-    addresses = assign_addresses(description, group_of, findings)
-    own = _per_node_settings(description, overrides, findings)
+    addresses = assign_addresses(description, group_of, errors)
+    own = _per_node_settings(description, overrides, errors)
     kind_of = {host: name for name, kind in machines.items() for host in kind.hosts}
     profiles: dict[tuple[str, tuple[str, ...], str], Profile] = {}
     hosts = {}
@@ -55,9 +55,9 @@ def resolve(
         if like not in profiles:
             profiles[like] = _profile(folder, description, *like, machines.get(like[2]), is_sketch)
         hosts[name] = Host(name, profiles[like], addresses.get(name, {}), own.get(name, NOTHING))
-    partitions = _partitions(description, hosts, findings)
+    partitions = _partitions(description, hosts, errors)
     return Site(
-        folder, description, hosts, partitions, findings.line_of, machines=machines, is_sketch=is_sketch
+        folder, description, hosts, partitions, errors.line_of, machines=machines, is_sketch=is_sketch
     )
 
 
@@ -70,66 +70,60 @@ def is_node_name(name: str) -> bool:
     return all(map(LABEL.fullmatch, name.split(".")[1:])) and is_host_name(name.partition(".")[0])
 
 
-def known_hosts(
-    names: Iterable[str], known: Mapping[str, Any], path: KeyPath, findings: Findings
-) -> list[str]:
+def known_hosts(names: Iterable[str], known: Mapping[str, Any], path: KeyPath, errors: Errors) -> list[str]:
     wanted = dict.fromkeys(names)
     unknown = [name for name in wanted if name not in known]
-    if unknown and not findings.lost_in("groups"):
-        findings.add(path, f"no host {brief(unknown)} in any group", "add it to a group, or correct the name")
+    if unknown and not errors.lost_in("groups"):
+        errors.add(path, f"no host {brief(unknown)} in any group", "add it to a group, or correct the name")
     return [name for name in wanted if name in known]
 
 
-def check_name(
-    name: str, section: KeyPath, known: Mapping[str, Any], path: KeyPath, findings: Findings
-) -> None:
+def check_name(name: str, section: KeyPath, known: Mapping[str, Any], path: KeyPath, errors: Errors) -> None:
     """Reports a name that no entry of a section bears."""
-    if name not in known and not findings.is_lost(*section, name):
+    if name not in known and not errors.is_lost(*section, name):
         noun = str(section[-1]).removesuffix("s")
-        cure = suggest(name, known, f"add it under `{'.'.join(map(str, section))}`")
-        findings.add(path, f'no {noun} "{name}"', cure)
+        hint = suggest(name, known, f"add it under `{'.'.join(map(str, section))}`")
+        errors.add(path, f'no {noun} "{name}"', hint)
 
 
-def _override_hostlists(description: Description, findings: Findings) -> dict[str, Hostlist]:
+def _override_hostlists(description: Description, errors: Errors) -> dict[str, Hostlist]:
     hostlists = {}
     for key in description.overrides:
         try:
             hostlists[key] = Hostlist.parse(key)
         except BadValue as error:
-            findings.add(("overrides", key), error.problem, error.cure)
+            errors.add(("overrides", key), error.problem, error.hint)
     return hostlists
 
 
-def _group_hosts(description: Description, findings: Findings) -> dict[str, str]:
+def _group_hosts(description: Description, errors: Errors) -> dict[str, str]:
     group_of: dict[str, str] = {}
     for group_name, group in description.groups.items():
         path = ("groups", group_name, "hosts")
         counts = Counter(group.hosts)
         if not counts:
-            findings.add(path, "names no host", "give a hostlist, or remove the group")
+            errors.add(path, "names no host", "give a hostlist, or remove the group")
         if repeated := [name for name, count in counts.items() if count > 1]:
-            findings.add(path, f"{brief(repeated)} is listed twice", "list each host once")
+            errors.add(path, f"{brief(repeated)} is listed twice", "list each host once")
         # Motley names the other hosts, and slurmctld looks for its short name.
         is_any_node = not description.names.managed and group.roles == ("compute",)
         is_valid = is_node_name if is_any_node and not description.names.domain else is_host_name
         only_named = {"localhost"} if is_any_node and not group.managed else set()
         if bad := [name for name in counts if not is_valid(name) and name not in only_named]:
-            cure = "use the short name; a domain goes in `names.domain`, an address in `interfaces`"
-            findings.add(path, f"{brief(bad)} cannot be a host's name", cure)
+            hint = "use the short name; a domain goes in `names.domain`, an address in `interfaces`"
+            errors.add(path, f"{brief(bad)} cannot be a host's name", hint)
         taken = defaultdict(list)
         for name in counts:
             if group_of.setdefault(name, group_name) != group_name:
                 taken[group_of[name]].append(name)
         for other, names in taken.items():
-            problem = (
-                f'{brief(names)} is also in group "{other}" (line {findings.line_of(("groups", other))})'
-            )
-            findings.add(path, problem, "keep a host in one group, which can have several roles")
+            problem = f'{brief(names)} is also in group "{other}" (line {errors.line_of(("groups", other))})'
+            errors.add(path, problem, "keep a host in one group, which can have several roles")
     return group_of
 
 
 def _per_node_settings(
-    description: Description, overrides: Mapping[str, Hostlist], findings: Findings
+    description: Description, overrides: Mapping[str, Hostlist], errors: Errors
 ) -> dict[str, dict[str, str]]:
     layers: list[tuple[KeyPath, Hostlist, Override]] = [
         *((("groups", name), group.hosts, group) for name, group in description.groups.items()),
@@ -141,7 +135,7 @@ def _per_node_settings(
             try:
                 parts = per_node(key, stated_value(layer.slurm, key), len(hosts))
             except BadValue as error:
-                findings.add((*path, "slurm", key), error.problem, error.cure)
+                errors.add((*path, "slurm", key), error.problem, error.hint)
                 continue
             for name, part in zip(hosts, parts, strict=True):
                 found[name][key] = part
@@ -154,7 +148,7 @@ def _profile(
     group_name: str,
     override_keys: tuple[str, ...],
     machine_name: str,
-    machine: MeasuredKind | None,
+    machine: MeasuredType | None,
     is_sketch: bool,
 ) -> Profile:
     group = description.groups[group_name]
@@ -208,53 +202,53 @@ def node_set_members(description: Description, hosts: Mapping[str, Host], name: 
 
 
 def _partitions(
-    description: Description, hosts: dict[str, Host], findings: Findings
+    description: Description, hosts: dict[str, Host], errors: Errors
 ) -> dict[str, tuple[str, ...]]:
     for name, node_set in description.node_sets.items():
-        _compute_nodes(node_set.hosts, description, hosts, ("node_sets", name, "hosts"), findings)
+        _compute_nodes(node_set.hosts, description, hosts, ("node_sets", name, "hosts"), errors)
     needs_one = any(host.profile.has("compute") for host in hosts.values()) or _is_dynamic(description)
     has_main = needs_one and description.scheduler.default_partition
     stated = description.partitions or ({"main": Partition()} if has_main else {})
-    return {name: _members(name, each, description, hosts, findings) for name, each in stated.items()}
+    return {name: _members(name, each, description, hosts, errors) for name, each in stated.items()}
 
 
 def _is_dynamic(description: Description) -> bool:
     return bool(stated_value(description.slurm, "MaxNodeCount"))
 
 
-def _are_roles_lost(description: Description, findings: Findings) -> bool:
-    return any(findings.is_lost("groups", group, "roles") for group in description.groups)
+def _are_roles_lost(description: Description, errors: Errors) -> bool:
+    return any(errors.is_lost("groups", group, "roles") for group in description.groups)
 
 
 def _compute_nodes(
-    names: Hostlist, description: Description, hosts: dict[str, Host], path: KeyPath, findings: Findings
+    names: Hostlist, description: Description, hosts: dict[str, Host], path: KeyPath, errors: Errors
 ) -> set[str]:
-    named = set(known_hosts(names, hosts, path, findings))
+    named = set(known_hosts(names, hosts, path, errors))
     idle = [host for host in named if not hosts[host].profile.has("compute")]
-    if idle and not _are_roles_lost(description, findings):
-        findings.add(path, f"{brief(idle)} runs no jobs", "give its group the role compute")
+    if idle and not _are_roles_lost(description, errors):
+        errors.add(path, f"{brief(idle)} runs no jobs", "give its group the role compute")
     return named
 
 
 def _members(
-    name: str, partition: Partition, description: Description, hosts: dict[str, Host], findings: Findings
+    name: str, partition: Partition, description: Description, hosts: dict[str, Host], errors: Errors
 ) -> tuple[str, ...]:
     path = ("partitions", name)
     for group in partition.groups:
-        check_name(group, ("groups",), description.groups, (*path, "groups"), findings)
+        check_name(group, ("groups",), description.groups, (*path, "groups"), errors)
         is_idle = group in description.groups and "compute" not in description.groups[group].roles
-        if is_idle and not _are_roles_lost(description, findings):
-            findings.add((*path, "groups"), f'group "{group}" runs no jobs', "give it the role compute")
-    named = _compute_nodes(partition.hosts, description, hosts, (*path, "hosts"), findings)
+        if is_idle and not _are_roles_lost(description, errors):
+            errors.add((*path, "groups"), f'group "{group}" runs no jobs', "give it the role compute")
+    named = _compute_nodes(partition.hosts, description, hosts, (*path, "hosts"), errors)
     for node_set in partition.node_sets:
-        check_name(node_set, ("node_sets",), description.node_sets, (*path, "node_sets"), findings)
+        check_name(node_set, ("node_sets",), description.node_sets, (*path, "node_sets"), errors)
         named |= (
             node_set_members(description, hosts, node_set) if node_set in description.node_sets else set()
         )
     if partition.exclude and partition.node_sets:
-        findings.add((*path, "exclude"), "Slurm takes a node set whole", "name its hosts in place of the set")
+        errors.add((*path, "exclude"), "Slurm takes a node set whole", "name its hosts in place of the set")
     excluded = set(
-        known_hosts(partition.exclude, {**hosts, **description.groups}, (*path, "exclude"), findings)
+        known_hosts(partition.exclude, {**hosts, **description.groups}, (*path, "exclude"), errors)
     )
     takes_all = partition.takes_all
     offered = [
@@ -268,5 +262,5 @@ def _members(
     )
     is_open = _is_dynamic(description) and partition.node_sets
     if not members and (offered or not (takes_all or partition.groups or partition.hosts or is_open)):
-        findings.warn(path, "has no nodes", "jobs sent to it will be refused")
+        errors.warn(path, "has no nodes", "jobs sent to it will be refused")
     return members

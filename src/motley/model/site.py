@@ -9,7 +9,8 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from motley.model.description import Description, Group, Override, Share
-from motley.model.discovered import HostAddresses, Machine, MeasuredKind
+from motley.model.discovered import HostAddresses, Machine, MeasuredType
+from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, nearest, parse_flag
 from motley.model.folders import is_within
 from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.lustre import LustreFilesystem
@@ -18,7 +19,6 @@ from motley.model.keys.repositories import Mirrors, Repository
 from motley.model.keys.software import Application
 from motley.model.lustre_shares import LustreSource, lustre_source
 from motley.model.macs import by_host
-from motley.model.mistakes import BadInput, BadValue, KeyPath, Mistake, nearest, parse_flag
 from motley.model.slurm_keys import NEWEST_KNOWN
 from motley.model.slurm_values import listed, stated_value
 from motley.model.systems import RELEASES, System, distribution, uses_rpm
@@ -128,12 +128,12 @@ class Site:
     # The switches that `discover` stored, by network.
     discovered: Mapping[str, Mapping[str, Switch]] = field(default_factory=dict)
     # The kinds of machine that it stored, by name.
-    machines: Mapping[str, MeasuredKind] = field(default_factory=dict)
+    machines: Mapping[str, MeasuredType] = field(default_factory=dict)
     # What `provision` stored, by host.
     stored_addresses: Mapping[str, HostAddresses] = field(default_factory=dict)
     # Loaded for `discover`: what is not known of a node's hardware has a placeholder.
     is_sketch: bool = False
-    warnings: tuple[Mistake, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
 
     @property
     def name(self) -> str:
@@ -336,8 +336,8 @@ class Site:
         names = set(parse_flag("hosts", Hostlist.parse, text))
         if unknown := names - self.hosts.keys() - self.description.groups.keys():
             meant = nearest(min(unknown), [*self.description.groups, *self.hosts])
-            cure = f'did you mean "{meant}"?' if meant else "`motley show` lists them"
-            raise BadInput(f"--hosts: no host or group {brief(unknown)} in {self.name}; {cure}")
+            hint = f'did you mean "{meant}"?' if meant else "`motley show` lists them"
+            raise BadInput(f"--hosts: no host or group {brief(unknown)} in {self.name}; {hint}")
         if not names:
             raise BadInput("--hosts is empty; give a hostlist or a group, or leave the flag out")
         return [host for host in self.hosts.values() if {host.name, host.profile.group_name} & names]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from motley.model.description import Description
+from motley.model.errors import Errors, InvalidSite, KeyPath
 from motley.model.hostlist import MAX_HOSTS, Hostlist, TooManyHosts
 from motley.model.keys.section import Section
-from motley.model.mistakes import Findings, InvalidSite, KeyPath
 
 # For a file of many entries that each name the whole cluster.
 MAX_MENTIONS = 20 * MAX_HOSTS
@@ -22,11 +22,11 @@ def hostlists_in(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, H
             yield from hostlists_in(inner, (*path, key))
 
 
-def refuse_oversize(description: Description, overrides: Mapping[str, Hostlist], findings: Findings) -> None:
+def refuse_oversize(description: Description, overrides: Mapping[str, Hostlist], errors: Errors) -> None:
     """Raises InvalidSite."""
     for oversize in _oversize(description, overrides):
-        findings.add(*oversize)
-        raise InvalidSite(findings.mistakes)
+        errors.add(*oversize)
+        raise InvalidSite(errors.diagnostics)
 
 
 def _oversize(
@@ -35,7 +35,7 @@ def _oversize(
     sizes = {name: len(group.hosts) for name, group in description.groups.items()}
     if (total := sum(sizes.values())) > MAX_HOSTS:
         error = TooManyHosts()
-        yield ("groups",), error.problem, error.cure
+        yield ("groups",), error.problem, error.hint
     mentions = sum(sizes[name] * len(group.interfaces) for name, group in description.groups.items())
     for partition in description.partitions.values():
         mentions += sum(sizes.get(name, 0) for name in partition.groups) or (0 if partition.hosts else total)

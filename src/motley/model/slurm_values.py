@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from motley.model.errors import BadValue, quoted, suggest
 from motley.model.hostlist import Hostlist, fold_in_order
-from motley.model.mistakes import BadValue, quoted, suggest
 from motley.model.slurm_keys import Term, terms
 from motley.model.units import SlurmVersion
 

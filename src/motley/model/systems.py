@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from motley.model.mistakes import BadValue, quoted
+from motley.model.errors import BadValue, quoted
 from motley.model.units import OLDEST_SLURM, SlurmVersion
 
 Debian = Literal["debian12", "debian13"]

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Literal, NamedTuple
 
-from motley.model.mistakes import BadValue, quoted
+from motley.model.errors import BadValue, quoted
 
 Arch = Literal["x86_64", "aarch64"]
 
@@ -94,8 +94,8 @@ def _seconds(text: str) -> float:
         if days is None and second is None:
             return int(first) * 60
         if days is None and third is None:
-            cure = f"write {text}:00 for hours or 00:{text} for minutes"
-            raise BadValue(f"{text} could be hours or minutes", cure)
+            hint = f"write {text}:00 for hours or 00:{text} for minutes"
+            raise BadValue(f"{text} could be hours or minutes", hint)
         return int(days or 0) * 86400 + int(first) * 3600 + int(second or 0) * 60 + int(third or 0)
     spans = SPAN.findall(text)
     if not spans or SPAN.sub("", text) or any(unit not in SECONDS for _, unit in spans):

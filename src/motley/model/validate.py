@@ -7,9 +7,9 @@ from pydantic_core import ErrorDetails
 
 from motley.model.description import FORMAT, PLUGIN, Description
 from motley.model.document import Document
+from motley.model.errors import BadValue, Errors, InvalidSite, KeyPath, nearest, quoted
 from motley.model.hostlist import TooManyHosts
 from motley.model.keys.section import NoValue, Section, UnknownKey
-from motley.model.mistakes import BadValue, Findings, InvalidSite, KeyPath, nearest, quoted
 
 Shape = TypeVar("Shape", bound=Section)
 
@@ -18,27 +18,27 @@ REQUIRED: dict[str, Any] = {"plugin": PLUGIN, "name": "unnamed", "os": "debian13
 ADD_HINTS = {"plugin": f"add `plugin: {PLUGIN}`", "os": "add it, like `os: debian13`"}
 
 
-def validate(data: Any, findings: Findings) -> Description:
+def validate(data: Any, errors: Errors) -> Description:
     if not isinstance(data, dict):
         problem = "the file is empty" if data is None else "the file is not a mapping of keys to values"
-        findings.add((), problem, "`motley init` writes one to start from")
-        raise InvalidSite(findings.mistakes)
-    refuse_other_format(data.get("format"), findings)
+        errors.add((), problem, "`motley init` writes one to start from")
+        raise InvalidSite(errors.diagnostics)
+    refuse_other_format(data.get("format"), errors)
     is_first_pass = True
     while True:
         try:
             return Description.model_validate(data)
         except ValidationError as failure:
-            errors = failure.errors(include_url=False)
+            details = failure.errors(include_url=False)
         if is_first_pass:
-            report(errors, findings)
+            report(details, errors)
         is_first_pass = False
-        for error in errors:
-            findings.set_aside(_remove(data, _path(error)))
+        for error in details:
+            errors.set_aside(_remove(data, _path(error)))
         data = REQUIRED | data
 
 
-def refuse_other_format(stated: Any, findings: Findings) -> None:
+def refuse_other_format(stated: Any, errors: Errors) -> None:
     if (
         isinstance(stated, str)
         and stated.isascii()
@@ -46,54 +46,54 @@ def refuse_other_format(stated: Any, findings: Findings) -> None:
         and stated.lstrip("0") != str(FORMAT)
     ):
         problem = f"this Motley reads format {FORMAT}, not {quoted(stated)}"
-        findings.add(("format",), problem, "use the Motley that wrote the file, or a newer one")
-        raise InvalidSite(findings.mistakes)
+        errors.add(("format",), problem, "use the Motley that wrote the file, or a newer one")
+        raise InvalidSite(errors.diagnostics)
 
 
-def validated(shape: type[Shape], data: Any, findings: Findings) -> Shape:
+def validated(shape: type[Shape], data: Any, errors: Errors) -> Shape:
     """Raises InvalidSite."""
     try:
         return shape.model_validate(data)
     except ValidationError as failure:
-        report(failure.errors(include_url=False), findings)
-        raise InvalidSite(findings.mistakes) from None
+        report(failure.errors(include_url=False), errors)
+        raise InvalidSite(errors.diagnostics) from None
 
 
 def validated_stored(shape: type[Shape], document: Document) -> Shape:
     """A file that Motley wrote into the site. Raises InvalidSite."""
     data = document.data
-    refuse_other_format(data.get("format") if isinstance(data, dict) else None, document.findings)
-    return validated(shape, data, document.findings)
+    refuse_other_format(data.get("format") if isinstance(data, dict) else None, document.errors)
+    return validated(shape, data, document.errors)
 
 
 def _path(error: ErrorDetails) -> KeyPath:
     return tuple(part for part in error["loc"] if part != "[key]")
 
 
-def report(errors: list[ErrorDetails], findings: Findings) -> None:
-    for error in errors:
+def report(details: list[ErrorDetails], errors: Errors) -> None:
+    for error in details:
         if isinstance(unknown := error["input"], UnknownKey):
-            _report_unknown(_path(error), unknown.known, findings)
-    for error in errors:
-        is_misspelt = error["type"] == "missing" and findings.is_lost(*_path(error))
+            _report_unknown(_path(error), unknown.known, errors)
+    for error in details:
+        is_misspelt = error["type"] == "missing" and errors.is_lost(*_path(error))
         if not is_misspelt and not isinstance(error["input"], UnknownKey):
-            findings.add(_path(error), *_explain(error))
-    if any(isinstance(error.get("ctx", {}).get("error"), TooManyHosts) for error in errors):
-        raise InvalidSite(findings.mistakes)
+            errors.add(_path(error), *_explain(error))
+    if any(isinstance(error.get("ctx", {}).get("error"), TooManyHosts) for error in details):
+        raise InvalidSite(errors.diagnostics)
 
 
-def _report_unknown(path: KeyPath, known: tuple[str, ...], findings: Findings) -> None:
+def _report_unknown(path: KeyPath, known: tuple[str, ...], errors: Errors) -> None:
     key = str(path[-1])
     if meant := nearest(key, known):
-        cure = f'did you mean "{meant}"?'
-        findings.set_aside((*path[:-1], meant))
+        hint = f'did you mean "{meant}"?'
+        errors.set_aside((*path[:-1], meant))
     else:
-        cure = f"the keys here are {', '.join(known)}"
+        hint = f"the keys here are {', '.join(known)}"
     if "\xa0" in key:
-        cure = "replace the no-break spaces on this line with plain spaces"
+        hint = "replace the no-break spaces on this line with plain spaces"
     elif ":" in key:
-        cure = "put a space after the colon"
-    findings.add(path, f"unknown key {quoted(key)}", cure)
+        hint = "put a space after the colon"
+    errors.add(path, f"unknown key {quoted(key)}", hint)
 
 
 def _explain(error: ErrorDetails) -> tuple[str, str]:
@@ -101,7 +101,7 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
     if isinstance(value, NoValue):
         return "has no value", "give one, or remove the key"
     if isinstance(bad := context.get("error"), BadValue):
-        return bad.problem, bad.cure
+        return bad.problem, bad.hint
     match error["type"]:
         case "missing":
             return "is missing", ADD_HINTS.get(str(error["loc"][-1]), "add it")

@@ -10,8 +10,8 @@ from annotated_types import GroupedMetadata
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from motley.model import macs, systems, units
+from motley.model.errors import BadValue, quoted, suggest
 from motley.model.hostlist import Hostlist
-from motley.model.mistakes import BadValue, quoted, suggest
 
 T = TypeVar("T")
 MAX_TEXT = 16_384
@@ -51,10 +51,10 @@ def also(*types: str) -> Any:
     return Field(json_schema_extra={ALSO: list(types)})
 
 
-def matching(pattern: str, what: str, cure: str) -> PlainValidator:
+def matching(pattern: str, what: str, hint: str) -> PlainValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
-            raise BadValue(f"{quoted(text)} is not {what}", cure)
+            raise BadValue(f"{quoted(text)} is not {what}", hint)
         return text
 
     return parsed(check)
@@ -111,8 +111,8 @@ def _kernel_release(text: str) -> str:
             r"(?:linux-image-|vmlinuz-|kernel-)?(\d+\.\d+[.\d]*[+-][a-z\d._+-]{1,60})", text
         )
     ):
-        cure = "write all that `uname -r` prints, like 6.12.57+deb13-amd64"
-        raise BadValue(f"{quoted(text)} is not a kernel's release", cure)
+        hint = "write all that `uname -r` prints, like 6.12.57+deb13-amd64"
+        raise BadValue(f"{quoted(text)} is not a kernel's release", hint)
     return match[1]
 
 
@@ -132,8 +132,8 @@ def parse_address(text: str) -> IPv4Address:
     try:
         return IPv4Address(text)
     except ValueError:
-        cure = "write it like 10.1.0.5, with no prefix length or leading zeros"
-        raise BadValue(f"{quoted(text)} is not an IPv4 address", cure) from None
+        hint = "write it like 10.1.0.5, with no prefix length or leading zeros"
+        raise BadValue(f"{quoted(text)} is not an IPv4 address", hint) from None
 
 
 def _addresses(value: Any) -> Hostlist | dict[str, IPv4Address]:
@@ -178,8 +178,8 @@ def _offline(text: str) -> str:
 def host_path(text: str) -> str:
     parts = [part for part in text.split("/") if part]
     if not re.fullmatch(r"/[\w.+@/-]+", text, re.ASCII) or not parts or {".", ".."} & set(parts):
-        cure = "write a full path of letters, digits and . _ - + @, like /srv/data"
-        raise BadValue(f"{quoted(text)} is not a path that can be used", cure)
+        hint = "write a full path of letters, digits and . _ - + @, like /srv/data"
+        raise BadValue(f"{quoted(text)} is not a path that can be used", hint)
     return "/" + "/".join(parts)
 
 

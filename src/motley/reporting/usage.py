@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from motley.derive.nodes import node_kinds
-from motley.engine.scheduler import Scheduler
+from motley.derive.nodes import node_types
 from motley.model.catalogue import listed
 from motley.model.site import Site
+from motley.slurm.client import Scheduler
 
 FIELDS = "JobIDRaw,Partition,CPUTimeRAW,JobName"
 SACCT_SECONDS = 1800
@@ -111,5 +111,5 @@ def _application(name: str, steps: Counter[str], known: Mapping[str, str]) -> st
 
 def capacities(site: Site) -> dict[str, int]:
     """The CPUs that each partition has now."""
-    cpus = {name: kind.number("CPUs") for kind in node_kinds(site) for name in kind.names}
+    cpus = {name: kind.number("CPUs") for kind in node_types(site) for name in kind.names}
     return {name: sum(cpus[node] for node in nodes) for name, nodes in site.partitions.items()}

@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 from motley.bundling.manifest import taken
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
 from motley.model.units import DEBIAN_ARCHES, Arch
 from motley.software.fetching import cached, conda, digest, execute
 

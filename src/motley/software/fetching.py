@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from motley.files import digest_of, file_lock
+from motley.model.errors import Failure
 from motley.model.keys.software import Supplied
-from motley.model.mistakes import Failure
 from motley.model.site import Site
 
 CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from motley.derive.packages import sources
+from motley.derive.repositories import sources
 from motley.model.catalogue import Listed
+from motley.model.errors import Failure
 from motley.model.keys.software import Application, Supplied
-from motley.model.mistakes import Failure
 from motley.model.site import Site
 from motley.model.systems import RELEASES
 from motley.model.units import DEBIAN_ARCHES, Arch

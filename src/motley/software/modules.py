@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-from motley.bench.files import Tunings
 from motley.derive.software import KIND_FILE
 from motley.model.catalogue import Listed, listed
 from motley.model.keys.benchmarks import THREADS
@@ -11,6 +10,7 @@ from motley.model.site import Site
 from motley.software.images import variables
 from motley.software.oneapi import oneapi_files, versions
 from motley.software.texts import examples, printed
+from motley.software.tuned import Tunings
 
 
 def tunable_modules(software: Software) -> set[str]:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from motley.engine.remote import Login, as_root
-from motley.model.mistakes import Failure
+from motley.model.errors import Failure
+from motley.transport.remote import Login, as_root
 
 # In a mount namespace, so that a build that dies leaves nothing mounted for rm to enter.
 RECEIVE = """scratch=$(mktemp -d /var/tmp/motley-build.XXXXXX) || exit

@@ -50,8 +50,8 @@ class Record:
         self.spent = spent
 
     def is_due(self, now: float) -> bool:
-        is_watched = now - self.seen < 3 * WATCHED_SECONDS
-        return is_watched or not self.points or now - self.points[-1].time >= UNWATCHED_SECONDS
+        is_monitored = now - self.seen < 3 * WATCHED_SECONDS
+        return is_monitored or not self.points or now - self.points[-1].time >= UNWATCHED_SECONDS
 
 
 def gpu_use(xml: bytes) -> dict[str, list[float]]:

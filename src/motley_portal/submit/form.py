@@ -89,7 +89,7 @@ def architectures(form: Form, offer: Offer) -> list[str]:
     return [arch for arch in there if form.arch in ("", arch) and all(arch in each for each in built)]
 
 
-def mistakes(form: Form, offer: Offer) -> dict[str, str]:
+def errors(form: Form, offer: Offer) -> dict[str, str]:
     """By field."""
     return dict(_of_single_fields(form, offer)) or dict(_of_fields_together(form, offer))
 

@@ -12,7 +12,7 @@ SCRIPT = "job.sh"
 
 
 def job_files(form: Form, offer: Offer) -> dict[str, str]:
-    """For a form without mistakes."""
+    """For a form without errors."""
     lines = form.source.rstrip("\n").split("\n")
     # sbatch reads no further than the first command.
     heading = next((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))

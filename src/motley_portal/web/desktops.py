@@ -12,7 +12,7 @@ from motley_portal.errors import Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.slurm.jobs import Job, queue
-from motley_portal.submit.form import Form, mistakes
+from motley_portal.submit.form import Form, errors
 from motley_portal.submit.offer import offer_for
 from motley_portal.submit.script import job_files
 from motley_portal.submit.sending import submit
@@ -37,7 +37,7 @@ def listing() -> ResponseReturnValue:
         try:
             if form.name not in usable:
                 raise Missing("There is no such application.")
-            if not (wrong := mistakes(asked := _as_job(form), offer)):
+            if not (wrong := errors(asked := _as_job(form), offer)):
                 number = submit(viewer(), job_files(asked, offer), asked)
                 return redirect(url_for("desktops.one", number=number), 303)
         except Refused as refusal:
@@ -45,7 +45,7 @@ def listing() -> ResponseReturnValue:
     own = [job for job in queue.get().values() if _is_own_desktop(job) and not job.is_over]
     has_gpus = any(offer.partitions[each["partition"]].gpu_types for each in usable.values())
     return render_template(
-        "desktops.html", usable=usable, jobs=own, form=form, mistakes=wrong, has_gpus=has_gpus
+        "desktops.html", usable=usable, jobs=own, form=form, errors=wrong, has_gpus=has_gpus
     )
 
 

@@ -7,7 +7,7 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from motley_portal.errors import Forbidden, Refused, Unavailable
-from motley_portal.submit.form import LARGEST_SOURCE, Form, mistakes, source_text
+from motley_portal.submit.form import LARGEST_SOURCE, Form, errors, source_text
 from motley_portal.submit.offer import Offer, offer_for
 from motley_portal.submit.script import SCRIPT, job_files
 from motley_portal.submit.sending import form_of, submit
@@ -25,8 +25,8 @@ def blank() -> ResponseReturnValue:
         if (job := find_job(number)).user != viewer().name:
             raise Forbidden("Only its owner runs a job again.")
         form = form_of(viewer(), job)
-        return _page(form, offer, mistakes(form, offer))
-    return render_template("submit.html", form=form, offer=offer, mistakes={}, languages=LANGUAGES)
+        return _page(form, offer, errors(form, offer))
+    return render_template("submit.html", form=form, offer=offer, errors={}, languages=LANGUAGES)
 
 
 @pages.post("/submit")
@@ -35,7 +35,7 @@ def send() -> ResponseReturnValue:
     try:
         offer = offer_for(viewer())
         form, wrong = _with_upload(form)
-        if (wrong := wrong or mistakes(form, offer)) or request.form.get("act") != "submit":
+        if (wrong := wrong or errors(form, offer)) or request.form.get("act") != "submit":
             return _page(form, offer, wrong), 400 if wrong else 200
         number = submit(viewer(), job_files(form, offer), form)
     except Refused as refusal:
@@ -68,10 +68,10 @@ def _with_upload(form: Form) -> tuple[Form, dict[str, str]]:
 
 def _page(form: Form, offer: Offer, wrong: dict[str, str]) -> str:
     try:
-        script = "" if wrong or mistakes(form, offer) else job_files(form, offer)[SCRIPT]
+        script = "" if wrong or errors(form, offer) else job_files(form, offer)[SCRIPT]
     except Refused as refusal:
         field = "flags" if form.flags and str(refusal).endswith(f": {form.flags}") else "arguments"
         script, wrong = "", {field: str(refusal)}
     return render_template(
-        "submit.html", form=form, offer=offer, mistakes=wrong, script=script, languages=LANGUAGES
+        "submit.html", form=form, offer=offer, errors=wrong, script=script, languages=LANGUAGES
     )

@@ -9,7 +9,7 @@ import pytest
 
 from browser import keep_picture, page_at
 from in_lab import attempt, ganglia_metrics, login_host, motley, on, restore, running_job, stand_in_gpus
-from motley.derive.watching import ganglia_ports
+from motley.derive.monitoring import ganglia_ports
 from motley.lab.places import RUNNING_SITE
 from motley.model.load import load_site
 from motley.waiting import wait_until

@@ -6,8 +6,8 @@ import pytest
 
 from firewalld_cases import CASES, set_up
 from in_lab import attempt, on, run, told
-from motley.engine.paths import COLLECTION
 from motley.lab.places import container
+from motley.paths import COLLECTION
 
 UNSHARED = "the controllers do not share"
 NODE = "cpu2"

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from in_lab import SSH, attempt, give_ssh_key, on, restore, running_job, told
-from motley.engine.paths import ROLES
 from motley.lab.places import STATE
+from motley.paths import ROLES
 from motley.waiting import wait_until
 from portal import visitors
 
@@ -61,7 +61,7 @@ def test_jobs_of_a_user_are_in_the_way_of_removing_them(draft):
         shutil.copytree(
             ROLES.parent / "plugins/module_utils", STATE / "shared/module_utils", dirs_exist_ok=True
         )
-        ask = "from module_utils.sessions import *; print(*map(len, sort_processes(2001, processes())))"
+        ask = "from module_utils.users.sessions import *; print(*map(len, sort_processes(2001, processes())))"
         ended, spared = map(int, on("cpu1", f"cd /srv/shared; python3 -Bc '{ask}'").split())
         shutil.rmtree(STATE / "shared/module_utils")
         assert ended == 0 < spared

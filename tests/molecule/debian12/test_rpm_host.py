@@ -9,10 +9,10 @@ import pytest
 
 from in_lab import Draft, attempt, on, run
 from motley.engine.evaluate import Evaluator
-from motley.engine.paths import COLLECTION
-from motley.engine.remote import run_module
 from motley.lab.places import STATE
 from motley.model.load import load_site
+from motley.paths import COLLECTION
+from motley.transport.remote import run_module
 
 pytestmark = pytest.mark.last
 HOST = "cpu2"
@@ -203,7 +203,9 @@ def test_driver_keeps_its_branch_through_upgrades(rocky):
 INSTALL_DKMS = """
 import platform
 platform.release = lambda: "5.14.0-1.x86_64+64k"
-from module_utils import dnf, headers, host
+from module_utils import host
+from module_utils.kernel import headers
+from module_utils.packages import dnf
 for _ in range(2):
     headers.ensure_headers(run := host.Run(False), "kernel-devel-%s", dnf.installed_versions())
     print(len(run.changes))

@@ -12,10 +12,10 @@ import pytest
 
 from edits import FEATURES, edited
 from in_lab import attempt, node_field, on, restore, wait_for_empty_queue
+from motley.applying.apply import apply
+from motley.applying.plan import plan
+from motley.model.errors import BadInput
 from motley.model.load import load_site
-from motley.model.mistakes import BadInput
-from motley.operations.apply import apply
-from motley.operations.plan import plan
 from motley.waiting import is_met_within
 
 X86_HOSTS = "head,login,cpu,gpu"

@@ -20,12 +20,12 @@ from in_lab import (
     told,
     wait_until_idle,
 )
+from motley.applying.probe import probing_evaluator
 from motley.engine.evaluate import Evaluator
-from motley.engine.paths import ROLES
-from motley.engine.remote import Step, run_steps
-from motley.engine.removal import Cleanup
 from motley.engine.steps import Steps
-from motley.operations.probe import probing_evaluator
+from motley.paths import ROLES
+from motley.roles.removal import Cleanup
+from motley.transport.remote import Step, run_steps
 from sites import load
 
 HOST = "cpu2"

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.motley.hpc.plugins.module_utils.apt import write_index
+from ansible_collections.motley.hpc.plugins.module_utils.packages.apt import write_index
 from in_lab import attempt, node_field, on, read_until, restore, running_job, told
 from motley.lab.fabrics import FOLDER, INSIDE
 from motley.lab.process import execute

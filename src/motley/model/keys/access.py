@@ -5,8 +5,8 @@ from ipaddress import IPv4Network
 from typing import Annotated
 
 from motley.model import values as v
+from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, quoted
 
 LAST_PORT = 65_535
 

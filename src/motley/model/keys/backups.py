@@ -4,8 +4,8 @@ import re
 from typing import Annotated
 
 from motley.model import values as v
+from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, quoted
 
 
 def _clock(text: str) -> str:

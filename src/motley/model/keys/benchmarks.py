@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field, PlainValidator
 
 from motley.model import values as v
+from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
 from motley.model.keys.software import Command, Variable
-from motley.model.mistakes import BadValue, quoted
 
 SizeName = Literal["full", "small"]
 ParallelName = Literal["mpi", "threads"]

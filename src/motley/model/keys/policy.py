@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from motley.model import values as v
+from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import Hostlist
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, quoted
 
 ModeName = Literal["requeue", "suspend", "cancel", "off"]
 BasisName = Literal["qos", "partition"]

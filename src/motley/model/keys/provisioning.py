@@ -6,8 +6,8 @@ from pydantic import Field
 
 from motley.model import units
 from motley.model import values as v
+from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
-from motley.model.mistakes import BadValue, quoted
 
 ProtocolName = Literal["redfish", "ipmi"]
 FirmwareName = Literal["uefi", "bios"]

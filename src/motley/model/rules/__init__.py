@@ -1,58 +1,58 @@
 """Checks that span more than one key."""
 
-from motley.model.mistakes import Findings
+from motley.model.errors import Errors
 from motley.model.rules import (
     access,
-    accounts,
     folders,
+    gpus,
     hosts,
     lnet,
     lustre,
+    monitoring,
     networks,
-    nvidia,
     policy,
     portal,
     provisioning,
     redundancy,
+    repositories,
     reservations,
     routes,
     scheduling,
+    shares,
     site_files,
     slurm,
     slurm_packages,
     slurm_settings,
     software,
-    storage,
-    systems,
-    watching,
+    users,
 )
 from motley.model.site import Site
 
 
-def check_rules(site: Site, findings: Findings) -> None:
+def check_rules(site: Site, errors: Errors) -> None:
     for subject in (
         hosts,
         networks,
         slurm,
         slurm_packages,
         slurm_settings,
-        accounts,
+        users,
         policy,
         scheduling,
         reservations,
-        storage,
+        shares,
         lustre,
         lnet,
         routes,
         site_files,
-        systems,
+        repositories,
         software,
-        watching,
-        nvidia,
+        monitoring,
+        gpus,
         access,
         portal,
         provisioning,
         redundancy,
         folders,
     ):
-        subject.check(site, findings)
+        subject.check(site, errors)

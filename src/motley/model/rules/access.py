@@ -1,35 +1,35 @@
 """What logins and the firewall need of the rest of the site."""
 
+from motley.model.errors import Errors
 from motley.model.hostlist import brief
-from motley.model.mistakes import Findings
 from motley.model.resolve import check_name
 from motley.model.site import Site
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     description, access = site.description, site.description.access
     for key, switch in (("admins", "only_with_job"), ("ports", "firewall")):
-        if getattr(access, key) and not getattr(access, switch) and not findings.is_lost("access", switch):
-            findings.warn(("access", key), "has no effect", f"set `{switch}: true`")
+        if getattr(access, key) and not getattr(access, switch) and not errors.is_lost("access", switch):
+            errors.warn(("access", key), "has no effect", f"set `{switch}: true`")
     for group in access.ports.keys() - description.groups.keys():
-        if not findings.lost_in("groups"):
-            check_name(group, ("groups",), description.groups, ("access", "ports", group), findings)
+        if not errors.lost_in("groups"):
+            check_name(group, ("groups",), description.groups, ("access", "ports", group), errors)
     for name in access.trusted:
-        if isinstance(name, str) and not findings.lost_in("networks"):
-            check_name(name, ("networks",), description.networks, ("access", "trusted"), findings)
-    if access.firewall and not findings.lost_in("groups") and not findings.lost_in("networks"):
+        if isinstance(name, str) and not errors.lost_in("networks"):
+            check_name(name, ("networks",), description.networks, ("access", "trusted"), errors)
+    if access.firewall and not errors.lost_in("groups") and not errors.lost_in("networks"):
         unplaced = [
             name for name, host in site.hosts.items() if host.profile.uses_slurm and not site.address(host)
         ]
         if unplaced:
             problem = f"it goes by the site's networks, and {brief(unplaced)} would be shut out"
-            cure = (
+            hint = (
                 f'give them an interface on "{site.network}", or name the network that all share as `network`'
                 if site.network
                 else "give `networks`, and each group its `interfaces`"
             )
-            findings.add(("access", "firewall"), problem, cure)
+            errors.add(("access", "firewall"), problem, hint)
     settings = {key.lower(): value for key, value in description.slurm.items()}
     if access.only_with_job and "cgroup" not in settings.get("taskplugin", "cgroup"):
         problem = "a login cannot join a job without task/cgroup"
-        findings.add(("access", "only_with_job"), problem, "add it to `slurm.TaskPlugin`")
+        errors.add(("access", "only_with_job"), problem, "add it to `slurm.TaskPlugin`")

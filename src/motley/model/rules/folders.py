@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from motley.model.backups import backups_of
+from motley.model.errors import Errors, KeyPath
 from motley.model.folders import CLEANED, COMMON_FOLDERS, is_cleaned, is_systems, is_within
-from motley.model.mistakes import Findings, KeyPath
 from motley.model.site import Site
 
 SPOOL = "/var/lib/slurm/slurmd"
@@ -12,27 +12,27 @@ SPOOL = "/var/lib/slurm/slurmd"
 CONF_FOLDERS = ("/etc", "/usr/local/etc")
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     description, owned = site.description, list(_owned(site))
     for path, folder, owner in owned:
         if owner == "root" and folder in CONF_FOLDERS:
             continue
         if is_systems(folder) or folder in (*COMMON_FOLDERS, *CLEANED):
             problem = f"{folder} is the system's, and would be given to {owner}"
-            findings.add(path, problem, "name a folder of its own")
+            errors.add(path, problem, "name a folder of its own")
         elif owner != "slurmd":
-            _check_lasts(folder, path, findings)
+            _check_lasts(folder, path, errors)
     if backup := backups_of(site):
-        _check_lasts(backup.folder, ("backup", "folder"), findings)
+        _check_lasts(backup.folder, ("backup", "folder"), errors)
     for name, share in description.shares.items():
-        _check_mount_point(share.path, ("shares", name, "path"), findings)
+        _check_mount_point(share.path, ("shares", name, "path"), errors)
         if share.server and (share.export or not is_systems(share.path)):
             key = "export" if share.export else "path"
-            _check_lasts(share.export or share.path, ("shares", name, key), findings)
+            _check_lasts(share.export or share.path, ("shares", name, key), errors)
     for name, filesystem in site.filesystems.items():
-        _check_mount_point(filesystem.mount, ("lustre", "filesystems", name, "mount"), findings)
-    if not findings.has_errors:
-        _check_state_is_alone(site, findings)
+        _check_mount_point(filesystem.mount, ("lustre", "filesystems", name, "mount"), errors)
+    if not errors.has_errors:
+        _check_state_is_alone(site, errors)
 
 
 def _owned(site: Site) -> Iterator[tuple[KeyPath, str, str]]:
@@ -48,19 +48,19 @@ def _owned(site: Site) -> Iterator[tuple[KeyPath, str, str]]:
             yield ("slurm", key), value.rstrip("/"), "slurmd"
 
 
-def _check_lasts(folder: str, path: KeyPath, findings: Findings) -> None:
+def _check_lasts(folder: str, path: KeyPath, errors: Errors) -> None:
     if is_cleaned(folder):
-        findings.add(path, f"the system deletes what is in {folder}", "name a folder that lasts, as in /srv")
+        errors.add(path, f"the system deletes what is in {folder}", "name a folder that lasts, as in /srv")
     elif is_systems(folder):
-        findings.add(path, f"{folder} is the system's", "name a folder of its own, as in /srv")
+        errors.add(path, f"{folder} is the system's", "name a folder of its own, as in /srv")
 
 
-def _check_mount_point(folder: str, path: KeyPath, findings: Findings) -> None:
+def _check_mount_point(folder: str, path: KeyPath, errors: Errors) -> None:
     if is_systems(folder) or folder in ("/run", "/var/run"):
-        findings.add(path, f"it would hide the system's {folder}", "mount it on a folder of its own")
+        errors.add(path, f"it would hide the system's {folder}", "mount it on a folder of its own")
 
 
-def _check_state_is_alone(site: Site, findings: Findings) -> None:
+def _check_state_is_alone(site: Site, errors: Errors) -> None:
     """Only slurm can enter that folder, so nobody else reaches what lies in it."""
     description, state = site.description, site.description.scheduler.state_dir
     others = {folder: ".".join(map(str, path)) for path, folder, owner in _owned(site) if owner != "slurm"}
@@ -78,6 +78,6 @@ def _check_state_is_alone(site: Site, findings: Findings) -> None:
     for folder, what in others.items():
         if is_within(folder, state):
             problem = f"only slurm can enter {state}, and {what} lies in it"
-            findings.add(("scheduler", "state_dir"), problem, f"name a folder of its own: {state}/slurmctld")
+            errors.add(("scheduler", "state_dir"), problem, f"name a folder of its own: {state}/slurmctld")
     if (backup := backups_of(site)) and is_within(backup.folder, state):
-        findings.add(("backup", "folder"), "lies in the state folder that it is to save", "name one outside")
+        errors.add(("backup", "folder"), "lies in the state folder that it is to save", "name one outside")

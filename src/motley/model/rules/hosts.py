@@ -4,76 +4,76 @@ import re
 from collections import Counter
 
 from motley.model.description import Override
+from motley.model.errors import BadValue, Errors, KeyPath
 from motley.model.gpus import are_whole_sockets, core_indices, device_files
 from motley.model.hostlist import brief
 from motley.model.keys.hardware import Hardware
-from motley.model.mistakes import BadValue, Findings, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Profile, Site
 from motley.model.systems import uses_rpm
 from motley.model.units import DEBIAN_ARCHES, format_size
 
 
-def check(site: Site, findings: Findings) -> None:
-    _check_group_names(site, findings)
+def check(site: Site, errors: Errors) -> None:
+    _check_group_names(site, errors)
     description = site.description
     for section, entries in (("groups", description.groups), ("overrides", description.overrides)):
         for name, entry in entries.items():
             if entry.hardware:
                 path = (section, name, "hardware")
-                check_name(entry.hardware, ("hardware",), description.hardware, path, findings)
+                check_name(entry.hardware, ("hardware",), description.hardware, path, errors)
     for profile in site.profiles:
-        _check_kernel(site, profile, findings)
+        _check_kernel(site, profile, errors)
         if profile.has("compute") and not (site.is_sketch and profile.unstated):
-            _check_complete(site, profile, findings)
-            _check_limits(profile, findings)
-            _check_gpus(profile, findings)
+            _check_complete(site, profile, errors)
+            _check_limits(profile, errors)
+            _check_gpus(profile, errors)
     spellings = Counter(name.lower() for name in site.hosts)
     if twins := [name for name in site.hosts if spellings[name.lower()] > 1]:
-        findings.add(("groups",), f"{brief(twins)} differ only in letter case", "DNS takes them for one host")
+        errors.add(("groups",), f"{brief(twins)} differ only in letter case", "DNS takes them for one host")
 
 
-def _check_group_names(site: Site, findings: Findings) -> None:
+def _check_group_names(site: Site, errors: Errors) -> None:
     for name in site.description.groups:
         path = ("groups", name)
         if name in ("all", "ungrouped", "localhost") or name.startswith("motley_"):
-            findings.add(path, "this name is reserved", "rename the group")
+            errors.add(path, "this name is reserved", "rename the group")
         elif name in site.hosts:
-            findings.add(path, "a host has the same name", f'rename the group, say to "{name}_group"')
+            errors.add(path, "a host has the same name", f'rename the group, say to "{name}_group"')
         elif not name.isidentifier():
             valid = re.sub(r"^(?=\d)", "g", re.sub(r"\W", "_", name))
-            findings.add(path, "Ansible does not take this as a group's name", f'write "{valid}"')
+            errors.add(path, "Ansible does not take this as a group's name", f'write "{valid}"')
 
 
-def _check_kernel(site: Site, profile: Profile, findings: Findings) -> None:
+def _check_kernel(site: Site, profile: Profile, errors: Errors) -> None:
     arch, words = site.arch(profile), re.split("[-.+]", profile.settings.pinned_kernel or "")
     names = {each: each for each in DEBIAN_ARCHES} if uses_rpm(profile.os) else DEBIAN_ARCHES
     for other, name in names.items():
         if arch and arch != other and name in words and not site.is_sketch:
             problem = f'is for {other}, and "{profile.group_name}" is {arch}'
-            findings.add(profile.origins["pinned_kernel"], problem, f"name the one for {names[arch]}")
+            errors.add(profile.origins["pinned_kernel"], problem, f"name the one for {names[arch]}")
 
 
-def _check_complete(site: Site, profile: Profile, findings: Findings) -> None:
+def _check_complete(site: Site, profile: Profile, errors: Errors) -> None:
     settings, path = profile.settings, ("groups", profile.group_name)
     if settings.hardware and settings.hardware not in site.description.hardware:
         return
     places = [path, ("hardware", settings.hardware)] if settings.hardware else [path]
-    if any(findings.is_lost(*place, "hardware") for place in places):
+    if any(errors.is_lost(*place, "hardware") for place in places):
         return
     stated = {"arch": settings.arch, "cpu": settings.cpu, "memory": settings.memory or settings.real_memory}
     missing = [
         key
         for key, value in stated.items()
-        if not value and not any(findings.is_lost(*place, key) for place in places)
+        if not value and not any(errors.is_lost(*place, key) for place in places)
     ]
     if missing:
-        cure = (
+        hint = (
             "add it here"
             if settings.hardware
             else "run `discover`, name an entry of `hardware`, or state them"
         )
-        findings.add(places[-1], f"compute nodes need {', '.join(missing)}", cure)
+        errors.add(places[-1], f"compute nodes need {', '.join(missing)}", hint)
 
 
 def _origin(profile: Profile, *keys: str) -> KeyPath:
@@ -82,29 +82,29 @@ def _origin(profile: Profile, *keys: str) -> KeyPath:
     return max((profile.origins[key] for key in keys), key=lambda path: order.index(str(path[0])))
 
 
-def _check_limits(profile: Profile, findings: Findings) -> None:
+def _check_limits(profile: Profile, errors: Errors) -> None:
     settings: Override = profile.settings
     if settings.memory and settings.real_memory and settings.real_memory > settings.memory:
         problem = f"real_memory is more than the {format_size(settings.memory)} fitted"
-        findings.add(_origin(profile, "real_memory", "memory"), problem, "lower it, or Slurm drains the node")
+        errors.add(_origin(profile, "real_memory", "memory"), problem, "lower it, or Slurm drains the node")
     if not (cpu := settings.cpu):
         return
     cores = cpu.sockets * cpu.cores
     if settings.cpus and settings.cpus not in (cores, cores * cpu.threads):
-        cure = f"give {cores * cpu.threads} (every thread) or {cores} (every core)"
-        findings.add(_origin(profile, "cpus", "cpu"), f"{settings.cpus} CPUs do not fit the layout", cure)
+        hint = f"give {cores * cpu.threads} (every thread) or {cores} (every core)"
+        errors.add(_origin(profile, "cpus", "cpu"), f"{settings.cpus} CPUs do not fit the layout", hint)
     if (settings.reserved_cores or 0) >= cores:
         path = _origin(profile, "reserved_cores", "cpu")
-        findings.add(path, "no core is left for jobs", f"reserve fewer than {cores}")
+        errors.add(path, "no core is left for jobs", f"reserve fewer than {cores}")
 
 
-def _check_gpus(profile: Profile, findings: Findings) -> None:
+def _check_gpus(profile: Profile, errors: Errors) -> None:
     try:
         device_files(profile.settings.gpus or ())
         _check_gpu_types(profile.settings)
         _check_gpu_cores(profile.settings)
     except BadValue as error:
-        findings.add(profile.origins["gpus"], error.problem, error.cure)
+        errors.add(profile.origins["gpus"], error.problem, error.hint)
 
 
 def _check_gpu_types(hardware: Hardware) -> None:
@@ -119,5 +119,5 @@ def _check_gpu_cores(hardware: Hardware) -> None:
     for gpu in hardware.gpus or ():
         cores = core_indices(gpu.cores, cpu.sockets * cpu.cores)
         if not are_whole_sockets(cores, cpu.cores):
-            cure = f"Slurm needs whole sockets: the first is 0-{cpu.cores - 1}"
-            raise BadValue(f"cores {gpu.cores} cover part of a socket", cure)
+            hint = f"Slurm needs whole sockets: the first is 0-{cpu.cores - 1}"
+            raise BadValue(f"cores {gpu.cores} cover part of a socket", hint)

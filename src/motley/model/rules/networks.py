@@ -5,141 +5,137 @@ import itertools
 from collections import Counter
 
 from motley.model.description import Group
+from motley.model.errors import Errors, KeyPath
 from motley.model.hostlist import brief
 from motley.model.keys.networks import Network
-from motley.model.mistakes import Findings, KeyPath
 from motley.model.resolve import check_name, known_hosts
 from motley.model.site import Site
 
 MOST_DATAGRAM_MTU = {"infiniband": 4092, "omnipath": 10_236}
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     description = site.description
     networks = description.networks
     for path, name in ((("network",), description.network), (("ssh", "network"), description.ssh.network)):
         if name:
-            check_name(name, ("networks",), networks, path, findings)
+            check_name(name, ("networks",), networks, path, errors)
     by_start = sorted(networks.items(), key=lambda item: item[1].subnet)
     for (first, one), (second, other) in itertools.pairwise(by_start):
         if one.subnet.overlaps(other.subnet):
             problem = f'{other.subnet} overlaps {one.subnet} of "{first}"'
-            findings.add(("networks", second, "subnet"), problem, "give each network its own subnet")
+            errors.add(("networks", second, "subnet"), problem, "give each network its own subnet")
     for name, network in networks.items():
         for joined in network.reaches:
-            check_name(joined, ("networks",), networks, ("networks", name, "reaches"), findings)
-        _check_fabric(network, ("networks", name), findings)
-        _check_switches(site, name, findings)
+            check_name(joined, ("networks",), networks, ("networks", name, "reaches"), errors)
+        _check_fabric(network, ("networks", name), errors)
+        _check_switches(site, name, errors)
     for name, group in description.groups.items():
-        _check_interfaces(site, group, ("groups", name, "interfaces"), findings)
-    _check_subnet_managers(site, findings)
-    _check_stacks(site, findings)
+        _check_interfaces(site, group, ("groups", name, "interfaces"), errors)
+    _check_subnet_managers(site, errors)
+    _check_stacks(site, errors)
 
 
-def _check_fabric(network: Network, path: KeyPath, findings: Findings) -> None:
-    if findings.is_lost(*path, "kind"):
+def _check_fabric(network: Network, path: KeyPath, errors: Errors) -> None:
+    if errors.is_lost(*path, "kind"):
         return
     if not network.is_fabric or not network.managed:
         for key in network.model_fields_set & {"mode", "mtu", "subnet_managers"}:
-            cure = "remove it, or `managed: false`" if network.is_fabric else "remove it, or correct `kind`"
-            findings.add((*path, key), "has no effect on a network that is left to the site", cure)
+            hint = "remove it, or `managed: false`" if network.is_fabric else "remove it, or correct `kind`"
+            errors.add((*path, key), "has no effect on a network that is left to the site", hint)
     elif network.mode != "connected" and (network.mtu or 0) > (most := MOST_DATAGRAM_MTU[network.kind]):
-        cure = f"give {most} or less, or add `mode: connected`"
-        findings.add((*path, "mtu"), "is too large for datagram mode", cure)
+        hint = f"give {most} or less, or add `mode: connected`"
+        errors.add((*path, "mtu"), "is too large for datagram mode", hint)
 
 
-def _check_interfaces(site: Site, group: Group, at: KeyPath, findings: Findings) -> None:
+def _check_interfaces(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
     networks = site.description.networks
     for key, network in group.network_of.items():
-        if not findings.is_lost(*at, key, "network"):
-            check_name(network, ("networks",), networks, (*at, key), findings)
+        if not errors.is_lost(*at, key, "network"):
+            check_name(network, ("networks",), networks, (*at, key), errors)
         if key != network and key in networks:
-            findings.add((*at, key), f'bears the name of another network than "{network}"', "rename it")
-        elif network in networks and network not in group.interfaces and not findings.is_damaged(*at):
-            findings.add((*at, key), f'is the first interface on "{network}"', f'name it "{network}"')
-    if not {*group.network_of.values()} <= networks.keys() or findings.is_damaged(*at):
+            errors.add((*at, key), f'bears the name of another network than "{network}"', "rename it")
+        elif network in networks and network not in group.interfaces and not errors.is_damaged(*at):
+            errors.add((*at, key), f'is the first interface on "{network}"', f'name it "{network}"')
+    if not {*group.network_of.values()} <= networks.keys() or errors.is_damaged(*at):
         return
-    if group.managed and group.interfaces and not findings.lost_in("networks"):
+    if group.managed and group.interfaces and not errors.lost_in("networks"):
         for needed in {
             site.network,
             site.description.ssh.network,
         } & networks.keys() - group.interfaces.keys():
-            findings.warn(at, f'no address on "{needed}"', "give one, unless DNS knows these hosts")
+            errors.warn(at, f'no address on "{needed}"', "give one, unless DNS knows these hosts")
     devices = Counter(interface.device for interface in group.interfaces.values() if interface.device)
     for device in (device for device, count in devices.items() if count > 1):
-        findings.add(at, f"{device} is the device of two interfaces", "to put it on several LNets, list them")
-    _check_cards(site, group, at, findings)
+        errors.add(at, f"{device} is the device of two interfaces", "to put it on several LNets, list them")
+    _check_cards(site, group, at, errors)
 
 
-def _check_cards(site: Site, group: Group, at: KeyPath, findings: Findings) -> None:
+def _check_cards(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
     networks = site.description.networks
     for kind in MOST_DATAGRAM_MTU:
         keys = [key for key, name in group.network_of.items() if networks[name].kind == kind]
         places = [(group.interfaces[key].pci, group.interfaces[key].port) for key in keys]
         is_ours = group.managed and any(networks[group.network_of[key]].managed for key in keys)
         if any(any(place) and places.count(place) > 1 for place in places):
-            findings.add(at, "two interfaces name one port", "give each its own `pci` or `port`")
+            errors.add(at, "two interfaces name one port", "give each its own `pci` or `port`")
         elif is_ours and len({group.network_of[key] for key in keys}) > 1 and places.count((None, None)) > 1:
             problem = f"nothing says which {kind} card is on which network"
-            findings.warn(at, problem, "add `pci`, or they are taken in the order of their PCI addresses")
+            errors.warn(at, problem, "add `pci`, or they are taken in the order of their PCI addresses")
 
 
-def _check_subnet_managers(site: Site, findings: Findings) -> None:
+def _check_subnet_managers(site: Site, errors: Errors) -> None:
     managing: dict[tuple[str, str], str] = {}
     for name, network in site.description.networks.items():
         path = ("networks", name, "subnet_managers")
-        for manager in known_hosts(network.subnet_managers, site.hosts, path, findings):
+        for manager in known_hosts(network.subnet_managers, site.hosts, path, errors):
             profile = site.hosts[manager].profile
-            if findings.is_damaged("groups", profile.group_name):
+            if errors.is_damaged("groups", profile.group_name):
                 continue
             interface = profile.group.interfaces.get(name)
             if not profile.group.managed:
-                findings.add(path, f"{manager} is not managed", "name only hosts that Motley sets up")
+                errors.add(path, f"{manager} is not managed", "name only hosts that Motley sets up")
             elif not interface or not interface.device:
-                findings.add(
-                    path, f'{manager} has no device on "{name}"', "give it an interface with `device`"
-                )
+                errors.add(path, f'{manager} has no device on "{name}"', "give it an interface with `device`")
             elif (other := managing.setdefault((manager, network.kind), name)) != name:
-                findings.add(path, f'{manager} manages "{other}" too', "give each fabric a host of its own")
+                errors.add(path, f'{manager} manages "{other}" too', "give each fabric a host of its own")
 
 
-def _check_stacks(site: Site, findings: Findings) -> None:
+def _check_stacks(site: Site, errors: Errors) -> None:
     for profile in site.profiles:
         rdma = profile.settings.rdma
         if rdma.packages and rdma.stack != "vendor":
             path = profile.origins["rdma.packages"]
-            if "rdma.stack" not in profile.origins and not findings.is_damaged(*path[:-1]):
-                findings.add(path, "has no effect alone", "add `stack: vendor`")
+            if "rdma.stack" not in profile.origins and not errors.is_damaged(*path[:-1]):
+                errors.add(path, "has no effect alone", "add `stack: vendor`")
         for key, network in site.fabrics_of(profile).items():
             if network.kind == "omnipath" and profile.settings.arch == "aarch64":
                 path = ("groups", profile.group_name, "interfaces", key)
-                findings.add(path, "Omni-Path has no driver for aarch64", "reach it through an LNet router")
+                errors.add(path, "Omni-Path has no driver for aarch64", "reach it through an LNet router")
 
 
-def _check_switches(site: Site, name: str, findings: Findings) -> None:
+def _check_switches(site: Site, name: str, errors: Errors) -> None:
     path = ("networks", name, "switches")
     stated, groups = site.description.networks[name].switches, site.description.groups
     known = {**site.discovered.get(name, {}), **stated}
     for switch_name, switch in stated.items():
         at = (*path, switch_name)
-        named = known_hosts(switch.hosts, {**site.hosts, **groups}, (*at, "hosts"), findings)
+        named = known_hosts(switch.hosts, {**site.hosts, **groups}, (*at, "hosts"), errors)
         group_of = {each: each if each in groups else site.hosts[each].profile.group_name for each in named}
         if strangers := [
             each
             for each, group in group_of.items()
             if groups[group].interfaces
             and name not in groups[group].interfaces
-            and not findings.is_damaged("groups", group)
+            and not errors.is_damaged("groups", group)
         ]:
-            cure = "give it one, or take it off this switch"
-            findings.add((*at, "hosts"), f'{brief(strangers)} has no interface on "{name}"', cure)
+            hint = "give it one, or take it off this switch"
+            errors.add((*at, "hosts"), f'{brief(strangers)} has no interface on "{name}"', hint)
         for key, others in (("switches", switch.switches), ("links", switch.links)):
-            if unknown := [
-                each for each in others if each not in known and not findings.is_lost(*path, each)
-            ]:
-                findings.add((*at, key), f"no switch {brief(unknown)}", "declare it, or correct the name")
+            if unknown := [each for each in others if each not in known and not errors.is_lost(*path, each)]:
+                errors.add((*at, key), f"no switch {brief(unknown)}", "declare it, or correct the name")
     try:
         graphlib.TopologicalSorter({each: switch.switches for each, switch in stated.items()}).prepare()
     except graphlib.CycleError as error:
         circle = " above ".join(reversed(error.args[1]))
-        findings.add(path, f"the switches go round: {circle}", "use `links` for switches side by side")
+        errors.add(path, f"the switches go round: {circle}", "use `links` for switches side by side")

@@ -1,9 +1,9 @@
 """What installing and power control need of the rest of the site."""
 
+from motley.model.errors import BadValue, Errors, KeyPath
 from motley.model.hostlist import brief
 from motley.model.keys.provisioning import REST
 from motley.model.macs import by_host
-from motley.model.mistakes import BadValue, Findings, KeyPath
 from motley.model.resolve import check_name, known_hosts
 from motley.model.site import Host, Profile, Site
 from motley.model.systems import distribution
@@ -11,16 +11,16 @@ from motley.model.systems import distribution
 LEAST_ROOT_MIB = 3 * 1024
 
 
-def check(site: Site, findings: Findings) -> None:
-    _check_macs(site, findings)
-    _check_server(site, findings)
-    _check_bmc_addresses(site, findings)
+def check(site: Site, errors: Errors) -> None:
+    _check_macs(site, errors)
+    _check_server(site, errors)
+    _check_bmc_addresses(site, errors)
     for profile, hosts in site.profiles.items():
-        _check_install(site, profile, findings)
-        _check_bmc(site, profile, [host.name for host in hosts], findings)
+        _check_install(site, profile, errors)
+        _check_bmc(site, profile, [host.name for host in hosts], errors)
 
 
-def _check_macs(site: Site, findings: Findings) -> None:
+def _check_macs(site: Site, errors: Errors) -> None:
     owners: dict[str, str] = {}
     for name, group in site.description.groups.items():
         for key, interface in group.interfaces.items():
@@ -28,11 +28,11 @@ def _check_macs(site: Site, findings: Findings) -> None:
             try:
                 macs = by_host(list(dict.fromkeys(group.hosts)), interface.mac) if interface.mac else {}
             except BadValue as error:
-                findings.add(path, error.problem, error.cure)
+                errors.add(path, error.problem, error.hint)
                 continue
             for host, mac in macs.items():
                 if mac in owners:
-                    findings.add(path, f"{mac} is used twice, by {owners[mac]} and {host}", "correct one")
+                    errors.add(path, f"{mac} is used twice, by {owners[mac]} and {host}", "correct one")
                 owners[mac] = host
     for host, mac in site.macs.items():
         if (
@@ -40,43 +40,39 @@ def _check_macs(site: Site, findings: Findings) -> None:
             and getattr(site.stored_addresses.get(host), "mac", "") == mac
         ):
             problem = f"{mac} is used twice, by {owners[mac]} and, in discovered/addresses.yml, {host}"
-            findings.add(("groups",), problem, "remove it from that file")
+            errors.add(("groups",), problem, "remove it from that file")
 
 
-def _check_server(site: Site, findings: Findings) -> None:
+def _check_server(site: Site, errors: Errors) -> None:
     description, path = site.description, ("provisioning",)
     servers = site.with_role("provisioner")
     if not (settings := description.provisioning):
-        if servers and not findings.is_lost(*path):
+        if servers and not errors.is_lost(*path):
             at = ("groups", servers[0].profile.group_name, "roles")
-            findings.add(at, "a provisioner has no network to serve", "add `provisioning: {network: NAME}`")
+            errors.add(at, "a provisioner has no network to serve", "add `provisioning: {network: NAME}`")
         return
-    if findings.is_lost(*path, "network") or findings.is_damaged("networks"):
+    if errors.is_lost(*path, "network") or errors.is_damaged("networks"):
         return
     if not (name := site.install_network):
-        findings.add(path, "the site has no network", "add `networks`, and the hosts' `interfaces`")
+        errors.add(path, "the site has no network", "add `networks`, and the hosts' `interfaces`")
         return
-    check_name(name, ("networks",), description.networks, (*path, "network"), findings)
+    check_name(name, ("networks",), description.networks, (*path, "network"), errors)
     if not (network := description.networks.get(name)) or not (server := site.provisioner):
         return
     if network.is_fabric:
-        findings.add((*path, "network"), f'"{name}" is {network.kind}', "name an Ethernet")
+        errors.add((*path, "network"), f'"{name}" is {network.kind}', "name an Ethernet")
     if settings.gateway and settings.gateway not in network.subnet:
-        findings.add((*path, "gateway"), f"is outside {network.subnet}", "give the router on that network")
+        errors.add((*path, "gateway"), f"is outside {network.subnet}", "give the router on that network")
     group = ("groups", server.profile.group_name)
     if servers[1:]:
-        findings.add(path, f"{brief(host.name for host in servers)} would all answer", "keep one provisioner")
+        errors.add(path, f"{brief(host.name for host in servers)} would all answer", "keep one provisioner")
     elif not server.profile.group.managed:
-        findings.add(
-            group, f"the provisioner {server.name} is not managed", "give the role to a host that is"
-        )
-    elif name not in server.addresses and not findings.is_damaged(*group):
-        findings.add(
-            group, f'the provisioner {server.name} has no address on "{name}"', "give it an interface"
-        )
+        errors.add(group, f"the provisioner {server.name} is not managed", "give the role to a host that is")
+    elif name not in server.addresses and not errors.is_damaged(*group):
+        errors.add(group, f'the provisioner {server.name} has no address on "{name}"', "give it an interface")
     elif name != (reached := description.ssh.network or site.network):
         problem = f'an installed host has an address only on "{name}", and SSH goes through "{reached}"'
-        findings.add((*path, "network"), problem, f"set `ssh: {{network: {name}}}`")
+        errors.add((*path, "network"), problem, f"set `ssh: {{network: {name}}}`")
 
 
 def _origin(profile: Profile, key: str) -> KeyPath:
@@ -92,16 +88,16 @@ def lacking_for_install(profile: Profile) -> list[str]:
     return [key for key in needed if not getattr(install, key)]
 
 
-def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
+def _check_install(site: Site, profile: Profile, errors: Errors) -> None:
     install = profile.settings.install
-    if "install" not in profile.origins or findings.is_damaged(*profile.origins["install"]):
+    if "install" not in profile.origins or errors.is_damaged(*profile.origins["install"]):
         return
     system = install.os or profile.os
     if system != profile.os and profile.group.managed:
         problem = f"the roles would find {system} on hosts whose `os` is {profile.os}"
-        findings.add(_origin(profile, "install.os"), problem, "remove it, or set `managed: false`")
+        errors.add(_origin(profile, "install.os"), problem, "remove it, or set `managed: false`")
     for key in lacking_for_install(profile) if site.provisioner else ():
-        findings.add(_origin(profile, "install.os"), f"{system} needs `{key}`", "give its URL on your mirror")
+        errors.add(_origin(profile, "install.os"), f"{system} needs `{key}`", "give its URL on your mirror")
     if (
         system.startswith("debian")
         and site.provisioner
@@ -110,17 +106,17 @@ def _check_install(site: Site, profile: Profile, findings: Findings) -> None:
         problem = (
             f"{site.provisioner.name} takes Debian's installer from its own mirror, and runs another system"
         )
-        findings.add(_origin(profile, "install.os"), problem, "give a Debian host the role provisioner")
+        errors.add(_origin(profile, "install.os"), problem, "give a Debian host the role provisioner")
     at, root = _origin(profile, "install.layout"), install.layout.get("/")
     if root is None or REST < root < LEAST_ROOT_MIB:
-        findings.add(at, "has too little for /", "give it 3G or more, or rest")
+        errors.add(at, "has too little for /", "give it 3G or more, or rest")
     if [*install.layout.values()].count(REST) != 1:
-        findings.add(at, "one partition must take what is left", "give exactly one the size rest")
+        errors.add(at, "one partition must take what is left", "give exactly one the size rest")
     if install.firmware == "bios" and profile.settings.arch == "aarch64":
-        findings.add(_origin(profile, "install.firmware"), "ARM machines have no BIOS", "use uefi for them")
+        errors.add(_origin(profile, "install.firmware"), "ARM machines have no BIOS", "use uefi for them")
 
 
-def _check_bmc_addresses(site: Site, findings: Findings) -> None:
+def _check_bmc_addresses(site: Site, errors: Errors) -> None:
     """The BMC's password goes to whatever answers there."""
     stated = [
         hosts[0] for each, hosts in site.profiles.items() if each.settings.bmc.address and not hosts[1:]
@@ -134,11 +130,11 @@ def _check_bmc_addresses(site: Site, findings: Findings) -> None:
     for host in stated:
         address, at = host.profile.settings.bmc.address or "", _origin(host.profile, "bmc.address")
         if address.count(":") == 1:
-            findings.add(at, f"{address} has a port", "give that as `bmc.port`")
+            errors.add(at, f"{address} has a port", "give that as `bmc.port`")
         elif owner := owners.get(address.lower().rstrip(".")):
-            findings.add(at, f"{address} is the host {owner} itself", "give the address of the BMC")
+            errors.add(at, f"{address} is the host {owner} itself", "give the address of the BMC")
         elif (other := machines.setdefault(_machine(host), host.name)) != host.name:
-            findings.add(at, f"{address} is also the BMC of {other}", "give its own, or its `bmc.system`")
+            errors.add(at, f"{address} is also the BMC of {other}", "give its own, or its `bmc.system`")
 
 
 def _machine(host: Host) -> tuple[object, ...]:
@@ -147,18 +143,18 @@ def _machine(host: Host) -> tuple[object, ...]:
     return str(bmc.address or host.addresses.get(bmc.network or "")).lower(), bmc.port, bmc.system, bmc.via
 
 
-def _check_bmc(site: Site, profile: Profile, names: list[str], findings: Findings) -> None:
+def _check_bmc(site: Site, profile: Profile, names: list[str], errors: Errors) -> None:
     bmc, networks = profile.settings.bmc, site.description.networks
     if bmc.network:
-        check_name(bmc.network, ("networks",), networks, at := _origin(profile, "bmc.network"), findings)
+        check_name(bmc.network, ("networks",), networks, at := _origin(profile, "bmc.network"), errors)
         if bmc.network in (site.network, site.install_network):
-            findings.add(at, "the hosts themselves have those addresses", "declare a network for the BMCs")
+            errors.add(at, "the hosts themselves have those addresses", "declare a network for the BMCs")
     if bmc.address and names[1:]:
         problem = f"{brief(names)} would have one BMC"
-        findings.add(_origin(profile, "bmc.address"), problem, "give it in an override for each host")
+        errors.add(_origin(profile, "bmc.address"), problem, "give it in an override for each host")
     if bmc.via:
-        known_hosts([bmc.via], site.hosts, at := _origin(profile, "bmc.via"), findings)
+        known_hosts([bmc.via], site.hosts, at := _origin(profile, "bmc.via"), errors)
         if bmc.via in site.hosts and not site.hosts[bmc.via].profile.group.managed:
-            findings.add(at, f"{bmc.via} is not managed", "name a host that Motley connects to")
+            errors.add(at, f"{bmc.via} is not managed", "name a host that Motley connects to")
     if bmc.ca_file and not site.path(bmc.ca_file).is_file():
-        findings.add(_origin(profile, "bmc.ca_file"), f"no file {site.path(bmc.ca_file)}", "correct the path")
+        errors.add(_origin(profile, "bmc.ca_file"), f"no file {site.path(bmc.ca_file)}", "correct the path")

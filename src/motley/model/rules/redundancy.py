@@ -4,9 +4,9 @@ import re
 
 from motley.model.backups import backups_of
 from motley.model.description import Share
+from motley.model.errors import Errors, KeyPath
 from motley.model.folders import is_within
 from motley.model.hostlist import brief
-from motley.model.mistakes import Findings, KeyPath
 from motley.model.site import Host, Site
 
 LOCAL_TYPES = ("btrfs", "ext2", "ext3", "ext4", "overlay", "ramfs", "tmpfs", "xfs", "zfs")
@@ -15,28 +15,28 @@ ELSEWHERE = "use a share that another host serves"
 STATED = {"at", "folder"}
 
 
-def check(site: Site, findings: Findings) -> None:
-    if any(findings.is_damaged(key) for key in ("shares", "lustre", "groups")):
+def check(site: Site, errors: Errors) -> None:
+    if any(errors.is_damaged(key) for key in ("shares", "lustre", "groups")):
         return
-    if site.controllers[1:] and not findings.is_lost("scheduler", "state_dir"):
-        _check_state(site, findings)
-    if not (backup := backups_of(site)) or findings.is_damaged("backup"):
+    if site.controllers[1:] and not errors.is_lost("scheduler", "state_dir"):
+        _check_state(site, errors)
+    if not (backup := backups_of(site)) or errors.is_damaged("backup"):
         return
     if site.share_holding(backup.folder):
-        _check_backups(site, backup.folder, findings)
-    elif not _check_exports(site, backup.folder, findings) and backup.at and backup.model_fields_set & STATED:
+        _check_backups(site, backup.folder, errors)
+    elif not _check_exports(site, backup.folder, errors) and backup.at and backup.model_fields_set & STATED:
         problem = f"{backup.folder} is on no share, and is lost with its host"
-        findings.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
+        errors.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
 
 
-def _check_state(site: Site, findings: Findings) -> None:
+def _check_state(site: Site, errors: Errors) -> None:
     scheduler, path = site.description.scheduler, ("scheduler", "state_dir")
     if site.share_holding(scheduler.state_dir):
-        shares = _check_share(site, scheduler.state_dir, site.controllers, "the state", path, findings)
+        shares = _check_share(site, scheduler.state_dir, site.controllers, "the state", path, errors)
         if len({(each.server, each.export, each.source) for each in shares}) > 1:
-            findings.add(path, "the controllers mount different shares there", "let all mount the same")
+            errors.add(path, "the controllers mount different shares there", "let all mount the same")
     elif "state_dir" not in scheduler.model_fields_set:
-        findings.add(
+        errors.add(
             ("groups", site.controllers[-1].profile.group_name),
             "the controllers do not share their state, so a takeover would lose every job",
             "set `scheduler.state_dir` to a folder that all of them mount",
@@ -45,12 +45,12 @@ def _check_state(site: Site, findings: Findings) -> None:
         )
 
 
-def _check_backups(site: Site, folder: str, findings: Findings) -> None:
+def _check_backups(site: Site, folder: str, errors: Errors) -> None:
     for host in _backed_up(site):
-        _check_share(site, folder, [host], "its backups", ("backup", "folder"), findings)
+        _check_share(site, folder, [host], "its backups", ("backup", "folder"), errors)
 
 
-def _check_exports(site: Site, folder: str, findings: Findings) -> bool:
+def _check_exports(site: Site, folder: str, errors: Errors) -> bool:
     """Whether it names a host's own share by the folder that the host exports."""
     names = {host.name for host in _backed_up(site)}
     own = [
@@ -58,7 +58,7 @@ def _check_exports(site: Site, folder: str, findings: Findings) -> bool:
     ]
     for share in own[:1]:
         problem = f"{share.server} serves {share.export}, and would take its backups with it"
-        findings.add(("backup", "folder"), problem, ELSEWHERE)
+        errors.add(("backup", "folder"), problem, ELSEWHERE)
     return bool(own)
 
 
@@ -68,21 +68,21 @@ def _backed_up(site: Site) -> list[Host]:
 
 
 def _check_share(
-    site: Site, folder: str, hosts: list[Host], what: str, path: KeyPath, findings: Findings
+    site: Site, folder: str, hosts: list[Host], what: str, path: KeyPath, errors: Errors
 ) -> list[Share]:
     """Each host must write to it, and it must outlive each. Gives what they mount."""
     mounted = {host.name: _share_of(site, host, folder) for host in hosts if host.profile.group.managed}
     if without := [name for name, share in mounted.items() if not share]:
         problem = f"{brief(without)} does not mount the share that holds {folder}"
-        findings.add(path, problem, "add its group to the share's `clients`")
+        errors.add(path, problem, "add its group to the share's `clients`")
     shares = [share for share in mounted.values() if share]
     for share in shares:
         if serving := [host.name for host in hosts if _serves(site, host, share)]:
-            findings.add(path, f"{serving[0]} serves {share.path}, and would take {what} with it", ELSEWHERE)
+            errors.add(path, f"{serving[0]} serves {share.path}, and would take {what} with it", ELSEWHERE)
         elif share.type in LOCAL_TYPES:
-            findings.add(path, f"{share.path} is {share.type}, which is one host's own", ELSEWHERE)
+            errors.add(path, f"{share.path} is {share.type}, which is one host's own", ELSEWHERE)
         elif "ro" in f"{share.options},{share.export_options}".split(","):
-            findings.add(path, f"{share.path} is read-only", "remove `ro`")
+            errors.add(path, f"{share.path} is read-only", "remove `ro`")
     return shares
 
 

@@ -3,9 +3,9 @@
 import itertools
 import math
 
+from motley.model.errors import Errors, KeyPath
 from motley.model.hostlist import brief
 from motley.model.keys.policy import Reservation
-from motley.model.mistakes import Findings, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Site
 
@@ -14,51 +14,51 @@ WEEK = 7 * DAY
 DAYS = {"weekdays": range(5), "weekends": range(5, 7)}
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     for name, reservation in site.description.policy.reservations.items():
-        if not findings.is_damaged(*(path := ("policy", "reservations", name))):
-            _check_reservation(site, reservation, path, findings)
-    if not findings.has_errors:
-        _check_overlaps(site, findings)
+        if not errors.is_damaged(*(path := ("policy", "reservations", name))):
+            _check_reservation(site, reservation, path, errors)
+    if not errors.has_errors:
+        _check_overlaps(site, errors)
 
 
-def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, findings: Findings) -> None:
+def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, errors: Errors) -> None:
     start, duration, repeat = reservation.start, reservation.duration, reservation.repeat
-    if not findings.is_damaged("groups"):
+    if not errors.is_damaged("groups"):
         nodes = site.with_role("compute")
         unknown = set(reservation.hosts) - {
             name for node in nodes for name in (node.name, node.profile.group_name)
         }
         if unknown or not reservation.hosts:
             problem = f"no compute node or group {brief(unknown)}" if unknown else "holds no node"
-            findings.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
+            errors.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
     if bool(reservation.users) == bool(reservation.accounts):
-        findings.add(path, "needs either `users` or `accounts`", "give one of them")
+        errors.add(path, "needs either `users` or `accounts`", "give one of them")
     for name in reservation.accounts:
         check_name(
-            name, ("policy", "accounts"), site.description.policy.accounts, (*path, "accounts"), findings
+            name, ("policy", "accounts"), site.description.policy.accounts, (*path, "accounts"), errors
         )
     if not start:
         for key in reservation.model_fields_set & {"duration", "repeat"}:
-            findings.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
+            errors.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
     elif repeat and (repeat == "weekly") != (start.day is not None):
-        cure = "name a day in `start` for weekly, and none otherwise"
-        findings.add((*path, "repeat"), f"{repeat} does not fit `start`", cure)
+        hint = "name a day in `start` for weekly, and none otherwise"
+        errors.add((*path, "repeat"), f"{repeat} does not fit `start`", hint)
     elif not duration or math.isinf(duration):
-        findings.add(path, "has no end", "give a `duration`, like 4h")
+        errors.add(path, "has no end", "give a `duration`, like 4h")
     elif duration >= DAY * (1 if start.day is None else 7):
-        findings.add(
+        errors.add(
             (*path, "duration"), "reaches its next start", "shorten it, or remove `start` to hold it always"
         )
 
 
-def _check_overlaps(site: Site, findings: Findings) -> None:
+def _check_overlaps(site: Site, errors: Errors) -> None:
     reservations = site.description.policy.reservations
     nodes = {name: set(site.nodes_of(each.hosts)) for name, each in reservations.items()}
     for earlier, name in itertools.combinations(reservations, 2):
         if (both := nodes[earlier] & nodes[name]) and _meet(reservations[earlier], reservations[name]):
             problem = f"it would hold {brief(both)} at the same time as {earlier}"
-            findings.add(("policy", "reservations", name), problem, "give it other hosts, or another time")
+            errors.add(("policy", "reservations", name), problem, "give it other hosts, or another time")
 
 
 def _meet(first: Reservation, second: Reservation) -> bool:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from motley.model.errors import Errors
 from motley.model.hostlist import brief
 from motley.model.lustre_shares import lustre_source
-from motley.model.mistakes import Findings
 from motley.model.routing import Routing, routing
 from motley.model.site import Profile, Site
 
@@ -59,12 +59,12 @@ class _Walker:
         return Way(rest.routers | {router}, vital)
 
 
-def check(site: Site, findings: Findings) -> None:
-    if not site.description.lustre or not _is_whole(site, findings):
+def check(site: Site, errors: Errors) -> None:
+    if not site.description.lustre or not _is_whole(site, errors):
         return
     routes = routing(site)
-    if not findings.is_damaged("lustre"):
-        _check_shares(site, routes, findings)
+    if not errors.is_damaged("lustre"):
+        _check_shares(site, routes, errors)
     walker = _Walker(site, routes)
     cut_off: dict[str, dict[str, set[Profile]]] = defaultdict(lambda: defaultdict(set))
     for name, filesystem in site.filesystems.items():
@@ -78,16 +78,16 @@ def check(site: Site, findings: Findings) -> None:
                 for router in {router for way in (there, back) if way for router in way.vital or ()}:
                     cut_off[router][name].add(client)
         for (fault, client_group, server_group), clients in faults.items():
-            _report(site, name, fault, _names(site, clients), client_group, server_group, findings)
+            _report(site, name, fault, _names(site, clients), client_group, server_group, errors)
     for router, by_filesystem in cut_off.items():
         losses = ", and ".join(
             f"{_names(site, each)} off from {name}" for name, each in by_filesystem.items()
         )
         path = ("groups", site.hosts[router].profile.group_name)
-        findings.warn(path, f"losing {router} cuts {losses}", "add a second router on the same LNets")
+        errors.warn(path, f"losing {router} cuts {losses}", "add a second router on the same LNets")
 
 
-def _check_shares(site: Site, routes: Routing, findings: Findings) -> None:
+def _check_shares(site: Site, routes: Routing, errors: Errors) -> None:
     for name, share in site.description.shares.items():
         if share.type != "lustre" or not (source := lustre_source(share.source or "")):
             continue
@@ -95,16 +95,16 @@ def _check_shares(site: Site, routes: Routing, findings: Findings) -> None:
         clients = [each for each in site.profiles if each.mounts(share) and each.group.managed]
         if apart := [each for each in clients if not each.group.lnets]:
             problem = f"{_names(site, apart)} is on no LNet, so Lustre and its LNet are left to you there"
-            findings.warn(("shares", name), problem, "add `lnet` to an interface, or name other `clients`")
+            errors.warn(("shares", name), problem, "add `lnet` to an interface, or name other `clients`")
         if cut_off := [
             each
             for each in clients
             if each.group.lnets
             and not any(net in each.group.lnets or routes.table(each).get(net) for net in nets)
         ]:
-            cure = f"correct it, list {source.filesystem} in `lustre.filesystems`, or state `lnet.routes`"
+            hint = f"correct it, list {source.filesystem} in `lustre.filesystems`, or state `lnet.routes`"
             problem = f"{_names(site, cut_off)} has no way to {' or '.join(nets)}"
-            findings.add(("shares", name, "source"), problem, cure)
+            errors.add(("shares", name, "source"), problem, hint)
 
 
 def needed_routers(site: Site, down: Collection[str]) -> dict[str, str]:
@@ -119,17 +119,17 @@ def needed_routers(site: Site, down: Collection[str]) -> dict[str, str]:
     return {router: _names(site, clients) for router, clients in cut_off.items()}
 
 
-def _is_whole(site: Site, findings: Findings) -> bool:
-    """Else a mistake that is told already would come back as a missing route."""
+def _is_whole(site: Site, errors: Errors) -> bool:
+    """Else an error that is told already would come back as a missing route."""
     description = site.description
     return not (
-        findings.lost_in("groups")
+        errors.lost_in("groups")
         or any(
-            findings.is_damaged("groups", name, key)
+            errors.is_damaged("groups", name, key)
             for name in description.groups
             for key in ("interfaces", "roles", "lnet")
         )
-        or any(findings.is_damaged("overrides", name, "lnet") for name in description.overrides)
+        or any(errors.is_damaged("overrides", name, "lnet") for name in description.overrides)
     )
 
 
@@ -152,20 +152,20 @@ def _report(
     clients: str,
     client_group: str,
     server_group: str,
-    findings: Findings,
+    errors: Errors,
 ) -> None:
     path, groups = ("lustre", "filesystems", filesystem, "clients"), site.description.groups
     near = f"{clients} on {', '.join(groups[client_group].lnets)}"
     far = f'"{server_group}" on {", ".join(groups[server_group].lnets)}'
     is_stated = any(profile.settings.lnet.routes is not None for profile in site.profiles)
     if fault == "no way there":
-        cure = "add an lnet_router on both" + (", or the route to `lnet.routes`" if is_stated else "")
-        findings.add(path, f"{near} has no way to the servers {far}", cure)
+        hint = "add an lnet_router on both" + (", or the route to `lnet.routes`" if is_stated else "")
+        errors.add(path, f"{near} has no way to the servers {far}", hint)
     elif fault == "no way back":
-        cure = "add the route to `lnet.routes` of the servers, or of a router between"
-        findings.add(path, f"the servers {far} have no way back to {near}", cure)
+        hint = "add the route to `lnet.routes` of the servers, or of a router between"
+        errors.add(path, f"the servers {far} have no way back to {near}", hint)
     elif fault == "offline":
-        findings.warn(path, f"{near} reaches {far} only through offline routers", "it cannot mount meanwhile")
+        errors.warn(path, f"{near} reaches {far} only through offline routers", "it cannot mount meanwhile")
     else:
-        cure = "list the same routers in `lnet.routes` on both sides, or remove it"
-        findings.warn(path, f"{near} and {far} use different routers for each other", cure)
+        hint = "list the same routers in `lnet.routes` on both sides, or remove it"
+        errors.warn(path, f"{near} and {far} use different routers for each other", hint)

@@ -2,8 +2,8 @@
 
 import graphlib
 
+from motley.model.errors import Errors, KeyPath
 from motley.model.keys.policy import NORMAL_QOS
-from motley.model.mistakes import Findings, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Site
 from motley.model.units import SlurmVersion
@@ -15,24 +15,24 @@ DAY = 86400
 SET_BY = {"preempttype": "preemption", "preemptmode": "preemption", "prioritytype": "priority"}
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     policy = site.description.policy
     for key in site.description.slurm:
         if (section := SET_BY.get(key.lower())) and getattr(policy, section):
-            findings.add(("slurm", key), f"`policy.{section}` sets this too", "remove one")
-    if not findings.is_damaged(*PREEMPTION):
-        _check_preemption(site, findings)
-    _check_priority_and_backfill(site, findings)
+            errors.add(("slurm", key), f"`policy.{section}` sets this too", "remove one")
+    if not errors.is_damaged(*PREEMPTION):
+        _check_preemption(site, errors)
+    _check_priority_and_backfill(site, errors)
     for name, licence in policy.licences.items():
         path = ("policy", "licences", name)
-        if licence.feature and not licence.flexlm and not findings.is_damaged(*path):
-            findings.add((*path, "feature"), "has no effect without `flexlm`", "remove it")
+        if licence.feature and not licence.flexlm and not errors.is_damaged(*path):
+            errors.add((*path, "feature"), "has no effect without `flexlm`", "remove it")
         if licence.flexlm and site.slurm_version < REMOTE_USE_COUNTED:
             problem = f"Slurm {site.slurm_version} cannot count what is in use elsewhere"
-            findings.add((*path, "flexlm"), problem, f"remove it, or use Slurm {REMOTE_USE_COUNTED} or newer")
+            errors.add((*path, "flexlm"), problem, f"remove it, or use Slurm {REMOTE_USE_COUNTED} or newer")
 
 
-def _check_preemption(site: Site, findings: Findings) -> None:
+def _check_preemption(site: Site, errors: Errors) -> None:
     policy, partitions = site.description.policy, site.description.partitions
     preemption, by_qos = policy.preemption, ("preempts", "when_preempted", "grace_time")
     uses: dict[str, list[KeyPath]] = {
@@ -48,41 +48,41 @@ def _check_preemption(site: Site, findings: Findings) -> None:
     }
     for basis, paths in uses.items():
         for path in paths if not preemption or preemption.by != basis else ():
-            findings.add(
+            errors.add(
                 path, "Slurm would ignore this", f"remove it, or set `policy.preemption: {{by: {basis}}}`"
             )
     if not preemption:
         return
     if preemption.mode == "off":
-        findings.add((*PREEMPTION, "mode"), "no job would be preempted", "remove `preemption`")
+        errors.add((*PREEMPTION, "mode"), "no job would be preempted", "remove `preemption`")
     if preemption.mode == "suspend" and preemption.grace_time:
-        findings.add((*PREEMPTION, "grace_time"), "Slurm suspends a job at once", "remove it")
+        errors.add((*PREEMPTION, "grace_time"), "Slurm suspends a job at once", "remove it")
     times = [((*PREEMPTION, "grace_time"), preemption.grace_time)]
     times += [(("policy", "qos", name, "grace_time"), qos.grace_time) for name, qos in policy.qos.items()]
     for path, seconds in times:
         if seconds and seconds > DAY:
-            findings.add(path, "is over a day", "shorten it")
+            errors.add(path, "is over a day", "shorten it")
     if preemption.by == "qos":
-        _check_preempting_qos(site, findings)
-    elif not findings.is_damaged("partitions") and not any(
+        _check_preempting_qos(site, errors)
+    elif not errors.is_damaged("partitions") and not any(
         (high.tier or 1) > (low.tier or 1)
         and low.when_preempted != "off"
         and not set(site.partitions.get(above, ())).isdisjoint(site.partitions.get(below, ()))
         for above, high in partitions.items()
         for below, low in partitions.items()
     ):
-        cure = "give a higher `tier` to a partition that shares nodes with another"
-        findings.add(PREEMPTION, "no partition can preempt another", cure)
+        hint = "give a higher `tier` to a partition that shares nodes with another"
+        errors.add(PREEMPTION, "no partition can preempt another", hint)
 
 
-def _check_preempting_qos(site: Site, findings: Findings) -> None:
+def _check_preempting_qos(site: Site, errors: Errors) -> None:
     policy = site.description.policy
     for name, qos in policy.qos.items():
         path = ("policy", "qos", name)
         for other in set(qos.preempts) - {NORMAL_QOS}:
-            check_name(other, ("policy", "qos"), policy.qos, (*path, "preempts"), findings)
+            check_name(other, ("policy", "qos"), policy.qos, (*path, "preempts"), errors)
         if qos.when_preempted == "off":
-            findings.add(
+            errors.add(
                 (*path, "when_preempted"), "Slurm would ignore this", "take it out of every `preempts`"
             )
         if (
@@ -90,36 +90,36 @@ def _check_preempting_qos(site: Site, findings: Findings) -> None:
             and policy.preemption
             and (qos.when_preempted or policy.preemption.mode) == "suspend"
         ):
-            findings.add((*path, "grace_time"), "Slurm suspends a job at once", "remove it")
+            errors.add((*path, "grace_time"), "Slurm suspends a job at once", "remove it")
     modes = [qos.when_preempted for qos in policy.qos.values()]
     if policy.preemption and "suspend" in (policy.preemption.mode, *modes):
         problem = "within one partition, Slurm lets the two jobs take turns"
-        findings.warn(PREEMPTION, problem, "to keep one suspended, preempt `by: partition`")
+        errors.warn(PREEMPTION, problem, "to keep one suspended, preempt `by: partition`")
     try:
         graphlib.TopologicalSorter({name: qos.preempts for name, qos in policy.qos.items()}).prepare()
     except graphlib.CycleError as error:
         circle = error.args[1][::-1]
-        findings.add(("policy", "qos", circle[0], "preempts"), " preempts ".join(circle), "break the circle")
-    if not any(qos.preempts for qos in policy.qos.values()) and not findings.is_damaged("policy", "qos"):
-        findings.add(PREEMPTION, "no QOS preempts another", "give one `preempts`, or set `by: partition`")
+        errors.add(("policy", "qos", circle[0], "preempts"), " preempts ".join(circle), "break the circle")
+    if not any(qos.preempts for qos in policy.qos.values()) and not errors.is_damaged("policy", "qos"):
+        errors.add(PREEMPTION, "no QOS preempts another", "give one `preempts`, or set `by: partition`")
 
 
-def _check_priority_and_backfill(site: Site, findings: Findings) -> None:
+def _check_priority_and_backfill(site: Site, errors: Errors) -> None:
     policy = site.description.policy
     if priority := policy.priority:
         for name in (name for name, qos in policy.qos.items() if qos.priority and not priority.qos):
-            findings.add(
+            errors.add(
                 ("policy", "qos", name, "priority"), "Slurm would ignore this", "raise `policy.priority.qos`"
             )
         if "fairshare" in priority.model_fields_set and priority.fairshare and not policy.accounts:
-            findings.add(
+            errors.add(
                 ("policy", "priority", "fairshare"), "there is nothing to share by", "add `policy.accounts`"
             )
         if (
             sum((priority.fairshare, priority.qos, priority.age, priority.partition, priority.size))
             >= 2**32 - 2
         ):
-            findings.add(
+            errors.add(
                 ("policy", "priority"), "the weights add up to more than Slurm can hold", "scale them down"
             )
     for key, section, most in (
@@ -129,8 +129,8 @@ def _check_priority_and_backfill(site: Site, findings: Findings) -> None:
         ("exempt_time", "preemption", 3650),
     ):
         if (getattr(getattr(policy, section), key, None) or 0) > most * DAY:
-            findings.add(("policy", section, key), f"is over {most} days", "shorten it")
+            errors.add(("policy", section, key), f"is over {most} days", "shorten it")
     if (policy.backfill.interval or 0) > 3 * 3600:
-        findings.add(("policy", "backfill", "interval"), "is over 3 hours", "shorten it")
+        errors.add(("policy", "backfill", "interval"), "is over 3 hours", "shorten it")
     for key in policy.backfill.model_fields_set - {"enabled"} if not policy.backfill.enabled else ():
-        findings.add(("policy", "backfill", key), "has no effect with `enabled: false`", "remove it")
+        errors.add(("policy", "backfill", key), "has no effect with `enabled: false`", "remove it")

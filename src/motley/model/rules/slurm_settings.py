@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from motley.model import slurm_keys as keys
 from motley.model import slurm_values as values
-from motley.model.mistakes import BadValue, Findings, KeyPath, Severity, nearest, quoted, suggest
+from motley.model.errors import BadValue, Errors, KeyPath, Severity, nearest, quoted, suggest
 from motley.model.site import Site
 from motley.model.slurm_values import Words
 
@@ -21,24 +21,24 @@ SHAPES = {
 }
 
 
-def check(site: Site, findings: Findings) -> None:
+def check(site: Site, errors: Errors) -> None:
     for path, settings, vocabulary, words in _passed(site):
         spellings = Counter(map(str.lower, settings))
         for key, value in settings.items():
             at = (*path, key)
             if key.lower() in vocabulary.own:
-                findings.add(at, "Motley sets this key", f"use `{vocabulary.own[key.lower()]}`")
+                errors.add(at, "Motley sets this key", f"use `{vocabulary.own[key.lower()]}`")
             elif spellings[key.lower()] > 1:
-                findings.add(at, "repeated key (Slurm ignores letter case)", "keep one")
-            elif (term := _known_key(site, key, vocabulary, at, findings)) and value:
+                errors.add(at, "repeated key (Slurm ignores letter case)", "keep one")
+            elif (term := _known_key(site, key, vocabulary, at, errors)) and value:
                 try:
                     _check_value(site, term, value, words)
                 except BadValue as error:
                     # A later release may have more words.
                     is_newer = site.slurm_version > keys.NEWEST_KNOWN
-                    findings.add(at, error.problem, error.cure, "warning" if is_newer else "error")
+                    errors.add(at, error.problem, error.hint, "warning" if is_newer else "error")
                 if vocabulary is keys.CLUSTER and key.lower() in values.PLUGINS:
-                    _check_plugins(site, key, value, findings)
+                    _check_plugins(site, key, value, errors)
 
 
 def _passed(site: Site) -> Iterator[tuple[KeyPath, Mapping[str, str], keys.Vocabulary, Words]]:
@@ -61,22 +61,22 @@ def _passed(site: Site) -> Iterator[tuple[KeyPath, Mapping[str, str], keys.Vocab
 
 
 def _known_key(
-    site: Site, key: str, vocabulary: keys.Vocabulary, at: KeyPath, findings: Findings
+    site: Site, key: str, vocabulary: keys.Vocabulary, at: KeyPath, errors: Errors
 ) -> keys.Term | None:
     version = site.slurm_version
     if not (term := vocabulary.known.get(key.lower())):
         meant = nearest(key, vocabulary.names(version), cutoff=0.87)
         if version > keys.NEWEST_KNOWN:
-            cure = f'did you mean "{meant}"?' if meant else "remove it, unless yours does"
-            findings.warn(at, f"Slurm {keys.NEWEST_KNOWN} has no such key here", cure)
+            hint = f'did you mean "{meant}"?' if meant else "remove it, unless yours does"
+            errors.warn(at, f"Slurm {keys.NEWEST_KNOWN} has no such key here", hint)
         else:
-            cure = f'did you mean "{meant}"?' if meant else f"remove it, or Slurm {version} does not start"
-            findings.add(at, f'unknown key "{key}"', cure)
+            hint = f'did you mean "{meant}"?' if meant else f"remove it, or Slurm {version} does not start"
+            errors.add(at, f'unknown key "{key}"', hint)
     elif not term.is_in(version):
-        findings.add(at, f"it {term.absence(version)}, which would not start", "remove it")
+        errors.add(at, f"it {term.absence(version)}, which would not start", "remove it")
         return None
     elif version >= term.retired:
-        findings.warn(at, f"Slurm {term.retired} has retired it", "remove it")
+        errors.warn(at, f"Slurm {term.retired} has retired it", "remove it")
     return term
 
 
@@ -91,20 +91,20 @@ def _check_value(site: Site, term: keys.Term, value: str, words: Words) -> None:
         raise BadValue(f"Slurm {site.slurm_version} runs one script only", "call the others from it")
 
 
-def _check_plugins(site: Site, key: str, value: str, findings: Findings) -> None:
+def _check_plugins(site: Site, key: str, value: str, errors: Errors) -> None:
     plugins, version, at = values.PLUGINS[key.lower()], site.slurm_version, ("slurm", key)
     names = values.plugin_names(key, value)
     if names[1:] and not plugins.is_list:
-        findings.add(at, "Slurm takes one plugin here", "keep one")
+        errors.add(at, "Slurm takes one plugin here", "keep one")
     for name in names:
         offered = [term.name for term in plugins.names.values() if term.is_in(version)]
         if (term := plugins.names.get(name)) and not term.is_in(version):
-            findings.add(at, f"the plugin {name} {term.absence(version)}", suggest(name, offered))
+            errors.add(at, f"the plugin {name} {term.absence(version)}", suggest(name, offered))
         elif not term:
             scheduler = site.description.scheduler
             may_be_own = not scheduler.install or scheduler.source or site.slurm_setting("PluginDir")
             severity: Severity = "warning" if may_be_own or version > keys.NEWEST_KNOWN else "error"
-            cure = suggest(name, offered)
+            hint = suggest(name, offered)
             if not may_be_own and not nearest(name, offered):
-                cure += "; for a plugin of your own, state `PluginDir`"
-            findings.add(at, f"Slurm {version} comes with no plugin {quoted(name)} here", cure, severity)
+                hint += "; for a plugin of your own, state `PluginDir`"
+            errors.add(at, f"Slurm {version} comes with no plugin {quoted(name)} here", hint, severity)

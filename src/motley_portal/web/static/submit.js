@@ -31,13 +31,13 @@ async function preview() {
   document.getElementById("script").textContent = page.getElementById("script").textContent;
   if (fields.file.files.length) {
     fields.source.value = page.getElementById("source").value;
-    document.getElementById("file-mistake").textContent = page.getElementById("file-mistake").textContent;
+    document.getElementById("file-error").textContent = page.getElementById("file-error").textContent;
     fields.file.value = "";
   }
-  for (const note of form.querySelectorAll(".mistake:not(#file-mistake)")) {
-    const isUntouched = note.id === "source-mistake" && !fields.source.value;
+  for (const note of form.querySelectorAll(".error:not(#file-error)")) {
+    const isUntouched = note.id === "source-error" && !fields.source.value;
     note.textContent = isUntouched ? "" : (page.getElementById(note.id)?.textContent ?? "");
-    fields[note.id.replace("-mistake", "")]?.setAttribute("aria-invalid", !!note.textContent);
+    fields[note.id.replace("-error", "")]?.setAttribute("aria-invalid", !!note.textContent);
   }
 }
 

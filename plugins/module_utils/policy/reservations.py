@@ -1,0 +1,89 @@
+"""Standing reservations. Slurm moves the start of one that repeats, so only its day and time are compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from ..slurm.commands import Slurm
+from .stored import seconds
+
+DAYS = {"DAILY": range(7), "WEEKLY": range(7), "WEEKDAY": range(5), "WEEKEND": range(5, 7)}
+# The timer keeps the end a year away. One that is nearer than this was missed, or changed by hand.
+RENEWED_BEFORE = timedelta(days=180)
+DAY = 24 * 60
+WEEK = 7 * DAY
+
+
+def live_reservations(slurm: Slurm) -> dict[str, dict[str, str]]:
+    lines = slurm.ask("scontrol", "--oneliner", "show", "reservation").splitlines()
+    rows = (dict(re.findall(r"(\w+)=(\S*)", line.replace("(null)", ""))) for line in lines)
+    return {row["ReservationName"]: row for row in rows if "ReservationName" in row}
+
+
+def next_start(wanted: dict[str, Any], now: datetime) -> datetime:
+    hour, minute = map(int, wanted["clock"].split(":"))
+    starts = (now.replace(hour=hour, minute=minute, second=0, microsecond=0) + timedelta(n) for n in range(8))
+    days = DAYS[wanted["repeat"]] if wanted["day"] is None else [wanted["day"]]
+    return next(start for start in starts if start > now and start.weekday() in days)
+
+
+def minutes_held(repeat: str, start: datetime, length: float) -> int:
+    """A bit for each minute of the week."""
+    held = 0
+    for day in DAYS[repeat] if repeat not in ("", "WEEKLY") else [start.weekday()]:
+        held |= ((1 << int(min(length, WEEK))) - 1) << (day * DAY + start.hour * 60 + start.minute)
+    return (held | held >> WEEK) % (1 << WEEK)
+
+
+def _keeps_time(wanted: dict[str, Any], live: dict[str, str]) -> bool:
+    repeats = [flag for flag in live["Flags"].split(",") if flag in DAYS]
+    if not wanted["repeat"]:
+        return not repeats and datetime.fromisoformat(live["StartTime"]) <= datetime.now()
+    start = datetime.fromisoformat(live["StartTime"])
+    found = (repeats, f"{start:%H:%M}", seconds(live["Duration"]) // 60)
+    return found == ([wanted["repeat"]], wanted["clock"], wanted["minutes"]) and wanted["day"] in (
+        None,
+        start.weekday(),
+    )
+
+
+def _swaps(name: str, moves: dict[str, tuple[set[str], set[str]]]) -> bool:
+    """Neither of two that trade nodes can go first, as it would overlap the other."""
+    old, new = moves[name]
+    return any(
+        other < name and (new - old) & (was - will) and (will - was) & (old - new)
+        for other, (was, will) in moves.items()
+    )
+
+
+def differences(
+    slurm: Slurm, wanted: dict[str, dict[str, Any]], live: dict[str, dict[str, str]], removable: set[str]
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each a verb of scontrol, a name, and settings."""
+    yield from (("delete", name, []) for name in sorted(live.keys() & removable - wanted.keys()))
+    moves = {
+        name: (slurm.expand(live[name]["Nodes"]), slurm.expand(wanted[name]["nodes"]))
+        for name in wanted.keys() & live.keys()
+    }
+    for name, each in wanted.items():
+        whom, other = ("users", "accounts") if each["users"] else ("accounts", "users")
+        nodes, people = f"nodes={each['nodes']}", f"{whom}={','.join(each[whom])}"
+        # Slurm moves no start that has passed, and empties neither list.
+        found = live.get(name)
+        if found and (not _keeps_time(each, found) or found[other.capitalize()] or _swaps(name, moves)):
+            yield "delete", name, []
+            found = None
+        if not found:
+            start = next_start(each, datetime.now()).isoformat() if each["repeat"] else "now"
+            flags = ",".join(filter(None, ("IGNORE_JOBS", each["repeat"])))
+            when = [f"starttime={start}", f"duration={each['minutes'] or 'unlimited'}", f"flags={flags}"]
+            yield "create", name, [nodes, people, *when]
+            continue
+        settings = [nodes] * (moves[name][0] != moves[name][1])
+        settings += [people] * (sorted(found[whom.capitalize()].split(",")) != each[whom])
+        if each["renewal"] and datetime.fromisoformat(found["EndTime"]) < datetime.now() + RENEWED_BEFORE:
+            settings.append(each["renewal"])
+        yield from [("update", name, settings)] * bool(settings)

@@ -1,0 +1,88 @@
+"""What slurmdbd holds: by kind and name, the fields that are not at their defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..slurm.commands import Slurm
+
+Fields = dict[str, str]
+Entities = dict[str, dict[str, Fields]]
+
+LIMITS = ("maxwall", "maxtresperjob", "grptres", "grpjobs", "grpsubmitjobs")
+OF_ASSOCIATION = ("fairshare", "qoslevel", "defaultqos", *LIMITS, "maxjobs", "maxsubmitjobs")
+OF_QOS = (
+    *("priority", "preempt", "preemptmode", "gracetime", "flags", *LIMITS),
+    *(f"max{what}per{whom}" for what in ("tres", "jobs", "submitjobs") for whom in ("user", "account")),
+)
+DEFAULTS = {
+    "fairshare": "1",
+    "priority": "0",
+    "preemptmode": "cluster",
+    "gracetime": "0",
+    "adminlevel": "none",
+}
+MEBIBYTES = {"K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
+
+
+def seconds(text: str) -> int:
+    days, _, clock = text.rpartition("-")
+    hours, minutes, rest = map(int, clock.split(":"))
+    return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + rest
+
+
+def _fields(row: dict[str, str], names: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    for name in filter(row.get, names):
+        text = row[name].lower()
+        if "tres" in name:
+            for resource, _, amount in (each.partition("=") for each in text.split(",")):
+                unit = MEBIBYTES.get(amount[-1].upper())
+                yield f"{name} {resource}", str(round(float(amount[:-1]) * unit)) if unit else amount
+        elif name in ("maxwall", "gracetime"):
+            yield name, str(seconds(text) // (60 if name == "maxwall" else 1))
+        elif name == "flags":
+            # The others are the admin's.
+            yield from [(name, "denyonlimit")] * ("denyonlimit" in text)
+        else:
+            yield name, ",".join(sorted(text.split(",")))
+
+
+def fields(row: dict[str, str], names: tuple[str, ...]) -> Fields:
+    return {name: value for name, value in _fields(row, names) if value != DEFAULTS.get(name)}
+
+
+def ancestors(accounts: dict[str, Fields], name: str) -> Iterator[str]:
+    while (name := accounts[name]["parent"]) in accounts:
+        yield name
+
+
+def read(slurm: Slurm, cluster: str) -> Entities:
+    columns = ("account", "user", "partition", "parentname", *OF_ASSOCIATION)
+    # Without what each inherits. One for a single partition is the admin's.
+    rows = slurm.stored("association", columns, f"cluster={cluster}", "woplimits")
+    rows = [row for row in rows if not row["partition"]]
+    accounts = {
+        row["account"]: {"parent": row["parentname"], **fields(row, OF_ASSOCIATION)}
+        for row in rows
+        if row["parentname"] and not row["user"]
+    }
+    members = {f"{row['account']}/{row['user']}": fields(row, OF_ASSOCIATION) for row in rows if row["user"]}
+    coordinating = {}
+    for row in slurm.stored("account", ("account", "coordinators", "description"), "withcoord"):
+        if (name := row["account"]) in accounts:
+            coordinating[name] = set(filter(None, row["coordinators"].split(",")))
+            accounts[name] |= {"description": row["description"]} if row["description"] != name else {}
+    of_user = ("defaultaccount", "adminlevel")
+    licences = slurm.stored("resource", ("name", "server", "count"))
+    return {
+        "qos": {row["name"]: fields(row, OF_QOS) for row in slurm.stored("qos", ("name", *OF_QOS))},
+        "account": accounts,
+        "member": members,
+        "user": {row["user"]: fields(row, of_user) for row in slurm.stored("user", ("user", *of_user))},
+        "coordinator": {
+            f"{name}/{user}": {}
+            for name, users in coordinating.items()
+            for user in users.difference(*(coordinating[each] for each in ancestors(accounts, name)))
+        },
+        "licence": {f"{row['name']}@{row['server']}": {"count": row["count"]} for row in licences},
+    }

@@ -1,1 +1,0 @@
-"""What a blank machine is told: its boot script, its installer's answers, and cloud-init's files."""

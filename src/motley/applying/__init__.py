@@ -1,0 +1,1 @@
+"""From a site to its hosts: lint, render, plan, apply and eject."""

@@ -1,0 +1,213 @@
+"""Runs the site playbook: all of it, or each play on the hosts that need it."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from motley.applying.locking import cluster_lock
+from motley.applying.outcome import HostOutcome, Outcome, Tracker
+from motley.applying.probe import CheckRun, probe, probing_evaluator, run_variables
+from motley.engine.playbook import run_playbook
+from motley.engine.secrets import SecretStore
+from motley.engine.steps import runs_on_controller
+from motley.model.errors import Failure
+from motley.model.hostlist import brief
+from motley.model.site import Host, Site
+from motley.paths import SITE_PLAYBOOK
+from motley.runs import require_real, usual_logs
+
+Play = dict[str, Any]
+# Later plays read what it registers.
+GPU_PLAY = "GPU changes"
+# They disturb no job, and bring what a new kernel or Slurm needs.
+AHEAD_PLAYS = ("Early clean-up", "Package sources", "Kernel", "Lustre client", "Slurm's packages")
+
+
+def apply(
+    site: Site,
+    chosen: list[Host],
+    say: Callable[[str], None],
+    logs: Path | None = None,
+    is_full: bool = False,
+    wait: int = 0,
+    before: str = "",
+    allowed: Sequence[str] = (),
+    rolled: Sequence[str] = (),
+) -> Outcome:
+    """`wait` is the seconds to wait for jobs on what is removed. `before` names a play at which to end."""
+    require_real(site)
+    secrets = SecretStore.of(site)
+    if secrets.ensure_password():
+        say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
+    evaluator = probing_evaluator(site, wait, allowed, rolled)
+    with cluster_lock(site, evaluator, "motley apply", say, chosen) as admission:
+        variables = run_variables(wait, allowed, rolled)
+        run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
+        say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
+        if is_full:
+            run.play_all()
+        else:
+            check_runs = probe(site, evaluator, chosen, say)
+            if wait and check_runs.get(site.serving_controller.name, CheckRun()).error:
+                # Nobody would drain and wait, so the other controller must refuse.
+                check_runs = probe(site, probing_evaluator(site, 0, allowed, rolled), chosen, say)
+            if not any(each.problems for each in check_runs.values()):
+                admission.record()
+            run.play_stale(check_runs, before)
+    return run.outcome()
+
+
+def require_applied(
+    site: Site,
+    chosen: list[Host],
+    say: Callable[[str], None],
+    before: str = "",
+    allowed: Sequence[str] = (),
+    rolled: Sequence[str] = (),
+) -> Outcome:
+    return _required(apply(site, chosen, say, before=before, allowed=allowed, rolled=rolled))
+
+
+def apply_ahead(site: Site, check_runs: dict[str, CheckRun], say: Callable[[str], None]) -> None:
+    """For a caller that holds the lock. Raises Failure."""
+    run = _Run(
+        site,
+        [site.hosts[name] for name in check_runs],
+        _new_log(usual_logs(site)),
+        {"motley_only_ahead": True},
+        say,
+    )
+    run.play_ahead(check_runs)
+    _required(run.outcome())
+
+
+def _required(outcome: Outcome) -> Outcome:
+    if not outcome.ok:
+        lost = [f"{name}: {each.message}" for name, each in outcome.hosts.items() if each.is_lost]
+        raise Failure("\n".join(lost) or outcome.message)
+    return outcome
+
+
+class _Run:
+    def __init__(
+        self, site: Site, chosen: list[Host], log: Path, variables: dict[str, Any], say: Callable[[str], None]
+    ) -> None:
+        self._site, self._variables, self._say, self.log = site, variables, say, log
+        self._chosen = [host.name for host in chosen]
+        self.hosts = {host.name: HostOutcome.before_run(host) for host in chosen}
+        self._tracker, self._status = Tracker(self.hosts, say), 0
+        self._plays: list[Play] = yaml.load(SITE_PLAYBOOK.read_bytes(), yaml.CSafeLoader)
+
+    def outcome(self) -> Outcome:
+        is_explained = any(each.is_lost for each in self.hosts.values())
+        tail = "\n".join(self.log.read_text().strip().splitlines()[-15:])
+        message = tail if self._status and not is_explained else ""
+        return Outcome(not (self._status or is_explained), str(self.log), self.hosts, message)
+
+    def play_all(self) -> None:
+        if not self._play(SITE_PLAYBOOK, self._plays[-1]):
+            self._tracker.stop()
+
+    def play_stale(self, check_runs: dict[str, CheckRun], before: str = "") -> None:
+        self._plays = list(takewhile(lambda play: play["name"] != before, self._plays))
+        for name, check_run in check_runs.items():
+            self._take(name, check_run)
+        if any(check_run.problems for check_run in check_runs.values()):
+            self._tracker.play = "Preflight"
+            self._tracker.stop()
+            return
+        plays = self._stale_plays(check_runs)
+        while plays := [play for play in plays if self._has_hosts(play)]:
+            if self._play_these(plays):
+                return
+            # Ansible ends when all of a play's hosts fail, and here that may be a single dead node.
+            names = [play["name"] for play in plays]
+            at = names.index(self._tracker.play) if self._tracker.play in names else None
+            if (
+                at is None
+                or runs_on_controller(plays[at])
+                or self._has_hosts(plays[at])
+                or self._is_headless()
+            ):
+                self._tracker.stop()
+                return
+            plays = [*(play for play in plays[:at] if play["name"] == GPU_PLAY), *plays[at + 1 :]]
+
+    def play_ahead(self, check_runs: dict[str, CheckRun]) -> None:
+        stale = {name: check_run.stale_plays for name, check_run in check_runs.items()}
+        plays = [
+            play | {"hosts": hosts}
+            for play in self._plays
+            if play["name"] in AHEAD_PLAYS
+            and (hosts := [name for name in stale if play["name"] in stale[name]])
+        ]
+        if plays:
+            self._play_these(plays)
+
+    def _play_these(self, plays: list[Play]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            (playbook := Path(folder, "stale.yml")).write_text(yaml.safe_dump(plays, sort_keys=False))
+            return self._play(playbook, plays[-1])
+
+    def _take(self, name: str, check_run: CheckRun) -> None:
+        if why := check_run.error:
+            status = "unreachable" if why.is_unreachable else "failed"
+            self.hosts.setdefault(name, HostOutcome()).lose(status, str(why))
+        elif check_run.problems:
+            self.hosts[name].lose("failed", f"{'; and '.join(check_run.problems)}. No host was changed.")
+        stale = check_run.stale_plays
+        for task in (each for each in check_run.tasks if each.play not in stale):
+            self.hosts[name].pending += task.result["pending"]
+
+    def _stale_plays(self, check_runs: dict[str, CheckRun]) -> list[Play]:
+        hosts = defaultdict(list)
+        for name, check_run in check_runs.items():
+            for play in check_run.stale_plays:
+                hosts[play].append(name)
+        for_cluster = [task for check_run in check_runs.values() for task in check_run.for_cluster]
+        if not hosts and not any(each.has_work or each.result["pending"] for each in for_cluster):
+            return []
+        # Jobs come and go, so the controller is asked again.
+        asked = {each.play for each in for_cluster}
+        for text in (text for each in for_cluster for text in each.result.get("awaited", ())):
+            self._say(f"  waiting, as {text}")
+        return [
+            play if play["name"] in asked else play | {"hosts": hosts[play["name"]]}
+            for play in self._plays
+            if play["name"] in asked | hosts.keys()
+        ]
+
+    def _has_hosts(self, play: Play) -> bool:
+        return runs_on_controller(play) or not all(self.hosts[name].is_lost for name in play["hosts"])
+
+    def _is_headless(self) -> bool:
+        return self.hosts.get(self._site.serving_controller.name, HostOutcome()).is_lost
+
+    def _play(self, playbook: Path, last: Play) -> bool:
+        """Whether it came to its last play."""
+        limit = [name for name in self._chosen if not self.hosts[name].is_lost]
+        self._tracker.play = ""
+        self._status |= run_playbook(
+            playbook,
+            self._site.file,
+            None if len(limit) == len(self._site.hosts) else limit,
+            self._variables,
+            SecretStore.of(self._site).password_file,
+            self.log,
+            self._tracker.take,
+        )
+        self._tracker.end_play()
+        return bool(self._tracker.play == last["name"])
+
+
+def _new_log(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    (log := folder / f"apply-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log").touch()
+    return log

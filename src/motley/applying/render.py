@@ -1,0 +1,85 @@
+"""Writes the files that `apply` would, without any host."""
+
+import multiprocessing
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from motley.engine.evaluate import Evaluator, explained
+from motley.model.errors import BadInput
+from motley.model.site import Host, Site
+from motley.provisioning.install_files import rendered_files
+
+# Marks a folder whose host folders `render` may replace.
+MARKER = ".motley-render"
+FEWEST_FOR_WORKERS = 16
+PROGRESS_EVERY = 50
+
+# Workers inherit it by fork: it cannot be pickled.
+_evaluator: Evaluator
+
+
+@dataclass
+class Rendered:
+    files: list[str] = field(default_factory=list)
+    secrets_left_out: list[str] = field(default_factory=list)
+    # Under the host's folder, and no file of the host.
+    for_install: list[str] = field(default_factory=list)
+
+
+def render(site: Site, hosts: list[Host], out: Path, say: Callable[[str], None]) -> dict[str, Rendered]:
+    """Each host's folder is replaced whole, and only once every host has rendered."""
+    if out.exists() and not out.is_dir():
+        raise BadInput(f"--out: {out} is not a folder")
+    if not (out / MARKER).exists() and (taken := [host.name for host in hosts if (out / host.name).exists()]):
+        raise BadInput(f"--out: {out / taken[0]} exists, and `render` did not make it; name another folder")
+    rendered = {}
+    # Beside its place, as a copy from another file system would at first be open to all.
+    beside = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".motley-") as draft:
+        roots = [Path(draft, host.name) for host in hosts]
+        for root, result in zip(roots, _render_all(site, roots), strict=True):
+            rendered[root.name] = result
+            if len(rendered) % PROGRESS_EVERY == 0:
+                say(f"Rendered {len(rendered)} of {len(hosts)} hosts")
+        out.mkdir(parents=True, exist_ok=True)
+        (out / MARKER).touch()
+        for root in roots:
+            if (out / root.name).exists():
+                shutil.rmtree(out / root.name)
+            if root.exists():
+                shutil.move(root, out / root.name)
+    return rendered
+
+
+def _render_all(site: Site, roots: list[Path]) -> Iterator[Rendered]:
+    global _evaluator
+    _evaluator = Evaluator(site)
+    if len(roots) < FEWEST_FOR_WORKERS:
+        yield from map(_render_host, roots)
+    else:
+        with multiprocessing.get_context("fork").Pool() as pool:
+            yield from pool.imap(_render_host, roots)
+
+
+def _render_host(root: Path) -> Rendered:
+    """The folder is named after the host."""
+    rendered = Rendered()
+    for state in _evaluator.states(root.name):
+        for file in state.files:
+            if file.secret:
+                rendered.secrets_left_out.append(file.path)
+            elif not file.absent:
+                target = root / file.path.lstrip("/")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with explained(f"{root.name}: {file.path}"):
+                    target.write_bytes(state.content(file))
+                target.chmod(int(file.mode, 8) & 0o777 | 0o600)
+                rendered.files.append(file.path)
+    for path, text in rendered_files(_evaluator.site, _evaluator.site.hosts[root.name]).items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+        rendered.for_install.append(path)
+    return rendered

@@ -1,0 +1,193 @@
+"""Finds the settings that make a module faster on a kind of node, and has the module use them."""
+
+import dataclasses
+import statistics
+from dataclasses import dataclass
+
+from motley.bench import tuning
+from motley.bench.comparing import agree, grouped
+from motley.bench.declared import Figure, Sized
+from motley.bench.files import load_benchmarks
+from motley.bench.jobs import Job, Outcome, Trial
+from motley.bench.pools import Pool
+from motley.bench.results import Result, Run
+from motley.bench.run_apps import unmet_need
+from motley.bench.session import Bench, Options
+from motley.bench.tuning import Gain, Settings
+from motley.derive.software import KIND_FILE
+from motley.model.discovered import store
+from motley.model.errors import BadInput, Unreadable, quoted, suggest
+from motley.model.site import Site
+from motley.software import oneapi
+from motley.software.build import SoftwareTree
+from motley.software.modules import tunable_modules
+from motley.software.tuned import TUNED_FILE, load_tuned, tuned_text
+
+
+@dataclass(frozen=True)
+class _Series:
+    """One job's trials. The first of `tried` is the default, and the first trial warms the node up."""
+
+    job: Job
+    tried: list[Settings]
+    order: list[int]
+
+
+def tune(site: Site, options: Options, module: str, kind: str | None, repeats: int) -> Run:
+    sized = _workload(site, module, options.is_small)
+    kinds = sorted({host.profile.kind for host in site.with_role("compute")})
+    if kind and kind not in kinds:
+        raise BadInput(f"--kind: no hardware {quoted(kind)}; {suggest(kind, kinds)}")
+    stored = {name: dict(each) for name, each in load_tuned(site.folder).items()}
+    hosts = [host for host in options.hosts if kind in (None, host.profile.kind)]
+    bench = Bench(site, "tune", dataclasses.replace(options, hosts=hosts))
+    usual = [
+        max(alike, key=lambda pool: len(pool.nodes))
+        for alike in grouped(bench.pools, lambda p: p.kind).values()
+    ]
+    before = dict(own := stored.setdefault(module, {}))
+    for pool, winner in _Tuner(bench, sized, module, repeats).winners(usual).items():
+        if winner:
+            own[pool.kind] = winner
+        elif own.pop(pool.kind, None):
+            bench.run.notes.append(f"{module} on {pool.kind} is back to its default")
+    if all(each.status == "skipped" for each in bench.run.results):
+        bench.run.findings.append("nothing could be tuned on these nodes")
+    run = bench.keep()
+    if own != before:
+        store(site.folder / TUNED_FILE, tuned_text(stored))
+        SoftwareTree(site).rewrite_module(module)
+    return run
+
+
+def _workload(site: Site, module: str, is_small: bool) -> Sized:
+    if not (software := site.description.software):
+        raise BadInput(f"{site.name} has no `software`, and so no module to tune")
+    # The site's own come last, and win.
+    workloads = {
+        each.tunes: (name, each) for name, each in load_benchmarks(site.folder).items() if each.tunes
+    }
+    offered = sorted(tunable_modules(software).intersection(workloads))
+    if module not in offered:
+        why = "is not in the site's `software`" if module in workloads else "has no benchmark that `tunes` it"
+        raise BadInput(f"--environment: {quoted(module)} {why}; {suggest(module, offered, 'add one')}")
+    name, benchmark = workloads[module]
+    if need := unmet_need(site, benchmark):
+        raise BadInput(f"{name} {need}")
+    return Sized(name, benchmark, is_small, site.folder)
+
+
+class _Tuner:
+    def __init__(self, bench: Bench, sized: Sized, module: str, repeats: int) -> None:
+        self._bench, self._sized, self._module, self._repeats = bench, sized, module, repeats
+
+    def winners(self, pools: list[Pool]) -> dict[Pool, Settings]:
+        """For each pool that was measured; empty where the default is as good as any."""
+        jobs = [job for pool in pools if (job := self._job(pool))]
+        first = [
+            self._series(job, tuning.candidates(self._sized.benchmark, job.cpus_a_task), 1) for job in jobs
+        ]
+        screened = self._measure(first, "trial")
+        # The best of many is partly luck, so it is measured anew.
+        second = [
+            self._series(
+                job, tuning.finalists([(each.settings, gain) for each, gain in screened[job.pool]]), 2
+            )
+            for job in jobs
+            if screened.get(job.pool)
+        ]
+        winners: dict[Pool, Settings] = {pool: {} for pool in screened if not screened[pool]}
+        for pool, finals in self._measure(second, "final").items():
+            best, gain = max(finals, key=lambda each: (each[1].is_proved, each[1].gain), default=(None, None))
+            winners[pool] = best.settings if best and gain and gain.is_proved else {}
+            if best and gain:
+                words = tuning.in_words(best.settings)
+                end = "the module now uses it" if gain.is_proved else "no gain, and the default stays"
+                figures = f"{gain.gain:+.1%} against a noise of {gain.noise:.1%}"
+                self._bench.run.notes.append(f"{self._module} on {pool.kind}: {words} gives {figures}; {end}")
+        return winners
+
+    def _job(self, pool: Pool) -> Job | None:
+        bench, benchmark, name = self._bench, self._sized.benchmark, f"tune {self._module}"
+        is_intels = self._module in oneapi.PINNED
+        if pool.gpus < benchmark.gpus or (is_intels and pool.arch != "x86_64"):
+            bench.add_unrun(name, pool, 1, status="skipped", message="it does not run on these nodes")
+            return None
+        place = bench.places.best(bench.working(pool), max(benchmark.nodes), benchmark.time)
+        count = max((count for count in benchmark.nodes if count <= len(place.nodes)), default=0)
+        lacks = [why for each in benchmark.modules for why in bench.provide(each, [pool.arch]).values()]
+        if lacks or not count:
+            bench.add_unrun(name, pool, 1, status="failed", message=[*lacks, "too few nodes take jobs"][0])
+            return None
+        place = bench.places.best(bench.working(pool), count, benchmark.time)
+        return self._sized.job(f"{self._module} on {pool.kind}", pool, place, count)
+
+    def _series(self, job: Job, changes: list[Settings], effort: int) -> _Series:
+        tried = [{}, *changes]
+        order = [0, *tuning.mixed_order(len(tried), self._repeats * effort)]
+        trials = [Trial(variables=tuning.variables(tried[index], job.cpus_a_task)) for index in order]
+        untuned = {**job.variables, "MOTLEY_UNTUNED": "1"}
+        title = f"{job.title}, {len(trials)} trials"
+        changed = dataclasses.replace(
+            job, title=title, trials=trials, variables=untuned, needs_true_times=True
+        )
+        return _Series(changed, tried, order)
+
+    def _measure(self, every: list[_Series], stage: str) -> dict[Pool, list[tuple[Result, Gain]]]:
+        found = {}
+        for series, outcome in zip(every, self._bench.batch.run([each.job for each in every]), strict=True):
+            if (gains := self._judge(series, outcome, stage)) is not None:
+                found[series.job.pool] = gains
+        return found
+
+    def _judge(self, series: _Series, outcome: Outcome, stage: str) -> list[tuple[Result, Gain]] | None:
+        def add(index: int, **more: object) -> Result:
+            told = {"problem": stage, "settings": series.tried[index], **more}
+            return self._bench.add(f"tune {self._module}", series.job, outcome, **told)
+
+        def figures(index: int) -> list[Figure]:
+            turns = (turn for turn, each in enumerate(series.order) if turn and each == index)
+            return [self._sized.figure(series.job, outcome, turn) for turn in turns]
+
+        def measured(taken: list[Figure]) -> dict[str, object]:
+            value = statistics.median(each.value for each in taken)
+            return {"value": value, "unit": taken[0].unit, "is_lower_better": taken[0].is_lower_better}
+
+        if outcome.is_emulated:
+            add(0, status="skipped", message="its times are meaningless, as it is emulated")
+            return None
+        try:
+            defaults = figures(0)
+            if outcome.trouble:
+                raise Unreadable(outcome.trouble)
+            if outcome.said("kind") != series.job.pool.kind:
+                raise Unreadable(f"{KIND_FILE} does not name the node's hardware; run `apply`")
+            self._require_agreement(defaults)
+        except Unreadable as why:
+            add(0, status="failed", message=str(why))
+            return None
+        add(0, **measured(defaults))
+        gains = []
+        for index in range(1, len(series.tried)):
+            try:
+                self._require_agreement([*(taken := figures(index)), *defaults])
+            except Unreadable as why:
+                # A setting that these nodes cannot use is no fault of theirs.
+                add(
+                    index,
+                    status="skipped",
+                    message=f"{tuning.in_words(series.tried[index])} does not work: {why}",
+                )
+                continue
+            gain = tuning.gain(*([_speed(each) for each in side] for side in (taken, defaults)))
+            gains.append((add(index, **measured(taken), details=dataclasses.asdict(gain)), gain))
+        return gains
+
+    def _require_agreement(self, figures: list[Figure]) -> None:
+        answers = [each.answer for each in figures if each.answer is not None]
+        if answers and not agree(answers, self._sized.benchmark.tolerance):
+            raise Unreadable(f"the answers differ, from {min(answers):.10g} to {max(answers):.10g}")
+
+
+def _speed(figure: Figure) -> float:
+    return 1 / figure.value if figure.is_lower_better else figure.value

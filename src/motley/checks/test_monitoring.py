@@ -1,0 +1,42 @@
+"""Nodes are healthy, and their metrics arrive."""
+
+import pytest
+
+from motley.checks.cluster import Cluster
+from motley.checks.gmetad import ASK_GANGLIA, read_ganglia
+from motley.derive.monitoring import metrics_variables, monitor
+from motley.model.hostlist import brief
+from motley.waiting import is_met_within
+
+# A metric that each source always sends.
+SIGNS = {"gpus": "gpu_query_hung", "slurm": "slurm_up", "lustre": "lustre_lnet_up"}
+
+
+@pytest.mark.for_hosts(
+    having=lambda site, host: host.profile.has("compute") and site.description.health.managed
+)
+def test_health_check_finds_no_fault(cluster: Cluster, name: str) -> None:
+    found = cluster.run(name, "motley-node", "faults")
+    assert found.succeeded, "; ".join((found.stdout + found.stderr).splitlines())
+
+
+@pytest.mark.for_sites(having=monitor)
+def test_ganglia_has_every_hosts_metrics(cluster: Cluster) -> None:
+    server = monitor(cluster.site)
+    assert server
+    wanted = {
+        name: {
+            "load_one",
+            *(SIGNS[each] for each in metrics_variables(cluster.site, host)["sources"] if each in SIGNS),
+        }
+        for name, host in cluster.chosen.items()
+        if host.profile.is_in_service and name not in cluster.unreachable
+    }
+
+    def silent() -> list[str]:
+        answer = cluster.run(server.name, "bash", "-c", ASK_GANGLIA)
+        assert answer.succeeded, "gmetad does not answer"
+        found = read_ganglia(answer.stdout)
+        return [name for name, metrics in wanted.items() if metrics - found.get(name, {}).keys()]
+
+    assert is_met_within(lambda: not silent(), 90), f"metrics of {brief(silent())} are missing"

@@ -1,0 +1,84 @@
+"""What the health check expects of a host, what it measures, and where that goes."""
+
+import functools
+import zlib
+from typing import Any
+
+from motley.derive.names import cluster_address
+from motley.derive.nodes import real_memory
+from motley.model.site import Host, Profile, Site
+
+FIRST_PORT, PORTS = 8700, 300
+# Twice what `discover` takes for alike, and still less than one DIMM of 48.
+MEASURED_MEMORY_SHARE = 0.981
+
+
+@functools.lru_cache(maxsize=1)
+def monitor(site: Site) -> Host | None:
+    """The host that runs Ganglia."""
+    hosts = site.with_role("monitor") if site.description.monitoring.ganglia else []
+    return next((host for host in hosts if host.profile.group.managed), None)
+
+
+def is_monitored(site: Site) -> bool:
+    return bool(monitor(site) or site.description.monitoring.prometheus)
+
+
+@functools.lru_cache(maxsize=1)
+def ganglia_ports(site: Site) -> dict[str, int]:
+    """By hardware kind. A port follows from the name, so that a new kind rarely moves another's."""
+    ports: dict[str, int] = {}
+    for kind in sorted({profile.kind for profile in site.profiles if profile.group.managed}):
+        port = FIRST_PORT + zlib.crc32(kind.encode()) % PORTS
+        while port in ports.values():
+            port += 1
+        ports[kind] = port
+    return ports
+
+
+def ganglia_table(site: Site) -> list[dict[str, Any]]:
+    with_gpus = {profile.kind for profile in site.profiles if profile.has_nvidia_gpus}
+    with_slurm = site.serving_controller.profile.kind
+    return [
+        {"name": kind, "port": port, "has_gpus": kind in with_gpus, "has_slurm": kind == with_slurm}
+        for kind, port in ganglia_ports(site).items()
+    ]
+
+
+def metrics_variables(site: Site, host: Host) -> dict[str, Any]:
+    profile, server = host.profile, monitor(site)
+    sources = {
+        "gpus": profile.has_nvidia_gpus,
+        "slurm": host is site.serving_controller,
+        "fabric": site.fabrics_of(profile),
+        "lustre": site.runs_lnet(profile),
+    }
+    return {
+        "sources": [name for name, is_there in sources.items() if is_there],
+        # Ganglia makes a file of each name.
+        "lustre_mounts": {
+            name.replace("/", "."): each.mount for name, each in site.filesystems_of(profile).items()
+        },
+        "cluster": profile.kind,
+        "server": cluster_address(site, server) if server else "",
+        "port": ganglia_ports(site).get(profile.kind, 0),
+    }
+
+
+def expectations(site: Site, profile: Profile) -> dict[str, Any]:
+    settings, interfaces = profile.settings, profile.group.interfaces
+    stated = settings.real_memory or real_memory(settings.memory or 0)
+    machine = profile.machine
+    measured = machine.memory if machine else None
+    unnamed = [key for key in site.fabrics_of(profile) if not interfaces[key].device]
+    return {
+        "memory_mib": int(measured * MEASURED_MEMORY_SHARE) if measured else stated,
+        "links": [each.device for each in interfaces.values() if each.device],
+        "fabric_ports": len(site.fabrics_of(profile)) if unnamed else 0,
+        "fabric_cards": len(machine.cards) if machine and site.fabrics_of(profile) else 0,
+        # With a driver, the GPUs themselves are asked.
+        "gpu_cards": machine.unread_gpus + machine.gpu_total if machine and machine.unread_gpus else 0,
+        "disks": list(settings.health.disks),
+        "min_free_mib": settings.health.min_free,
+        "skip": list(settings.health.skip),
+    }

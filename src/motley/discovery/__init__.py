@@ -1,0 +1,1 @@
+"""Reads hardware and fabrics into a site."""

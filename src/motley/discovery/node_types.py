@@ -1,0 +1,194 @@
+"""Sorts measured machines into kinds. One that has lost a part is a finding, never the new truth."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from motley.derive.nodes import real_memory
+from motley.model.discovered import Machine, MeasuredType, plain
+from motley.model.hostlist import Hostlist, brief, fold
+from motley.model.keys.hardware import Gpu
+from motley.model.site import Profile, Site
+from motley.model.units import counted
+
+# The kernel's share differs a little from host to host. One DIMM of 48 is 2%.
+MEMORY_TOLERANCE = 0.01
+FILLER = r"\((r|tm)\)|@.*|\d+-core|\d+th gen|\b(intel|amd|cpu|processor|platinum|gold|silver|bronze)\b"
+ACCEPT = "if it is meant, run `discover --accept` for it"
+
+
+@dataclass
+class Sorting:
+    kinds: dict[str, Machine]
+    kind_of: dict[str, str]
+    # Each a host and a sentence.
+    findings: list[tuple[str, str]] = field(default_factory=list)
+
+    def stored(self) -> dict[str, MeasuredType]:
+        members = defaultdict(list)
+        for host, name in self.kind_of.items():
+            members[name].append(host)
+        return {
+            name: MeasuredType.model_construct(
+                **{**dict(self.kinds[name]), "hosts": Hostlist.parse(fold(hosts))}
+            )
+            for name, hosts in members.items()
+        }
+
+
+def _cpus(machine: Machine) -> int:
+    return machine.cpu.sockets * machine.cpu.cores * machine.cpu.threads if machine.cpu else 0
+
+
+def _gpu_words(gpu: Gpu) -> str:
+    near = f" near cores {gpu.cores}" if gpu.cores else ""
+    slices = f" cut into {'+'.join(gpu.mig)}" if gpu.mig else ""
+    return f"{gpu.count} {gpu.type} on {','.join(gpu.files)}{near}{slices}"
+
+
+def words(machine: Machine) -> dict[str, str]:
+    cpu = machine.cpu
+    gpus = map(_gpu_words, machine.gpus or ())
+    unread = [f"{counted(machine.unread_gpus, 'GPU')} without a driver"] if machine.unread_gpus else []
+    return {
+        "model": " ".join(filter(None, (machine.arch, machine.model))),
+        "cpu": f"{cpu.sockets}x{cpu.cores}x{cpu.threads} CPUs" if cpu else "",
+        "numa": counted(machine.numa_nodes, "NUMA node") if machine.numa_nodes else "",
+        "memory": f"{machine.memory / 1024:.1f} GiB" if machine.memory else "",
+        "pages": f"{machine.page_size >> 10} KiB pages" if machine.page_size else "",
+        "gpus": " and ".join([*gpus, *unread]),
+        "GPU memory": "+".join(map(str, machine.gpu_memory)) + " GiB a GPU" if machine.gpu_memory else "",
+        "GPU generation": " and ".join(machine.gpu_generations),
+        "NVSwitch": {None: "", "pci": "NVSwitch", "nvlink5": "NVSwitch (NVLink 5)"}[machine.nvswitch],
+        "cards": counted(len(machine.cards), "fabric card") if machine.cards else "",
+    }
+
+
+def differences(one: Machine, other: Machine) -> str:
+    """Empty for like machines."""
+    ours, theirs = words(one), words(other)
+    if one.memory and other.memory and abs(one.memory / other.memory - 1) <= MEMORY_TOLERANCE:
+        del ours["memory"]
+    return "; ".join(
+        f"{text or f'no {key}'} in place of {theirs[key] or 'none'}"
+        for key, text in ours.items()
+        if text != theirs[key]
+    )
+
+
+def _is_short_of(one: Machine, other: Machine) -> bool:
+    gaps = [
+        _cpus(other) - _cpus(one),
+        int(((other.memory or 0) - (one.memory or 0)) / ((other.memory or 1) * MEMORY_TOLERANCE)),
+        other.gpu_total + other.unread_gpus - one.gpu_total - one.unread_gpus,
+        other.gpu_total - one.gpu_total,
+        len(other.cards) - len(one.cards),
+        bool(other.nvswitch) - bool(one.nvswitch),
+    ]
+    return (one.arch, one.model) == (other.arch, other.model) and min(gaps) >= 0 and any(gaps)
+
+
+def kind_name(machine: Machine) -> str:
+    """Like kunpeng920-128c-510g."""
+    model = re.sub(r"[^a-z0-9]", "", re.sub(FILLER, "", machine.model.lower()))[:20]
+    counts = Counter(gpu.type for gpu in machine.gpus or () for _ in range(gpu.count))
+    parts = [
+        model or machine.arch or "machine",
+        f"{machine.cpu.sockets * machine.cpu.cores}c" if machine.cpu else "",
+        f"{round(machine.memory / 1024)}g" if machine.memory else "",
+        *(f"{count}x{kind}" for kind, count in counts.items()),
+    ]
+    return "-".join(filter(None, parts))[:56]
+
+
+def sort_machines(site: Site, measured: Mapping[str, Machine], accepts: bool) -> Sorting:
+    known = {host: name for name, kind in site.machines.items() for host in kind.hosts if host in site.hosts}
+    sorting, fresh = Sorting(dict(site.machines), known), {}
+    for host, reading in measured.items():
+        before = sorting.kinds[known[host]] if host in known else Machine()
+        machine = before.model_copy(update={key: getattr(reading, key) for key in reading.model_fields_set})
+        sorting.findings += [(host, text) for text in _against_the_site(site.hosts[host].profile, machine)]
+        change = differences(machine, before)
+        if host not in known or (change and (accepts or _only_adds(machine, before))):
+            fresh[host] = machine
+        elif change:
+            sorting.findings.append((host, f"now has {change}; {ACCEPT}"))
+    for host in fresh:
+        known.pop(host, None)
+    in_use = {*known.values()}
+    sorting.kinds = {name: kind for name, kind in sorting.kinds.items() if name in in_use}
+    # The least memory first, so that a new kind's figure is one that all its hosts have.
+    for host in sorted(fresh, key=lambda name: fresh[name].memory or 0):
+        known[host] = _kind_for(fresh[host], sorting.kinds)
+    if not accepts:
+        _point_out_odd_ones(site, sorting, fresh)
+    return sorting
+
+
+def _only_adds(machine: Machine, before: Machine) -> bool:
+    """As when the driver has come, or another saved report."""
+    was_unknown = {key: getattr(before, key) for key in plain(machine).keys() - plain(before).keys()}
+    if before.unread_gpus and machine.gpu_total == before.gpu_total + before.unread_gpus:
+        was_unknown |= {"gpus": before.gpus, "unread_gpus": before.unread_gpus}
+    return not differences(machine.model_copy(update=was_unknown), before)
+
+
+def _kind_for(machine: Machine, kinds: dict[str, Machine]) -> str:
+    for name, kind in kinds.items():
+        if not differences(machine, kind):
+            return name
+    names = (f"{kind_name(machine)}{f'-{number}' if number > 1 else ''}" for number in itertools.count(1))
+    kinds[name := next(name for name in names if name not in kinds)] = machine
+    return name
+
+
+def _point_out_odd_ones(site: Site, sorting: Sorting, fresh: Mapping[str, Machine]) -> None:
+    fellows: dict[object, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for host, name in sorting.kind_of.items():
+        profile = site.hosts[host].profile
+        fellows[profile.group_name, profile.settings.hardware][name].append(host)
+    for members in fellows.values():
+        usual = max(
+            members,
+            key=lambda name: (
+                len(members[name]),
+                sorting.kinds[name].gpu_total,
+                sorting.kinds[name].memory or 0,
+            ),
+        )
+        for name in members.keys() - {usual}:
+            for host in (host for host in members[name] if host in fresh):
+                change = differences(fresh[host], sorting.kinds[usual])
+                text = f"differs from {brief(members[usual])}: it has {change}"
+                if len(members[name]) < len(members[usual]) and _is_short_of(
+                    fresh[host], sorting.kinds[usual]
+                ):
+                    sorting.kind_of[host] = usual
+                    text += f". It is stored as one of those; {ACCEPT}"
+                sorting.findings.append((host, text))
+
+
+def _against_the_site(profile: Profile, machine: Machine) -> Iterator[str]:
+    def stated(key: str) -> object:
+        return None if key in profile.unstated else getattr(profile.settings, key)
+
+    settings = profile.settings
+    if machine.arch and stated("arch") not in (None, machine.arch):
+        yield f"is {machine.arch}, and cluster.yml says {settings.arch}"
+    if machine.cpu and settings.cpu and stated("cpu") and dict(settings.cpu) != dict(machine.cpu):
+        yield f"has {words(machine)['cpu']}, and cluster.yml says {'x'.join(str(n) for _, n in settings.cpu)}"
+    if (
+        machine.memory
+        and settings.memory
+        and stated("memory")
+        and machine.memory < real_memory(settings.memory)
+    ):
+        yield f"has {words(machine)['memory']}, and cluster.yml says {settings.memory / 1024:g}"
+    said = sum(gpu.count for gpu in settings.gpus or ())
+    if stated("gpus") and "gpus" in machine.model_fields_set and machine.gpu_total < said:
+        yield f"has {counted(machine.gpu_total, 'GPU')} that answer, and cluster.yml says {said}"
+    if machine.unread_gpus:
+        hint = "set `nvidia.driver`, and run `apply` and then `discover` again"
+        yield f"has {counted(machine.unread_gpus, 'GPU')} that nvidia-smi does not tell of; {hint}"

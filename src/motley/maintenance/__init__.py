@@ -1,0 +1,1 @@
+"""Work on a live cluster: roll, replace, upgrade, rotate, backup, restore and status."""

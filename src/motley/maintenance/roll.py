@@ -1,0 +1,293 @@
+"""Applies what needs an empty node, a batch at a time: drain, wait, act, verify, resume."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from motley.applying.apply import apply_ahead, require_applied
+from motley.applying.locking import cluster_lock
+from motley.applying.probe import CheckRun, held_gpus, probe, probing_evaluator
+from motley.checks.runner import require_sound_hosts
+from motley.derive.shares import servers
+from motley.maintenance.upgrade import SlurmUpgrade
+from motley.model.errors import Failure
+from motley.model.hostlist import brief
+from motley.model.rules.routes import needed_routers
+from motley.model.site import Host, Site
+from motley.runs import require_real
+from motley.slurm.client import Scheduler
+from motley.transport.reboot import reboot
+from motley.transport.remote import ask, run_module
+from motley.waiting import is_met_within
+
+REASON = "motley roll: it is being updated"
+# Reasons for being out that end by themselves, which they must not do meanwhile.
+PASSING = ("motley offline: ", "motley health: ", "motley: a shared folder", "Not responding")
+# On the controller: the hosts that are left, and whether each is to reboot.
+RECORD = "/var/lib/motley/roll.json"
+LNET_ROLES = ("lustre_client", "lnet")
+STOP_LNET = "! systemctl is-active --quiet lnet.service || systemctl stop lnet.service"
+POLL_SECONDS = 3
+
+
+@dataclass
+class Rolled:
+    ok: bool = True
+    message: str = ""
+    done: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
+    # Why, by host.
+    skipped: dict[str, str] = field(default_factory=dict)
+    # The folder that an upgrade of Slurm made, by host.
+    backups: dict[str, str] = field(default_factory=dict)
+
+
+def _needs_empty_host(check_run: CheckRun, roles: tuple[str, ...] = (*LNET_ROLES, "nvidia")) -> bool:
+    return any(
+        each.role in roles and (each.result["changes"] or each.result["pending"]) for each in check_run.tasks
+    )
+
+
+def _tells(check_run: CheckRun, key: str) -> bool:
+    return any(each.result.get(key) for each in check_run.tasks)
+
+
+def _node_type(host: Host) -> tuple[object, ...]:
+    """What one node proves, it proves for those that agree with it in this."""
+    profile, settings = host.profile, host.profile.settings
+    return profile.os, profile.hardware_name, settings.arch, settings.gpus, settings.nvidia
+
+
+def _has_pin(check_run: CheckRun) -> bool:
+    """One that is not in force yet."""
+    return bool(check_run.awaited_kernel) or any(
+        each.role == "kernel" and each.has_work for each in check_run.tasks
+    )
+
+
+def _described(site: Site) -> list[bytes]:
+    """Ansible reads these anew for each batch."""
+    return [file.read_bytes() for file in (site.file, *sorted(site.folder.glob("discovered/*.yml")))]
+
+
+class Roll:
+    def __init__(self, site: Site, wait: float, say: Callable[[str], None]) -> None:
+        require_real(site)
+        self._site, self._wait, self._say = site, wait, say
+        self._evaluator = probing_evaluator(site)
+        self._slurm = Scheduler(site, self._evaluator)
+        self._controllers = {host.name for host in site.controllers}
+        self._record: dict[str, bool] = {}
+        self._check_runs: dict[str, CheckRun] = {}
+        # Nodes whose new GPUs Slurm has not been told of.
+        self._held: set[str] = set()
+        self._result, self._described = Rolled(), _described(site)
+
+    def run(self, chosen: list[Host], size: int | None, reboots: bool) -> Rolled:
+        result, chosen = self._result, [host for host in chosen if host.profile.is_in_service]
+        with cluster_lock(self._site, self._evaluator, "motley roll", self._say):
+            self._read(chosen)
+            self._upgrade = SlurmUpgrade(self._site, self._evaluator, self._check_runs, self._say)
+            due = self._due(chosen, reboots)
+            try:
+                self._prepare()
+                self._upgrade.upgrade_servers()
+                others = [host for host in due if not host.profile.has("controller") or self._awaits(host)]
+                result.done += [
+                    host.name for host in due if host.profile.has("controller") and not self._awaits(host)
+                ]
+                for batch in self._batches(others, size or max(len(others) // 10, 1)):
+                    self._roll(batch)
+                # Last, so that nodes have tried the kernel first.
+                self._switch_kernels([host.name for host in chosen if not self._can_roll(host)])
+            except Failure as failure:
+                result.message = str(failure)
+        ended = {*result.done, *result.skipped}
+        result.left, result.backups = (
+            [host.name for host in due if host.name not in ended],
+            self._upgrade.backups,
+        )
+        result.ok = not (result.message or result.skipped)
+        return result
+
+    def _read(self, hosts: list[Host]) -> None:
+        check_runs = probe(self._site, self._evaluator, hosts, self._say)
+        self._held = set(held_gpus(check_runs))
+        self._check_runs |= {host.name: check_runs[host.name] for host in hosts}
+        if problems := [
+            f"{name}: {text}"
+            for name, each in check_runs.items()
+            for text in each.problems
+            if text != each.upgrade
+        ]:
+            raise Failure("\n".join(problems))
+
+    def _due(self, chosen: list[Host], reboots: bool) -> list[Host]:
+        stored = json.loads(ask(self._slurm.login, "sh", "-c", f"cat {RECORD} 2>/dev/null || echo {{}}"))
+        self._record = {name: again for name, again in stored.items() if name in self._site.hosts}
+        answering = {host.name for host in chosen if not self._check_runs[host.name].error}
+        if left := answering & self._record.keys():
+            self._say(f"Going on with {brief(left)}, which an earlier roll left")
+        due = []
+        for host in chosen:
+            check_run, name = self._check_runs[host.name], host.name
+            is_pending = any(each.result["pending"] for each in check_run.tasks) or _needs_empty_host(
+                check_run
+            )
+            if check_run.error:
+                self._result.skipped[name] = str(check_run.error)
+            elif not self._can_roll(host):
+                if is_pending and not self._awaits(host):
+                    self._result.skipped[name] = "others depend on it, so restart it by hand; `plan` says why"
+                if check_run.upgrade or name in left or self._awaits(host):
+                    due.append(host)
+                    self._record |= {} if host.profile.has("controller") else {name: False}
+            elif (
+                name in left
+                or name in self._held
+                or is_pending
+                or check_run.upgrade
+                or (reboots and not left)
+            ):
+                due.append(host)
+                self._record[name] = self._record.get(name, False) or (reboots and (name in left or not left))
+        self._save()
+        return due
+
+    def _awaits(self, host: Host) -> bool:
+        """Whether it has a change that no `apply` makes."""
+        return host.name in self._held or _tells(self._check_runs[host.name], "awaits_roll")
+
+    def _prepare(self) -> None:
+        """Whatever can fail while jobs still run does so before any node is drained."""
+        if ahead := {name: each for name, each in self._check_runs.items() if each.upgrade or _has_pin(each)}:
+            self._say(f"Preparing {brief(ahead)}")
+            apply_ahead(self._site, ahead, self._say)
+            self._read([self._site.hosts[name] for name in ahead])
+            self._switch_kernels([*ahead], check_mode=True)
+
+    def _switch_kernels(self, names: list[str], check_mode: bool = False) -> list[str]:
+        """Gives the hosts that boot another kernel from now on."""
+        calls = {
+            name: (self._evaluator.ssh_login(name), found.arguments | {"switches": True})
+            for name in names
+            if (found := self._check_runs[name].awaited_kernel)
+        }
+        return [*run_module("kernel", calls, check_mode)]
+
+    def _can_roll(self, host: Host) -> bool:
+        roles = {*host.profile.group.roles}
+        return bool(roles) and roles <= {"compute", "lnet_router"} and host.name not in servers(self._site)
+
+    def _batches(self, due: list[Host], size: int) -> list[list[Host]]:
+        """One node of each type goes first, alone: one that a change has failed on, or else an idle one."""
+        states, jobs = self._slurm.nodes(), self._slurm.jobs()
+        drained = {name for name, node in states.items() if node.is_out and node.reason == REASON}
+        routers = [host for host in due if self._is_router(host)]
+        nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
+        failed = drained | {host.name for host in nodes if _tells(self._check_runs[host.name], "is_broken")}
+        nodes.sort(key=lambda host: (host.name not in failed, not self._can_roll(host), host.name in jobs))
+        firsts: dict[tuple[object, ...], Host] = {}
+        others = [host for host in nodes if firsts.setdefault(_node_type(host), host) is not host]
+        rest = [others[start : start + size] for start in range(0, len(others), size)]
+        # Slurm's commands may be no newer than its daemons.
+        logins = [host for host in due if not host.profile.has("compute") and not self._is_router(host)]
+        first, routers_alone = ([[host] for host in hosts] for hosts in (firsts.values(), routers))
+        return [*filter(None, [*first, *rest, *routers_alone, logins])]
+
+    def _is_router(self, host: Host) -> bool:
+        return host.profile.has("lnet_router") and self._can_roll(host)
+
+    def _roll(self, batch: list[Host]) -> None:
+        names = [host.name for host in batch]
+        if self._is_router(batch[0]) and (why := self._why_needed(batch[0])):
+            self._result.skipped[names[0]] = why
+            self._forget(names)
+            return
+        self._say(f"Rolling {brief(names)}")
+        self._empty(names)
+        if outdated := [
+            name for name in names if name in self._upgrade.outdated and name not in self._controllers
+        ]:
+            self._upgrade.upgrade(outdated)
+        self._renew(batch, [host.name for host in batch if self._can_roll(host)])
+        require_sound_hosts(self._site, batch, self._say)
+        self._resume(names)
+        self._result.done += names
+        self._forget(names)
+
+    def _renew(self, batch: list[Host], restartable: list[str]) -> None:
+        # The kernel first: the running one may have no modules of a new Lustre.
+        if switched := self._switch_kernels(restartable):
+            self._reboot(switched)
+            self._read([self._site.hosts[name] for name in switched])
+        for name in (name for name in restartable if _needs_empty_host(self._check_runs[name], LNET_ROLES)):
+            # Its mounts go with it, and apply brings both back.
+            ask(self._evaluator.ssh_login(name), "sh", "-c", STOP_LNET)
+        pending = self._apply(batch)
+        asked = {name for name in restartable if self._record[name]} - {*switched}
+        if again := [name for name in restartable if name in asked or name in pending]:
+            self._reboot(again)
+            pending = self._apply(batch)
+        if stuck := [
+            f"{name}, even after a reboot: {pending[name]}" for name in restartable if name in pending
+        ]:
+            raise Failure("\n".join(stuck))
+
+    def _forget(self, names: list[str]) -> None:
+        self._record = {name: again for name, again in self._record.items() if name not in names}
+        self._save()
+
+    def _why_needed(self, router: Host) -> str:
+        others = [host for host in self._site.with_role("lnet_router") if host is not router]
+        down = {
+            name
+            for name, check_run in probe(self._site, self._evaluator, others, self._say).items()
+            if check_run.error or any(each.module == "lnet" and each.has_work for each in check_run.tasks)
+        }
+        clients = needed_routers(self._site, down).get(router.name)
+        return f"it is the last working router of {clients}" if clients else ""
+
+    def _empty(self, names: list[str]) -> None:
+        states = self._slurm.nodes()
+        nodes = {name: states[name] for name in names if name in states}
+        ours = [name for name, node in nodes.items() if not node.is_out or node.reason.startswith(PASSING)]
+        self._slurm.drain(ours, REASON)
+
+        def jobs() -> str:
+            running = self._slurm.jobs()
+            return ", ".join(sorted({job for name in names for job in running.get(name, ())}))
+
+        if found := jobs():
+            self._say(f"Waiting for job {found} on {brief(names)}")
+        if not is_met_within(lambda: not jobs(), self._wait, POLL_SECONDS):
+            raise Failure(f"{brief(names)} still has job {jobs()}, and stays drained")
+
+    def _apply(self, batch: list[Host]) -> dict[str, str]:
+        """What is still pending, by host."""
+        if _described(self._site) != self._described:
+            raise Failure("the site has been edited since this roll began")
+        controller = (
+            [self._site.serving_controller] if any(host.profile.settings.gpus for host in batch) else []
+        )
+        chosen = list({host.name: host for host in (*controller, *batch)}.values())
+        hosts = require_applied(self._site, chosen, self._say, rolled=[host.name for host in batch]).hosts
+        return {host.name: "; ".join(texts) for host in batch if (texts := hosts[host.name].pending)}
+
+    def _reboot(self, names: list[str]) -> None:
+        # Someone may have ended their own drain since.
+        self._empty(names)
+        self._say(f"Rebooting {brief(names)}")
+        reboot({name: self._evaluator.ssh_login(name) for name in names})
+
+    def _resume(self, names: list[str]) -> None:
+        states = self._slurm.nodes()
+        ours = [
+            name for name in names if name in states and states[name].is_out and states[name].reason == REASON
+        ]
+        self._slurm.resume(ours)
+        self._slurm.await_service(ours)
+
+    def _save(self) -> None:
+        script = f"cat >{RECORD}.new && mv {RECORD}.new {RECORD}"
+        ask(self._slurm.login, "sh", "-c", script, stdin=json.dumps(self._record))

@@ -1,0 +1,130 @@
+"""What is wrong with a site: where, what, and what to do."""
+
+import difflib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+KeyPath = tuple[str | int, ...]
+Severity = Literal["error", "warning"]
+
+
+class BadInput(Exception):
+    """The user asked for something that cannot be done as asked. Exit status 2."""
+
+
+class Failure(Exception):
+    """The work itself failed. Exit status 1."""
+
+
+class Unreadable(ValueError):
+    """Says why a text is of no use."""
+
+
+class BadValue(ValueError):
+    """One value cannot be read."""
+
+    def __init__(self, problem: str, hint: str) -> None:
+        super().__init__(f"{problem}; {hint}")
+        self.problem = problem
+        self.hint = hint
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    file: str
+    line: int
+    key: str
+    problem: str
+    hint: str
+    severity: Severity = "error"
+
+    def as_json(self) -> dict[str, object]:
+        return {"cure" if name == "hint" else name: value for name, value in vars(self).items()}
+
+    def __str__(self) -> str:
+        label = "warning: " if self.severity == "warning" else ""
+        key = f"{self.key}: " if self.key else ""
+        return f"{self.file}:{self.line}: {label}{key}{self.problem}; {self.hint}"
+
+
+class InvalidSite(BadInput):
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(
+            "\n".join(str(diagnostic) for diagnostic in diagnostics if diagnostic.severity == "error")
+        )
+        self.diagnostics = tuple(diagnostics)
+
+
+def parse_flag(name: str, parse: Callable[[str], T], text: str) -> T:
+    try:
+        return parse(text)
+    except BadValue as error:
+        raise BadInput(f"--{name}: {error}") from None
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """The user's text on one line, with invisible characters shown."""
+    text = str(value)
+    text = text if len(text) <= limit else text[:limit] + "..."
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    by_lower = {name.lower(): name for name in sorted(known)}
+    matches = difflib.get_close_matches(word.lower()[:80], by_lower, n=1, cutoff=cutoff)
+    return by_lower[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    names = list(known)
+    if match := nearest(word, names):
+        return f'did you mean "{match}"?'
+    return f"use one of {', '.join(names[:30])}" if names else otherwise
+
+
+class Errors:
+    """Collects errors, and knows which values were set aside so that one error is told once."""
+
+    def __init__(self, file: str, line_of: Callable[[KeyPath], int]) -> None:
+        self.file = file
+        self.line_of = line_of
+        self._diagnostics: list[Diagnostic] = []
+        self._lost: set[KeyPath] = set()
+        self._holding_lost: set[KeyPath] = set()
+
+    def add(
+        self, path: KeyPath, problem: str, hint: str, severity: Severity = "error", line: int | None = None
+    ) -> None:
+        key = ".".join(part if part.isprintable() else quoted(part) for part in map(str, path))
+        self._diagnostics.append(
+            Diagnostic(self.file, line or self.line_of(path), key, problem, hint, severity)
+        )
+
+    def warn(self, path: KeyPath, problem: str, hint: str) -> None:
+        self.add(path, problem, hint, "warning")
+
+    def set_aside(self, path: KeyPath) -> None:
+        self._lost.add(path)
+        self._holding_lost.update(path[:end] for end in range(len(path)))
+
+    def is_lost(self, *path: str | int) -> bool:
+        return any(path[:end] in self._lost for end in range(len(path) + 1))
+
+    def is_damaged(self, *path: str | int) -> bool:
+        """Whether this value, or anything in it, was set aside."""
+        return path in self._holding_lost or self.is_lost(*path)
+
+    def lost_in(self, *path: str | int) -> bool:
+        """Whether a whole entry of this mapping was set aside."""
+        return self.is_lost(*path) or any(lost[:-1] == path for lost in self._lost)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(sorted(dict.fromkeys(self._diagnostics), key=lambda diagnostic: diagnostic.line))
+
+    @property
+    def has_errors(self) -> bool:
+        return any(diagnostic.severity == "error" for diagnostic in self._diagnostics)

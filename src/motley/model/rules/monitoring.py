@@ -1,0 +1,20 @@
+"""The monitor host."""
+
+from motley.model.errors import Errors
+from motley.model.hostlist import brief
+from motley.model.site import Site
+
+
+def check(site: Site, errors: Errors) -> None:
+    monitors, monitoring = site.with_role("monitor"), site.description.monitoring
+    managed = [host for host in monitors if host.profile.group.managed]
+    if len(managed) > 1 and monitoring.ganglia:
+        path = ("groups", managed[1].profile.group_name, "roles")
+        problem = f"{brief(host.name for host in managed)} are all monitors"
+        errors.warn(path, problem, f"only {managed[0].name} runs Ganglia")
+    if not monitors and not errors.lost_in("groups") and monitoring.ganglia:
+        for key in monitoring.model_fields_set & {"ganglia", "allow", "certificate"}:
+            errors.add(("monitoring", key), "no host runs Ganglia", "give one group the role monitor")
+    if bool(monitoring.certificate) != bool(monitoring.key) and not errors.lost_in("monitoring"):
+        given, missing = ("certificate", "key") if monitoring.certificate else ("key", "certificate")
+        errors.add(("monitoring", given), f"it comes without its {missing}", f"give `{missing}` too")

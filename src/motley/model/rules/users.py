@@ -1,0 +1,50 @@
+"""Users, their groups, and their ids."""
+
+from motley.model.errors import Errors, KeyPath
+from motley.model.resolve import check_name
+from motley.model.site import Site
+
+# With the section that gives each its uid.
+OWN_ACCOUNTS = {
+    "slurm": "scheduler",
+    "motley-software": "software",
+    "motley-portal": "portal",
+    "motley-install": "provisioning",
+}
+SYSTEM_ACCOUNTS = frozenset({"root", "munge", "nobody", "daemon", *OWN_ACCOUNTS})
+# The default of the role variable munge_uid.
+MUNGE_UID = 64031
+
+
+def check(site: Site, errors: Errors) -> None:
+    users = site.description.users
+    uids = {MUNGE_UID: "munge"}
+    for name, key in OWN_ACCOUNTS.items():
+        section = getattr(site.description, key)
+        if section and uids.setdefault(section.uid, name) != name:
+            errors.add((key, "uid"), f"{section.uid} is taken by {uids[section.uid]}", "give another")
+    gids = dict(uids)
+    for key in users.ldap.options if users.ldap else ():
+        if key.lower() == "ldap_default_authtok":
+            hint = "store it with `motley secret.set --name ldap_bind_password`"
+            errors.add(("users", "ldap", "options", key), "a password does not belong in this file", hint)
+    for name, group in users.groups.items():
+        _claim(gids, "gid", group.gid, name, ("users", "groups", name), errors)
+    for name, user in users.local.items():
+        path = ("users", "local", name)
+        is_unique = _claim(uids, "uid", user.uid, name, path, errors)
+        for key, groups in (("group", [user.group] if user.group else []), ("groups", user.groups)):
+            for group_name in groups:
+                check_name(group_name, ("users", "groups"), users.groups, (*path, key), errors)
+        if is_unique and not user.group and name not in users.groups:
+            _claim(gids, "gid", user.uid, name, path, errors)
+
+
+def _claim(owners: dict[int, str], kind: str, number: int, name: str, path: KeyPath, errors: Errors) -> bool:
+    if name in SYSTEM_ACCOUNTS:
+        errors.add(path, f"{name} belongs to the system", "remove it")
+    elif owners.setdefault(number, name) != name:
+        errors.add(path, f"{kind} {number} is also that of {owners[number]}", f"give each its own {kind}")
+    else:
+        return True
+    return False

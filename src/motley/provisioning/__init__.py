@@ -1,0 +1,1 @@
+"""Network install and power: from a blank machine to a host in service."""

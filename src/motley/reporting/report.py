@@ -1,0 +1,44 @@
+"""Gathers what the report shows, and writes it."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from motley.bench.results import kept_runs
+from motley.checks import last_run, runner
+from motley.engine.evaluate import Evaluator
+from motley.model.errors import BadInput, Failure
+from motley.model.site import Site
+from motley.reporting.page import report_page
+from motley.reporting.usage import Month, read_usage
+from motley.slurm.client import Scheduler
+
+
+def write_report(
+    site: Site, out: Path, months: int, verifies: bool, say: Callable[[str], None]
+) -> dict[str, Any]:
+    """With no months, accounting is not asked. A part that cannot be read is told, and the rest written."""
+    if out.is_dir() or not out.parent.is_dir():
+        raise BadInput(f"--out: {out} is not a file in a folder that exists")
+    if verifies:
+        last_run.remember(site, asdict(runner.verify(site, list(site.hosts.values()), None, say)), None)
+    verified, (runs, faults), usage = last_run.recall(site), kept_runs(site), list[Month]()
+    gaps = {
+        "checks": [] if verified else ["`verify` has not run on this machine."],
+        "benchmarks": [*faults]
+        or ([] if runs else ["No benchmark has run; see `bench.hpl` and `bench.app`."]),
+    }
+    if not site.database_host:
+        gaps["utilisation"] = ["Utilisation needs accounting: give a host the role database."]
+    elif not months or site.description.example:
+        gaps["utilisation"] = ["Utilisation is left out, as no host was asked."]
+    else:
+        say("Reading the accounting database")
+        try:
+            usage = read_usage(site, Scheduler(site, Evaluator(site)), months)
+            gaps["utilisation"] = [] if usage else ["Accounting has no job in these months."]
+        except Failure as why:
+            faults += gaps.setdefault("utilisation", [f"Accounting could not be read: {why}"])
+    out.write_text(report_page(site, verified, runs, usage, gaps), encoding="utf-8")
+    return {"ok": not faults, "out": str(out), "left_out": [each for part in gaps.values() for each in part]}

@@ -1,0 +1,1 @@
+"""What every role has in common: its declaration, its removal and its README."""

@@ -1,0 +1,98 @@
+"""What the clean-up is told: which roles a host keeps, and what is special about taking out each."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import yaml
+from pydantic import model_validator
+
+from motley.paths import ROLES, SITE_PLAYBOOK
+from motley.roles.declaration import Entry
+from motley.transport.lock import run_id
+
+# The fact in which a run in check mode gathers what the roles would have recorded.
+FORESEEN = "motley_foreseen"
+Stage = Literal["first", "main", "last"]
+
+
+class Removal(Entry):
+    """A role's meta/removal.yml. Most of what a role has done is undone without one."""
+
+    # first: before any role runs, as it would be in their way. last: after the clients have let go of it.
+    stage: Stage = "main"
+    waits_for_jobs: bool = True
+    # Also services that ran before Motley: on their old settings they would rejoin the cluster.
+    always_stops: bool = False
+    # Functions of module_utils/state/undo.py: why it must stay for now, and what is done before its files go.
+    in_use: str = ""
+    undo: str = ""
+    # Patterns for folders that its own modules or programs have filled. They hold no data.
+    discards: tuple[str, ...] = ()
+    # Services whose ExecStop is meant for a fault.
+    skip_exec_stop: tuple[str, ...] = ()
+
+
+class LeftToSite(Entry):
+    roles: tuple[str, ...] = ()
+    # Patterns.
+    packages: tuple[str, ...] = ()
+
+
+class Cleanup(Entry):
+    """The options of the module `cleanup`."""
+
+    roles: list[str] | None = None
+    groups: list[str] | None = None
+    left_to_site: LeftToSite = LeftToSite()
+    stage: Stage = "last"
+    prefix: str = "/usr"
+    conf_dir: str = "/etc/slurm"
+
+    @model_validator(mode="after")
+    def _says_what_goes(self) -> "Cleanup":
+        if (self.roles is None) == (self.groups is None):
+            raise ValueError("give either roles or groups")
+        if unknown := set(self.roles or ()) - set(_roles()):
+            raise ValueError(f"Motley has no role {', '.join(sorted(unknown))}")
+        return self
+
+    def arguments(self) -> dict[str, Any]:
+        """What the module takes. Roles go in the reverse of the order in which they came."""
+        stages = get_args(Stage)
+        removals = [
+            removal_of(ROLES / name).model_dump() | {"name": name, "fate": self._fate(name)}
+            for stage in stages[: stages.index(self.stage) + 1]
+            for name in reversed(_roles())
+            if removal_of(ROLES / name).stage == stage
+        ]
+        # With `roles` there is one call, which tells of all.
+        removals = [each | ({"stage": self.stage} if self.roles else {}) for each in removals]
+        request = self.model_dump(include={"stage", "prefix", "conf_dir"})
+        request |= {"removals": removals, "left_packages": self.left_to_site.packages, "run": run_id()}
+        return {"request": json.dumps(request), "foreseen": {}}
+
+    def _fate(self, role: str) -> str:
+        if self.groups is None:
+            return "named" if role in (self.roles or ()) else "other"
+        if f"motley_{role}" in self.groups:
+            return "kept"
+        return "left" if role in self.left_to_site.roles else "gone"
+
+
+@functools.cache
+def removal_of(role: Path) -> Removal:
+    file = role / "meta/removal.yml"
+    return Removal.model_validate(yaml.safe_load(file.read_text()) if file.exists() else {})
+
+
+def role_names(play: dict[str, Any]) -> list[str]:
+    names = (each if isinstance(each, str) else each["role"] for each in play.get("roles", ()))
+    return [name.rpartition(".")[2] for name in names]
+
+
+@functools.cache
+def _roles() -> list[str]:
+    plays = yaml.load(SITE_PLAYBOOK.read_bytes(), yaml.CSafeLoader)
+    return [*dict.fromkeys(name for play in plays for name in role_names(play))]

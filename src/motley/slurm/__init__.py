@@ -1,0 +1,1 @@
+"""The one client for Slurm's commands on the admin's side."""

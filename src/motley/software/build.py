@@ -1,0 +1,210 @@
+"""Builds the software tree, and tells what is in it."""
+
+import itertools
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from motley.bundling.builds import unpacked
+from motley.derive.repositories import bundle_folder
+from motley.derive.software import builders
+from motley.engine.evaluate import Evaluator
+from motley.model.catalogue import listed
+from motley.model.errors import BadInput, Failure, quoted, suggest
+from motley.model.file_errors import described
+from motley.model.site import Site
+from motley.model.units import Arch, counted
+from motley.runs import require_real
+from motley.software.images import image_job
+from motley.software.jobs import Job
+from motley.software.modules import defaults, module_of, tree_files
+from motley.software.oneapi import oneapi_job
+from motley.software.requests import ask
+from motley.software.tuned import load_tuned
+
+Say = Callable[[str], None]
+Row = dict[str, Any]
+
+
+def jobs_of(site: Site) -> list[Job]:
+    if not (software := site.description.software):
+        return []
+    images = [
+        image_job(site, entry, arch)
+        for entry in listed(software)
+        for arch in site.image_architectures(entry.application)
+    ]
+    return images + ([oneapi_job(site, software.path, software.oneapi)] if software.oneapi else [])
+
+
+class SoftwareTree:
+    def __init__(self, site: Site) -> None:
+        if not site.description.software:
+            raise BadInput(f"{site.name} has no `software`; add it, like `software: {{path: /apps}}`")
+        require_real(site)
+        self._site, self._software = site, site.description.software
+        self._builders = {arch: [host.name for host in hosts] for arch, hosts in builders(site).items()}
+        if not all(self._builders.values()):
+            raise BadInput("no builder is in service; name one in `software.builders`")
+        evaluator = Evaluator(site)
+        self._logins = {
+            name: evaluator.ssh_login(name) for names in self._builders.values() for name in names
+        }
+        self._jobs = jobs_of(site)
+        self._records: dict[tuple[str, str], Row] = {}
+
+    def _ask_any(self, action: str, **more: Any) -> Any:
+        faults = []
+        for name, login in self._logins.items():
+            try:
+                return ask(login, {"action": action, "tree": self._software.path, **more})
+            except Failure as failure:
+                faults.append(f"{name}: {failure}")
+        raise Failure("\n".join(faults))
+
+    def _read(self) -> None:
+        self._records = {(each["module"], each["arch"]): each for each in self._ask_any("list")}
+
+    def _status(self, job: Job) -> str:
+        if not (record := self._records.get((job.module, job.arch))):
+            return "not built"
+        return (
+            "outdated"
+            if record["inputs"] != job.inputs
+            else "current"
+            if record["check"] == job.check
+            else "unchecked"
+        )
+
+    def rows(self) -> list[Row]:
+        """What the site lists, then what only the tree has."""
+        self._read()
+        statuses = {(job.module, str(job.arch)): self._status(job) for job in self._jobs}
+        statuses |= {key: "not in the site" for key in self._records if key not in statuses}
+        return [
+            {"module": module, "arch": arch, "status": status}
+            | {key: record.get(key) for key in ("size", "checked_at", "builder", "is_emulated")}
+            for (module, arch), status in statuses.items()
+            for record in [self._records.get((module, arch), {})]
+        ]
+
+    def build(self, names: list[str], arch: Arch | None, is_forced: bool, at_once: int, say: Say) -> Row:
+        jobs = self._chosen(names, arch)
+        self._read()
+        work = [job for job in jobs if is_forced or self._status(job) != "current"]
+        say(f"{counted(len(work), 'build')} to make, {len(jobs) - len(work)} up to date")
+        places, ended = _Places(at_once), itertools.count(1)
+
+        def run(job: Job) -> Row:
+            with places.on_one_of(self._builders[job.arch]) as builder:
+                row = self._build_one(
+                    job, builder, is_forced, lambda step: say(f"  {job} on {builder}: {step}")
+                )
+            say(f"[{next(ended)}/{len(work)}] {job}: {row['status']} in {row['seconds']} s")
+            return row
+
+        pool = ThreadPoolExecutor(max(len(work), 1))
+        try:
+            done = dict(zip(map(str, work), pool.map(run, work), strict=True))
+        finally:
+            places.close()
+            pool.shutdown()
+        unchanged = {"status": "current", "message": "", "seconds": 0}
+        rows = [{"module": job.module, "arch": job.arch, **done.get(str(job), unchanged)} for job in jobs]
+        return {
+            "ok": all(row["status"] != "failed" for row in rows),
+            "builds": rows,
+            "written": self._write_modules(),
+        }
+
+    def _chosen(self, names: list[str], arch: Arch | None) -> list[Job]:
+        def called(job: Job) -> set[str]:
+            return {job.module, job.module.partition("/")[0]}
+
+        known = sorted({name for job in self._jobs for name in called(job)} | {*self._software.environments})
+        for name in (name for name in names if name not in known):
+            raise BadInput(
+                f"--only: the site lists no {quoted(name)}; {suggest(name, known, 'it lists none')}"
+            )
+        if arch and arch not in self._builders:
+            raise BadInput(f"--arch: the cluster has no {arch}")
+        return [
+            job for job in self._jobs if (not names or called(job) & {*names}) and arch in (None, job.arch)
+        ]
+
+    def _build_one(self, job: Job, builder: str, is_forced: bool, tell: Say) -> Row:
+        started, key = time.monotonic(), (job.module, job.arch)
+        # oneAPI is never installed over itself, as jobs may be using it.
+        is_kept = not is_forced or job.request["action"] == "oneapi"
+        reuse = (
+            self._records[key]["path"] if is_kept and self._status(job) in ("current", "unchecked") else ""
+        )
+        request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
+        request |= {"tree": self._software.path, "reuse": reuse, "is_forced": is_forced}
+        try:
+            # Not /tmp, which may be in memory.
+            with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
+                tell("starting")
+                files = {} if reuse else self._fetch(job, Path(scratch))
+                self._records[key] = ask(self._logins[builder], request, files, tell)
+            status, message = "checked" if reuse else "built", ""
+        except (Failure, OSError) as failure:
+            status, message = "failed", described(failure)
+        return {"status": status, "message": message, "seconds": round(time.monotonic() - started)}
+
+    def _fetch(self, job: Job, scratch: Path) -> dict[str, Path]:
+        bundle = bundle_folder(self._site)
+        return unpacked(job, bundle, scratch) if bundle else job.fetch(scratch)
+
+    def rewrite_module(self, name: str) -> None:
+        """Of its published versions, and nothing else that the site may have changed."""
+        self._read()
+        files = tree_files(self._software, self._records, load_tuned(self._site.folder))
+        own = {
+            path: text
+            for path, text in files.items()
+            if path.startswith(("modules/", "commands/")) and module_of(path) == name and "/." not in path
+        }
+        self._ask_any("files", files=own, unless_present={})
+
+    def _write_modules(self) -> list[str]:
+        built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
+        files = tree_files(self._software, built, load_tuned(self._site.folder))
+        moved, first = defaults(self._site, self._software, built)
+        return list(self._ask_any("files", files=files | moved, unless_present=first))
+
+
+class _Places:
+    """So many builds at once on each builder."""
+
+    def __init__(self, at_once: int) -> None:
+        self._at_once, self._busy = at_once, Counter[str]()
+        self._change, self._is_closed = threading.Condition(), False
+
+    @contextmanager
+    def on_one_of(self, names: list[str]) -> Iterator[str]:
+        with self._change:
+            self._change.wait_for(
+                lambda: self._is_closed or min(self._busy[name] for name in names) < self._at_once
+            )
+            if self._is_closed:
+                raise CancelledError
+            self._busy[name := min(names, key=self._busy.__getitem__)] += 1
+        try:
+            yield name
+        finally:
+            with self._change:
+                self._busy[name] -= 1
+                self._change.notify_all()
+
+    def close(self) -> None:
+        """After an interruption, nothing more is started."""
+        with self._change:
+            self._is_closed = True
+            self._change.notify_all()

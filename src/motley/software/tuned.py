@@ -1,0 +1,42 @@
+"""The settings that `tune` has stored in a site."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import yaml
+
+from motley.model.document import Document
+from motley.model.errors import Errors, InvalidSite, KeyPath, quoted
+from motley.model.keys.benchmarks import THREAD_SHARE, THREADS, Tuned
+from motley.model.validate import validated_stored
+
+TUNED_FILE = "tuned.yml"
+TUNED_HEADING = "# Written by `motley tune`. After a change here, run `motley software.build`.\n"
+# By module, then by kind of hardware.
+Tunings = Mapping[str, Mapping[str, Mapping[str, str]]]
+
+
+def check_shares(shares: Iterable[str], path: KeyPath, errors: Errors) -> None:
+    for share in (share for share in shares if not THREAD_SHARE.fullmatch(share)):
+        errors.add(path, f"{quoted(share)} is not a share of a task's CPUs", "write it like 1/2")
+
+
+def load_tuned(folder: Path) -> Tunings:
+    """Raises InvalidSite."""
+    if not (folder / TUNED_FILE).is_file():
+        return {}
+    document = Document(folder / TUNED_FILE)
+    errors, modules = document.errors, validated_stored(Tuned, document).modules
+    for module, kind in ((module, kind) for module, kinds in modules.items() for kind in kinds):
+        share = modules[module][kind].get(THREADS)
+        check_shares([share] if share else [], ("modules", module, kind, THREADS), errors)
+    if errors.has_errors:
+        raise InvalidSite(errors.diagnostics)
+    return modules
+
+
+def tuned_text(modules: Tunings) -> str:
+    kept = {
+        name: {kind: dict(each) for kind, each in kinds.items()} for name, kinds in modules.items() if kinds
+    }
+    return TUNED_HEADING + yaml.safe_dump({"format": 1, "modules": kept})

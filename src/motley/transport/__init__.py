@@ -1,0 +1,1 @@
+"""The one way to a host outside a playbook."""

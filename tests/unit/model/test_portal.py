@@ -1,0 +1,54 @@
+"""The portal in a site."""
+
+import pytest
+
+from motley.derive.access import firewall_rules
+from motley.derive.inventory import inventory
+from sites import diagnostics, load, tiny_with
+
+WITH_PORTAL = tiny_with("""
+networks: {lan: {subnet: 10.1.0.0/16}}
+groups:
+  head: {roles: [controller, monitor], interfaces: {lan: {base: 10.1.0.0}}}
+  login: {hosts: login1, roles: [login, portal], interfaces: {lan: {base: 10.1.0.10}}}
+  nodes: {gpus: [{type: a100, count: 1}], interfaces: {lan: {base: 10.1.1.0}}}
+partitions: {view: {hosts: node2}}
+access: {firewall: true}
+portal:
+  port: 8443
+  folders: /scratch/{user}
+  desktops: {paraview: {command: paraview, packages: paraview, partition: view}}
+""")
+
+
+def test_only_the_nodes_of_a_desktops_partition_get_its_packages(tmp_path):
+    made = inventory(load(tmp_path, WITH_PORTAL))
+    assert (made.groups["motley_desktop"], made.groups["motley_portal"]) == (["node2"], ["login"])
+    assert [made.hosts[f"node{n}"]["motley_host"]["desktop_packages"] for n in (1, 2)] == [[], ["paraview"]]
+
+
+def test_firewall_opens_the_portal_to_all_and_gmetad_to_the_portal(tmp_path):
+    site = load(tmp_path, WITH_PORTAL)
+    rules = {
+        (name, each["ports"]): each["sources"]
+        for name in site.hosts
+        for each in firewall_rules(site, site.hosts[name])
+    }
+    assert (rules["login1", "8443"], rules["head1", "8652"]) == ([], ["10.1.0.11"])
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ("groups: {login: {roles: [login]}}", "no host runs the portal"),
+        ("groups: {login: {roles: [portal]}}", "only on a login node"),
+        ("portal: {certificate: /etc/a.pem}", "without its key"),
+        ("portal: {rest: true}", "takes no tokens"),
+        ("portal: {port: 22}", "choose another"),
+        ("portal: {folders: '/scratch/{name}'}", "is not a folder"),
+        ("portal: {folders: /scratch/..}", "is not a folder"),
+        ("portal: {desktops: {paraview: {partition: veiw}}}", 'did you mean "view"'),
+    ],
+)
+def test_mistake_is_named(tmp_path, change, told):
+    assert told in " ".join(map(str, diagnostics(tmp_path, tiny_with(change, WITH_PORTAL))))
