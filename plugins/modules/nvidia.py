@@ -93,7 +93,7 @@ UNFIT = "motley health: its new GPU driver does not work"
 def keep_empty(run: Run, wanted: dict[str, Any]) -> bool:
     """Whether it has no jobs. If so, none starts until the run ends."""
     slurm = Slurm(wanted["prefix"], wanted["conf_dir"])
-    if unit_status("slurmd")["ActiveState"] != "active" or not slurm.answers():
+    if unit_status("slurmd")["ActiveState"] != "active" or not slurm.responds():
         return not has_running_steps()
     slurm.drain_idle(run, {wanted["node"]}, "its GPU driver is being changed")
     return wanted["node"] not in slurm.busy_nodes() and not has_running_steps()
@@ -153,7 +153,7 @@ def require_working(run: Run, wanted: dict[str, Any]) -> None:
     slurm = Slurm(wanted["prefix"], wanted["conf_dir"])
     reason = attempt(slurm.program("sinfo"), "-hN", "-n", wanted["node"], "-o", "%E", SLURM_CONF=slurm.conf)
     if reason.stdout.startswith(OFFLINE_MARK):
-        slurm.ask("scontrol", "update", f"nodename={wanted['node']}", "state=drain", f"reason={UNFIT}")
+        slurm.run("scontrol", "update", f"nodename={wanted['node']}", "state=drain", f"reason={UNFIT}")
     raise HostError(
         f"its new GPU driver does not work ({problem}), and the other nodes keep theirs; "
         "`motley roll` reboots it and goes on if that helps, or else put the old driver back in the site"

@@ -55,7 +55,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     # slurmctld dies of a partition whose QOS it cannot find, and the policy comes after it.
     missing = ",".join(name for name in params["qos"] if name not in stored)
     if missing and run.change(f"add QOS {missing}"):
-        slurm.ask("sacctmgr", "--immediate", "add", "qos", missing)
+        slurm.run("sacctmgr", "--immediate", "add", "qos", missing)
     return {}
 
 

@@ -84,7 +84,7 @@ def hold(run: Run, slurm: Slurm, params: dict[str, Any]) -> dict[str, Any]:
 def _not_free(
     run: Run, slurm: Slurm, new: dict[str, Any], old: dict[str, Lines], params: dict[str, Any]
 ) -> set[str]:
-    listing = slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N %G")
+    listing = slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N %G")
     told = map(str.split, listing.splitlines())
     live = {node: gpus_in(gres, new[node]["lines"]) for node, gres in told if node in new}
     wanted = {node: gpus_in(new[node]["gres"], new[node]["lines"]) for node in live}

@@ -38,7 +38,7 @@ AUTOMATIC = ("Not responding", "Node unexpectedly rebooted", "motley: a shared f
 def differences(slurm: Slurm, params: dict[str, Any]) -> dict[str, list[str]]:
     """The arguments of `scontrol update`, by node."""
     updates, ready = {}, set(params["ready"])
-    for line in slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N|%T|%E").splitlines():
+    for line in slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N|%T|%E").splitlines():
         node, state, reason = line.split("|", 2)
         is_drained = state.startswith(("drain", "inval"))
         # Without accounting, Slurm 24.11 goes on showing the reason of a node that was resumed.
@@ -62,7 +62,7 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
         return
     for node, update in differences(slurm, params).items():
         if run.change(f"{update[0].partition('=')[2]} {node}"):
-            slurm.ask("scontrol", "update", f"nodename={node}", *update)
+            slurm.run("scontrol", "update", f"nodename={node}", *update)
     if run.changes and not run.check_mode and (left := differences(slurm, params)):
         raise HostError(f"Slurm did not take the change to {', '.join(left)}")
 

@@ -54,7 +54,7 @@ def await_none(left: Callable[[], list[str]], what: str) -> None:
 
 
 def jobs(slurm: Slurm, states: str, column: str = "r") -> dict[str, str]:
-    listing = slurm.ask("squeue", "--all", "--noheader", f"--states={states}", f"--format=%A|%{column}")
+    listing = slurm.run("squeue", "--all", "--noheader", f"--states={states}", f"--format=%A|%{column}")
     return dict(line.split("|", 1) for line in listing.splitlines())
 
 

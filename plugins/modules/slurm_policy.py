@@ -92,7 +92,7 @@ class Policy:
             raise HostError("\n".join([f"Slurm did not take this: {'; '.join(left[:5])}", *complaints[:15]]))
         self._save({})
         if self.must_reconfigure:
-            self._slurm.ask("scontrol", "reconfigure")
+            self._slurm.run("scontrol", "reconfigure")
             UNREAD.unlink(missing_ok=True)
 
     def _change(self) -> list[str]:

@@ -50,7 +50,7 @@ POLL_SECONDS = 3
 def empty(run: Run, change: Transition, seconds: int) -> None:
     slurm = change.slurm
     listing = (
-        slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N %T") if change.emptied_nodes else ""
+        slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N %T") if change.emptied_nodes else ""
     )
     out = {
         node
@@ -58,7 +58,7 @@ def empty(run: Run, change: Transition, seconds: int) -> None:
         if state.startswith(("drain", "down", "fail"))
     }
     if (nodes := ",".join(sorted(change.emptied_nodes.keys() - out))) and run.change(f"drain {nodes}"):
-        slurm.ask("scontrol", "update", f"nodename={nodes}", "state=drain", f"reason={EMPTYING}")
+        slurm.run("scontrol", "update", f"nodename={nodes}", "state=drain", f"reason={EMPTYING}")
     close(run, slurm, change.closed_partitions)
     try:
         if not run.check_mode:
@@ -74,14 +74,14 @@ def close(run: Run, slurm: Slurm, wanted: set[str]) -> None:
         return
     for name in sorted((noted - wanted).intersection(partitions_in(slurm, "drain"))):
         if run.change(f"open the partition {name} again"):
-            slurm.ask("scontrol", "update", f"partitionname={name}", "state=up")
+            slurm.run("scontrol", "update", f"partitionname={name}", "state=up")
     open_ones = wanted.intersection(partitions_in(slurm, "up"))
     if not run.check_mode:
         ours = sorted(open_ones | noted & wanted)
         write_record(CLOSED, {"partitions": ours}) if ours else remove_record(CLOSED)
     for name in sorted(open_ones):
         if run.change(f"close the partition {name}"):
-            slurm.ask("scontrol", "update", f"partitionname={name}", "state=drain")
+            slurm.run("scontrol", "update", f"partitionname={name}", "state=drain")
 
 
 def await_jobs(change: Transition, seconds: int) -> None:

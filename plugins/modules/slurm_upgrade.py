@@ -76,7 +76,7 @@ def clashing(names: list[str]) -> list[str]:
 def require_new_database(params: dict[str, Any]) -> None:
     shown = ""
     with suppress(HostError):
-        shown = Slurm(params["prefix"], params["conf_dir"]).ask("sacctmgr", "show", "configuration")
+        shown = Slurm(params["prefix"], params["conf_dir"]).run("sacctmgr", "show", "configuration")
     found = re.search(r"SLURMDBD_VERSION\s*=\s*(\d\d\.\d\d)", shown)
     if not found or found[1] < params["version"]:
         told = f"is of Slurm {found[1]}" if found else "does not answer"

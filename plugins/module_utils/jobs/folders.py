@@ -18,11 +18,11 @@ def stranded_jobs(
     slurm: Slurm, node: str, leaving: Collection[str], staying: Collection[str]
 ) -> Iterator[str]:
     """`leaving` and `staying` are the node's mounted folders."""
-    if not slurm.answers():
+    if not slurm.responds():
         yield f"slurmctld is down, so nobody can tell whether queued jobs need {', '.join(leaving)}; start it"
         return
     columns = ",".join(f"{name}:{SEPARATOR}" for name in ("JobArrayID", *PATHS))
-    listing = slurm.ask("squeue", "--all", "--noheader", "--states=PD", "--sort=i", f"--Format={columns}")
+    listing = slurm.run("squeue", "--all", "--noheader", "--states=PD", "--sort=i", f"--Format={columns}")
     if not (users := users_of(listing, leaving, staying)):
         return
     offer, expand = live_offer(slurm), functools.lru_cache(maxsize=None)(slurm.expand)

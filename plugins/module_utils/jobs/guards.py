@@ -55,7 +55,7 @@ def key_problems(slurm: Slurm, state_file: StateFile, digest: str) -> Iterator[s
     # Suspended jobs outlive a new key, as they do in `rotate`.
     elif (
         digest not in in_use
-        and slurm.answers()
-        and slurm.ask("squeue", "--all", "--noheader", "--states=R,CF,ST")
+        and slurm.responds()
+        and slurm.run("squeue", "--all", "--noheader", "--states=R,CF,ST")
     ):
         yield f"jobs are running with another munge key than the site's; wait for them, or {hint}"

@@ -68,7 +68,7 @@ class Transition:
         return found
 
     def obstacles(self) -> list[Obstacle]:
-        owners = self.slurm.ask("squeue", "--all", "--noheader", "--format=%U").split()
+        owners = self.slurm.run("squeue", "--all", "--noheader", "--format=%U").split()
         leaving = self.leaving_users({*map(int, owners)}) if owners else {}
         if not owners or (self.before == self.after and not leaving and not self.deleted):
             return []
@@ -78,7 +78,7 @@ class Transition:
                 limits = {each.minutes for each in self.before.partitions.values()} | {math.inf}
                 jobs = without_unstated_limits(self.slurm, jobs, limits)
         expand = functools.lru_cache(maxsize=None)(self.slurm.expand)
-        dead = set(self.slurm.ask("sinfo", "--all", "--noheader", "--Node", "--dead", "--format=%N").split())
+        dead = set(self.slurm.run("sinfo", "--all", "--noheader", "--Node", "--dead", "--format=%N").split())
         # While it waits, a run keeps these nodes drained.
         nodes = {name: node for name, node in self.before.nodes.items() if name not in self.emptied_nodes}
         meanwhile = replace(self.before, nodes=nodes)

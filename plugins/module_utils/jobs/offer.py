@@ -86,7 +86,7 @@ class Offer:
 
 
 def live_offer(slurm: Slurm) -> Offer:
-    settings = _lowered(dict(re.findall(r"(?m)^(\w+) += (.*)$", slurm.ask("scontrol", "show", "config"))))
+    settings = _lowered(dict(re.findall(r"(?m)^(\w+) += (.*)$", slurm.run("scontrol", "show", "config"))))
     nodes = {each["nodename"]: each for each in _shown(slurm, "node")}
     members: dict[str, list[str]] = {}
     for name, each in nodes.items():
@@ -179,7 +179,7 @@ def _lowered(settings: Settings) -> Settings:
 
 def _shown(slurm: Slurm, entity: str) -> list[Settings]:
     """Of a key that a reason or a comment repeats, the first counts."""
-    lines = slurm.ask("scontrol", "--all", "--oneliner", "show", entity).splitlines()
+    lines = slurm.run("scontrol", "--all", "--oneliner", "show", entity).splitlines()
     rows = (_lowered(dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line)))) for line in lines)
     return [row for row in rows if f"{entity}name" in row]
 

@@ -104,9 +104,9 @@ def read_licences(text: str) -> dict[str, int]:
 
 def read_jobs(slurm: Slurm) -> list[Job]:
     columns = ",".join(f"{name}:{SEPARATOR}" for name in ("JobID", "JobArrayID", *COLUMNS))
-    if not (listing := slurm.ask("squeue", "--all", "--noheader", "--sort=i", f"--Format={columns}")):
+    if not (listing := slurm.run("squeue", "--all", "--noheader", "--sort=i", f"--Format={columns}")):
         return []
-    shown = DETAILS.findall(slurm.ask("scontrol", "--all", "--oneliner", "show", "job"))
+    shown = DETAILS.findall(slurm.run("scontrol", "--all", "--oneliner", "show", "job"))
     details = {number: (most, unit) for number, most, unit in shown}
     alike: dict[tuple[str, str, str], list[str]] = {}
     for number, job, traits in (line.split(SEPARATOR, 2) for line in listing.split("\n") if line):
@@ -119,7 +119,7 @@ def without_unstated_limits(slurm: Slurm, jobs: list[Job], limits: Container[flo
     doubtful = [each for job in jobs if job.is_queued and job.minutes in limits for each in job.ids]
     if not doubtful:
         return jobs
-    listing = slurm.ask("sacct", "-anPX", f"--jobs={_plain_ids(doubtful)}", "--format=JobID,Timelimit")
+    listing = slurm.run("sacct", "-anPX", f"--jobs={_plain_ids(doubtful)}", "--format=JobID,Timelimit")
     free = {_plain_ids([line]) for line in listing.splitlines() if line.endswith("|Partition_Limit")}
     parts = (
         replace(job, ids=[each for each in job.ids if (_plain_ids([each]) in free) == is_free], minutes=limit)

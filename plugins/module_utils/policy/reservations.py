@@ -18,7 +18,7 @@ WEEK = 7 * DAY
 
 
 def live_reservations(slurm: Slurm) -> dict[str, dict[str, str]]:
-    lines = slurm.ask("scontrol", "--oneliner", "show", "reservation").splitlines()
+    lines = slurm.run("scontrol", "--oneliner", "show", "reservation").splitlines()
     rows = (dict(re.findall(r"(\w+)=(\S*)", line.replace("(null)", ""))) for line in lines)
     return {row["ReservationName"]: row for row in rows if "ReservationName" in row}
 

@@ -46,40 +46,40 @@ class Slurm:
         local = f"{self.conf_dir}/slurm.conf"
         return local if os.path.exists(local) else "/run/slurm/conf/slurm.conf"
 
-    def ask(self, name: str, *arguments: str) -> str:
+    def run(self, name: str, *arguments: str) -> str:
         return execute(self.program(name), *arguments, SLURM_CONF=self.conf, SLURM_TIME_FORMAT="standard")
 
     def stored(self, entity: str, columns: Sequence[str], *more: str) -> list[dict[str, str]]:
         """From slurmdbd. Only the last column may hold a `|`."""
-        listing = self.ask("sacctmgr", "-nP", "show", entity, *more, f"format={','.join(columns)}")
+        listing = self.run("sacctmgr", "-nP", "show", entity, *more, f"format={','.join(columns)}")
         rows = (line.split("|", len(columns) - 1) for line in listing.split("\n") if line)
         return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
 
-    def answers(self) -> bool:
+    def responds(self) -> bool:
         try:
-            return "UP" in self.ask("scontrol", "ping")
+            return "UP" in self.run("scontrol", "ping")
         except HostError:
             return False
 
     def is_running(self) -> bool:
         """On a controller. The unit is asked first, as a ping of a stopped one takes seconds."""
-        return unit_status("slurmctld")["ActiveState"] == "active" and self.answers()
+        return unit_status("slurmctld")["ActiveState"] == "active" and self.responds()
 
     def expand(self, hostlist: str) -> set[str]:
         return set(self._offline("show", "hostnames", hostlist).split()) if hostlist else set()
 
     def busy_nodes(self) -> set[str]:
-        jobs = self.ask("squeue", "--all", "--noheader", "--states=R,S,CF,CG,ST", "--format=%N")
+        jobs = self.run("squeue", "--all", "--noheader", "--states=R,S,CF,CG,ST", "--format=%N")
         return self.expand(",".join({*jobs.split()}))
 
     def drain_idle(self, run: Run, nodes: set[str], why: str) -> None:
         """So that no job starts before a change. The end of the run resumes them."""
-        listing = self.ask("sinfo", "--all", "--noheader", "--Node", "--states=idle", "--format=%N %T")
+        listing = self.run("sinfo", "--all", "--noheader", "--Node", "--states=idle", "--format=%N %T")
         lines = map(str.split, listing.splitlines())
         idle = sorted(nodes & {node for node, state in lines if state.startswith(("idle", "plan"))})
         if idle and run.change(f"drain {','.join(idle)}"):
             reason = f"reason={OFFLINE_MARK}{why}"
-            self.ask("scontrol", "update", f"nodename={','.join(idle)}", "state=drain", reason)
+            self.run("scontrol", "update", f"nodename={','.join(idle)}", "state=drain", reason)
 
     def version(self) -> str:
         return ".".join(self._offline("--version").split()[-1].split(".")[:2])

@@ -16,10 +16,10 @@ EMPTYING = f"{OFFLINE_MARK}it is being removed or changed"
 
 
 def emptied_nodes(slurm: Slurm) -> list[str]:
-    lines = slurm.ask("sinfo", "--all", "--noheader", "--Node", "--format=%N %E").splitlines()
+    lines = slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N %E").splitlines()
     return sorted({line.partition(" ")[0] for line in lines if line.partition(" ")[2] == EMPTYING})
 
 
 def partitions_in(slurm: Slurm, state: str) -> list[str]:
-    lines = map(str.split, slurm.ask("sinfo", "--all", "--noheader", "--format=%R %a").splitlines())
+    lines = map(str.split, slurm.run("sinfo", "--all", "--noheader", "--format=%R %a").splitlines())
     return [name for name, found in lines if found == state]

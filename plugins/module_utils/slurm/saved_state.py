@@ -57,7 +57,7 @@ def foreign_folder(folder: str) -> Iterator[str]:
 
 
 def _has_batch_jobs(slurm: Slurm) -> bool:
-    return "1" in slurm.ask("squeue", "--all", "--noheader", "--states=PD,R,S", "--Format=BatchFlag").split()
+    return "1" in slurm.run("squeue", "--all", "--noheader", "--states=PD,R,S", "--Format=BatchFlag").split()
 
 
 def unseen_jobs(slurm: Slurm, state_file: StateFile, kept: dict[str, Any]) -> Iterator[str]:

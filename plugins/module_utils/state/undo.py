@@ -36,9 +36,9 @@ def lnet_in_use(host: Host) -> str:
 def controller_in_use(host: Host) -> str:
     if not host.slurm.is_running():
         return ""
-    in_charge = next(line for line in host.slurm.ask("scontrol", "ping").splitlines() if "is UP" in line)
+    in_charge = next(line for line in host.slurm.run("scontrol", "ping").splitlines() if "is UP" in line)
     is_here = socket.gethostname().split(".")[0] in in_charge.split()
-    has_jobs = is_here and host.slurm.ask("squeue", "--all", "--noheader")
+    has_jobs = is_here and host.slurm.run("squeue", "--all", "--noheader")
     return "its slurmctld is in charge of jobs; apply to the new controller too" if has_jobs else ""
 
 
