@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from motley.derive.nodes import node_types
-from motley.model.description import Partition
 from motley.model.hostlist import brief, in_order
+from motley.model.keys.slurm import Partition
 from motley.model.site import Host, Site
 from motley.model.units import Arch
 
@@ -47,7 +47,9 @@ def pools(site: Site, chosen: list[Host]) -> list[Pool]:
         for profile, name in ((site.hosts[name].profile, name) for name in kind.names):
             stated = profile.settings
             size = (cores, max(cpus // fitted, 1), memory, sum(gpu.count for gpu in stated.gpus or ()))
-            members[Pool(profile.kind, kind.arch, *size, stated.clock, stated.flops_per_cycle)].append(name)
+            members[Pool(profile.node_type, kind.arch, *size, stated.clock, stated.flops_per_cycle)].append(
+                name
+            )
     wanted = {host.name for host in chosen if not host.profile.settings.offline}
     found = []
     for pool, names in members.items():

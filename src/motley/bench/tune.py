@@ -35,11 +35,11 @@ class _Series:
 
 def tune(site: Site, options: Options, module: str, kind: str | None, repeats: int) -> Run:
     sized = _workload(site, module, options.is_small)
-    kinds = sorted({host.profile.kind for host in site.with_role("compute")})
+    kinds = sorted({host.profile.node_type for host in site.with_role("compute")})
     if kind and kind not in kinds:
         raise BadInput(f"--kind: no hardware {quoted(kind)}; {suggest(kind, kinds)}")
     stored = {name: dict(each) for name, each in load_tuned(site.folder).items()}
-    hosts = [host for host in options.hosts if kind in (None, host.profile.kind)]
+    hosts = [host for host in options.hosts if kind in (None, host.profile.node_type)]
     bench = Bench(site, "tune", dataclasses.replace(options, hosts=hosts))
     usual = [
         max(alike, key=lambda pool: len(pool.nodes))

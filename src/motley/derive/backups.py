@@ -3,13 +3,12 @@
 from typing import Any
 
 from motley.derive.scheduling import runs_slurmdbd
-from motley.model.backups import backups_of
 from motley.model.site import Host, Site
 
 
 def backed_up_parts(site: Site, host: Host) -> list[str]:
     held = {"state": host.profile.has("controller"), "database": runs_slurmdbd(site, host)}
-    return [part for part, is_held in held.items() if is_held and backups_of(site)]
+    return [part for part, is_held in held.items() if is_held and site.backups]
 
 
 def slurm_secrets(site: Site) -> list[str]:
@@ -22,7 +21,7 @@ def slurm_secrets(site: Site) -> list[str]:
 
 
 def backup_variables(site: Site, host: Host) -> dict[str, Any]:
-    if not (parts := backed_up_parts(site, host)) or not (backup := backups_of(site)):
+    if not (parts := backed_up_parts(site, host)) or not (backup := site.backups):
         return {"parts": []}
     return {"parts": parts, "secrets": slurm_secrets(site)} | backup.model_dump(
         mode="json", exclude={"managed"}

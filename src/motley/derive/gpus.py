@@ -8,7 +8,7 @@ from motley.derive.settings import merge
 from motley.model.generations import FIRST_OPEN_BRANCH, LAST_CLOSED_BRANCH, generations_of
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold, in_order
-from motley.model.keys.hardware import Gpu
+from motley.model.keys.gpus import Gpu
 from motley.model.site import Host, Profile, Site
 from motley.node.gpu_setup import slice_files
 

@@ -28,7 +28,7 @@ def is_monitored(site: Site) -> bool:
 def ganglia_ports(site: Site) -> dict[str, int]:
     """By hardware kind. A port follows from the name, so that a new kind rarely moves another's."""
     ports: dict[str, int] = {}
-    for kind in sorted({profile.kind for profile in site.profiles if profile.group.managed}):
+    for kind in sorted({profile.node_type for profile in site.profiles if profile.group.managed}):
         port = FIRST_PORT + zlib.crc32(kind.encode()) % PORTS
         while port in ports.values():
             port += 1
@@ -37,8 +37,8 @@ def ganglia_ports(site: Site) -> dict[str, int]:
 
 
 def ganglia_table(site: Site) -> list[dict[str, Any]]:
-    with_gpus = {profile.kind for profile in site.profiles if profile.has_nvidia_gpus}
-    with_slurm = site.serving_controller.profile.kind
+    with_gpus = {profile.node_type for profile in site.profiles if profile.has_nvidia_gpus}
+    with_slurm = site.serving_controller.profile.node_type
     return [
         {"name": kind, "port": port, "has_gpus": kind in with_gpus, "has_slurm": kind == with_slurm}
         for kind, port in ganglia_ports(site).items()
@@ -59,9 +59,9 @@ def metrics_variables(site: Site, host: Host) -> dict[str, Any]:
         "lustre_mounts": {
             name.replace("/", "."): each.mount for name, each in site.filesystems_of(profile).items()
         },
-        "cluster": profile.kind,
+        "cluster": profile.node_type,
         "server": cluster_address(site, server) if server else "",
-        "port": ganglia_ports(site).get(profile.kind, 0),
+        "port": ganglia_ports(site).get(profile.node_type, 0),
     }
 
 

@@ -12,7 +12,7 @@ GMETAD_PORT = 8652
 
 def portal_table(site: Site) -> dict[str, Any]:
     description, server = site.description, monitor(site)
-    gpu_kinds = sorted({profile.kind for profile in site.profiles if profile.has_nvidia_gpus})
+    gpu_kinds = sorted({profile.node_type for profile in site.profiles if profile.has_nvidia_gpus})
     return description.portal.model_dump(mode="json", exclude_none=True) | {
         "has_accounting": bool(site.database_host),
         "software": description.software.path if description.software else "",

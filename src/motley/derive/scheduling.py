@@ -6,8 +6,8 @@ from typing import Any
 from motley.derive.names import cluster_address
 from motley.derive.nodes import node_types
 from motley.derive.settings import merge
-from motley.model.description import Partition
-from motley.model.keys.policy import Priority
+from motley.model.keys.scheduling import Priority
+from motley.model.keys.slurm import Partition
 from motley.model.site import Host, Site
 from motley.model.slurm_values import stated_value
 from motley.model.units import format_duration

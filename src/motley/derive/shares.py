@@ -4,7 +4,7 @@ from typing import Any
 
 from motley.derive.lnet import lustre_mount, lustre_mounts
 from motley.derive.names import cluster_address
-from motley.model.description import Share
+from motley.model.keys.shares import Share
 from motley.model.site import Host, Site
 
 RIGHTS = ("suid", "dev")

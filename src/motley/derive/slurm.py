@@ -11,8 +11,8 @@ from motley.derive.scheduling import partition_settings, scheduling_settings, to
 from motley.derive.settings import merge, states
 from motley.derive.slurm_files import brings, plugins_of
 from motley.derive.topology import topology_lines, trees
-from motley.model.description import Partition
 from motley.model.hostlist import fold, fold_in_order
+from motley.model.keys.slurm import Partition
 from motley.model.resolve import node_set_members
 from motley.model.site import Host, Site
 from motley.model.slurm_keys import REPEATABLE_KEYS

@@ -60,7 +60,7 @@ def software_variables(site: Site, host: Host) -> dict[str, Any]:
         "path": software.path,
         "uid": software.uid,
         "arch": host_arch(site, host),
-        "kind": profile.kind if profile.has("compute") else "",
+        "kind": profile.node_type if profile.has("compute") else "",
         "is_user": profile.runs_software,
         "has_toolchain": software.has_toolchain,
         "builds": bool(builds),

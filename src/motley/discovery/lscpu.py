@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from motley.model.errors import BadValue, Unreadable
-from motley.model.keys.hardware import Cpu
+from motley.model.keys.nodes import Cpu
 from motley.model.units import Arch, parse_arch
 
 HISILICON = ("0x48", "HiSilicon")

@@ -12,7 +12,8 @@ from motley.model.discovered import Machine
 from motley.model.errors import Unreadable
 from motley.model.generations import by_pci_id
 from motley.model.hostlist import fold
-from motley.model.keys.hardware import Cpu, Gpu
+from motley.model.keys.gpus import Gpu
+from motley.model.keys.nodes import Cpu
 from motley.node.nvsmi import Device, NotUnderstood, read_affinity, read_devices, read_slices
 from motley.node.nvswitch import is_switch
 

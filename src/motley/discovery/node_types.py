@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from motley.derive.nodes import real_memory
 from motley.model.discovered import Machine, MeasuredType, plain
 from motley.model.hostlist import Hostlist, brief, fold
-from motley.model.keys.hardware import Gpu
+from motley.model.keys.gpus import Gpu
 from motley.model.site import Profile, Site
 from motley.model.units import counted
 

@@ -10,7 +10,7 @@ from motley.importing.nodes import Node
 from motley.model.errors import BadValue, quoted
 from motley.model.gpus import DEVICE, are_whole_sockets, core_indices, device_files, expand_files
 from motley.model.hostlist import brief, fold
-from motley.model.keys.hardware import Gpu
+from motley.model.keys.gpus import Gpu
 from motley.model.slurm_conf import Line, Setting
 from motley.model.slurm_keys import GRES_KEYS
 from motley.model.units import SlurmVersion

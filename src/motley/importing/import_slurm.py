@@ -23,9 +23,10 @@ from motley.importing.side_files import carry_programs, carry_side_files, name_t
 from motley.importing.site_text import site_text
 from motley.importing.switches import read_topology
 from motley.init import SCHEMA_FILE, cluster_name, schema_text
-from motley.model.description import FORMAT, PLUGIN, Scheduler
+from motley.model.description import FORMAT, PLUGIN
 from motley.model.errors import BadInput, InvalidSite
 from motley.model.hostlist import brief
+from motley.model.keys.slurm import Scheduler
 from motley.model.load import load_site
 from motley.model.site import SITE_FILE, Site
 from motley.model.slurm_conf import Line, Setting

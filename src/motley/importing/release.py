@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from motley.importing.conversion import Conversion, Keys, Record
-from motley.model.description import Scheduler
+from motley.model.keys.slurm import Scheduler
 from motley.model.slurm_conf import Line
 from motley.model.slurm_keys import CLUSTER_KEYS, NODE_KEYS, PARTITION_KEYS, Term
 from motley.model.slurm_values import CLUSTER_WORDS, PLUGINS, listed, plugin_names

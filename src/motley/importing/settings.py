@@ -8,8 +8,8 @@ from motley.derive.settings import ADDING_KEYS
 from motley.derive.slurm import CONFINEMENT
 from motley.importing.conversion import Conversion, Keys, Record, check_new_name, words
 from motley.importing.side_files import carry_programs, is_script
-from motley.model.description import Scheduler
 from motley.model.folders import can_be_owned
+from motley.model.keys.slurm import Scheduler
 from motley.model.slurm_conf import Line, Setting, read_text
 from motley.model.slurm_keys import CGROUP_KEYS, CLUSTER_KEYS, POWER_ACTION_KEYS
 from motley.model.slurm_values import CLUSTER_WORDS, PLUGINS, YES, plugin_names

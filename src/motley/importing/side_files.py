@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from motley.derive.slurm_files import SIDE_FILES, SPANK_FOLDER
 from motley.importing.conversion import CREDENTIALS, Conversion, Record, words
-from motley.model.description import Scheduler
+from motley.model.keys.slurm import Scheduler
 from motley.model.permissions import is_private
 from motley.model.slurm_conf import DEEPEST, find_beside, read_text
 

@@ -10,7 +10,6 @@ from typing import Any
 from motley.derive.backups import backed_up_parts
 from motley.engine.evaluate import Evaluator
 from motley.maintenance.backup_file import read_backup
-from motley.model.backups import backups_of
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
 from motley.runs import require_real
@@ -22,7 +21,7 @@ PROGRAM = "/usr/local/sbin/motley-backup"
 def part_holders(site: Site) -> dict[str, str]:
     """By part, the host that it is saved from and loaded on."""
     require_real(site)
-    if not backups_of(site):
+    if not site.backups:
         raise BadInput("the site has no backups; set `backup: {managed: true}` in cluster.yml, and apply")
     hosts = [host for host in (site.database_host, site.serving_controller) if host]
     holders = {part: host for host in hosts for part in backed_up_parts(site, host)}

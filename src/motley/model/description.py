@@ -4,20 +4,24 @@ from functools import cached_property
 from typing import Annotated, Literal
 
 from motley.model import values as v
-from motley.model.hostlist import Hostlist
 from motley.model.keys.access import Access
 from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
-from motley.model.keys.hardware import Hardware, Nvidia
-from motley.model.keys.lustre import Lnet, Lustre, LustreSoftware
+from motley.model.keys.gpus import Nvidia
+from motley.model.keys.lnet import Lnet
+from motley.model.keys.lustre import Lustre, LustreSoftware
 from motley.model.keys.monitoring import Health, HealthLimits, Monitoring
 from motley.model.keys.networks import Interface, Network, Rdma
-from motley.model.keys.policy import Accounting, Policy, PreemptMode
+from motley.model.keys.nodes import Hardware
+from motley.model.keys.policy import Accounting, Policy
 from motley.model.keys.portal import Portal
 from motley.model.keys.provisioning import Bmc, Install, Provisioning
 from motley.model.keys.repositories import Repositories
 from motley.model.keys.section import Section
+from motley.model.keys.shares import Share
+from motley.model.keys.slurm import NodeSet, Partition, Scheduler
 from motley.model.keys.software import Software
+from motley.model.keys.users import Users
 
 PLUGIN = "motley.hpc.cluster"
 FORMAT = 1
@@ -34,7 +38,6 @@ RoleName = Literal[
     "lustre_server",
 ]
 PolicyName = Literal["known", "accept-new"]
-SlurmUser = Literal["slurm", "root"]
 Role = Annotated[RoleName, v.OneOf(RoleName)]
 HostKeyPolicy = Annotated[PolicyName, v.OneOf(PolicyName)]
 
@@ -120,89 +123,6 @@ class Group(Override):
         return tuple(dict.fromkeys(label for each in self.interfaces.values() for label in each.lnet))
 
 
-class NodeSet(Section):
-    hosts: v.Hosts = Hostlist()
-    """Its compute nodes."""
-    feature: v.Text | None = None
-    """Also every node that has this feature, among them those that join later."""
-
-
-class Partition(Section):
-    needs_value = ("groups", "hosts", "node_sets")
-
-    groups: v.Words[v.Name] = ()
-    """Groups whose hosts it offers."""
-    hosts: v.Hosts = Hostlist()
-    """Further hosts. With none of `groups`, `hosts` and `node_sets`, it offers every compute node."""
-    node_sets: v.Words[v.PartitionName] = ()
-    """Entries of `node_sets` whose nodes it offers."""
-    exclude: v.Hosts = Hostlist()
-    """Hosts or groups to leave out."""
-    default: bool = False
-    """Takes the jobs that name no partition. Default: the first that does not say false."""
-    max_time: v.Duration | None = None
-    """Like 7d, 4h, 12:00:00, 7-00:00:00 or unlimited. A bare number is minutes."""
-    default_time: v.Duration | None = None
-    """The limit of a job that gives none."""
-    exclusive: bool = False
-    """Each job gets whole nodes."""
-    tier: v.Count | None = None
-    """Its jobs start before those of a lower tier, and with `policy.preemption` push them out. Default: 1."""
-    when_preempted: PreemptMode | None = None
-    """requeue, suspend, cancel, or off for never. Default: `policy.preemption.mode`."""
-    slurm: v.SlurmSettings = {}
-    """Keys for the PartitionName line of slurm.conf."""
-
-    @property
-    def takes_all(self) -> bool:
-        return self.model_fields_set.isdisjoint(self.needs_value)
-
-
-class Scheduler(Section):
-    install: bool = True
-    """False: the site installs Slurm itself, and gives `version`."""
-    version: v.SlurmVersion | None = None
-    """Default: what the OS packages. Another comes from `source` or `repositories.extra`; `roll` upgrades."""
-    source: v.Text | None = None
-    """SchedMD's archive of `version`, as a file or a URL. Compiled once for each OS and architecture."""
-    sha256: v.Sha256 | None = None
-    """Its checksum."""
-    openhpc: bool = False
-    """True: OpenHPC's packages of `version`, from `repositories.extra`."""
-    prefix: v.HostPath = "/usr"
-    """Holds bin/ and sbin/ of a Slurm that the site installs."""
-    conf_dir: v.HostPath = "/etc/slurm"
-    """Holds slurm.conf. Must be local to each host."""
-    state_dir: v.HostPath = "/var/lib/slurm/slurmctld"
-    """StateSaveLocation: a folder of its own. Two controllers must share it, and neither serve it."""
-    uid: v.Id = 64030
-    """The uid and gid of the slurm user."""
-    user: Annotated[SlurmUser, v.OneOf(SlurmUser)] = "slurm"
-    """Whom slurmctld runs as: slurm, or root for a cluster that has always done so."""
-    controller_addresses: dict[v.Name, v.Server] = {}
-    """By controller: the name or address at which Slurm reaches it. Default: its address on `network`."""
-    default_partition: bool = True
-    """False: a job must name its partition, and a site without `partitions` has none."""
-    one_architecture: bool = True
-    """False: in a mixed partition, a job may get nodes of both architectures."""
-    configless: bool | None = None
-    """Nodes fetch their settings from the controller. Default: true from Slurm 23.11 on."""
-    prologs: v.Words[v.Text] = ()
-    """Scripts in the site folder, run in this order as root on a job's nodes before it."""
-    epilogs: v.Words[v.Text] = ()
-    """The same, after the job. All run, and the node is drained if one fails."""
-    submit_filter: v.Text | None = None
-    """A job_submit Lua script in the site folder. It runs before Motley's."""
-    cgroup: v.SlurmSettings = {}
-    """Keys for cgroup.conf."""
-    gres: v.Several[v.SlurmSettings] = ()
-    """Lines of gres.conf that hold on every node, also on dynamic ones: {AutoDetect: nvml}."""
-    power_actions: dict[v.Name, v.SlurmSettings] = {}
-    """By name, the keys of a PowerAction line."""
-    torque: bool = False
-    """True: qsub, qstat and qdel work, on old PBS scripts too."""
-
-
 class Ssh(Section):
     user: v.Account = "root"
     """Any other user needs sudo without a password."""
@@ -243,73 +163,6 @@ class Time(Section):
     """False: the time service is left to the site."""
     servers: v.Words[v.Server] | None = None
     """What the controllers follow; [] for nothing. Default: the distribution's pool."""
-
-
-class User(Section):
-    uid: v.Id
-    """The same on every host."""
-    name: v.FullName = ""
-    """The person's name."""
-    group: v.Account | None = None
-    """The primary group, from `users.groups`. Default: one named after the user, with gid = uid."""
-    groups: v.Words[v.Account] = ()
-    """Further groups, from `users.groups`."""
-    home: v.HostPath | None = None
-    """Default: /home/NAME."""
-    shell: v.HostPath = "/bin/bash"
-    """The login shell."""
-    keys: v.Several[v.PublicKey] = ()
-    """SSH public keys, valid beside the user's own authorized_keys."""
-
-
-class UserGroup(Section):
-    gid: v.Id
-    """The same on every host."""
-
-
-class Ldap(Section):
-    uri: v.Words[v.LdapUrl]
-    """One or more servers. ldap:// uses StartTLS."""
-    base: v.Text
-    """The search base."""
-    bind_dn: v.Text | None = None
-    """Its password is the secret ldap_bind_password. Default: bind anonymously."""
-    ca_file: v.Text | None = None
-    """The CA certificate, in the site folder. Default: the system's."""
-    options: dict[v.SettingKey, Annotated[v.Text, v.schema("string", "number", "boolean")]] = {}
-    """Keys for the domain section of sssd.conf."""
-
-
-class Users(Section):
-    local: dict[v.Account, User] = {}
-    """Accounts made on every host."""
-    groups: dict[v.Account, UserGroup] = {}
-    """Unix groups made on every host."""
-    create_homes: bool = True
-    """False: home folders are left to the site."""
-    ldap: Ldap | None = None
-    """The site's directory, through sssd."""
-
-
-class Share(Section):
-    needs_value = ("clients",)
-
-    path: v.HostPath
-    """Where it is mounted."""
-    server: v.Name | None = None
-    """A host of this site, which Motley makes an NFS server."""
-    export: v.HostPath | None = None
-    """The folder on `server`. Default: `path`."""
-    export_options: v.Options = "rw,sync,root_squash,no_subtree_check"
-    """As in exports(5)."""
-    source: v.MountSource | None = None
-    """In place of `server`: what the site serves itself, like nas:/export/home."""
-    type: v.Name = "nfs"
-    """The file system type of `source`."""
-    options: v.Options = "defaults"
-    """Mount options. nosuid and nodev are added, unless they have `suid` or `dev`."""
-    clients: v.Words[v.Name] | None = None
-    """Groups that mount it. Default: controllers, login and compute nodes."""
 
 
 class Description(Additions):

@@ -10,8 +10,9 @@ from motley.model import values as v
 from motley.model.document import Document
 from motley.model.errors import Errors, InvalidSite
 from motley.model.hostlist import MAX_HOSTS, Hostlist, brief, fold, in_order
-from motley.model.keys.hardware import Cpu, Gpu
+from motley.model.keys.gpus import Gpu
 from motley.model.keys.networks import Network, Switch
+from motley.model.keys.nodes import Cpu
 from motley.model.keys.section import Section
 from motley.model.sizes import hostlists_in
 from motley.model.validate import validated_stored

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import Hostlist, in_order
-from motley.model.keys.hardware import Gpu
+from motley.model.keys.gpus import Gpu
 from motley.model.values import split_words
 
 DEVICE = re.compile(r"(/dev(?:/[\w-]+)*/)([\w-]+(?:\[[\d,-]+\])?)", re.ASCII)

@@ -6,7 +6,7 @@ Lustre 2.17 ignores these in lnet.conf. Every release reads a 0 there as "ask th
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from motley.model.keys.lustre import Tunables
+from motley.model.keys.lnet import Tunables
 
 # Each one's name as an option.
 OPTIONS = {

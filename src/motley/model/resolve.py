@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from motley.model.addresses import assign_addresses
-from motley.model.description import Additions, Description, Override, Partition, SiteFile
+from motley.model.description import Additions, Description, Override, SiteFile
 from motley.model.discovered import MeasuredType
 from motley.model.errors import BadValue, Errors, KeyPath, suggest
 from motley.model.gpus import placed
 from motley.model.hostlist import Hostlist, brief
-from motley.model.keys.hardware import Cpu
+from motley.model.keys.nodes import Cpu
 from motley.model.keys.section import Section
+from motley.model.keys.slurm import Partition
 from motley.model.permissions import no_wider_than
 from motley.model.site import Host, Profile, Site
 from motley.model.sizes import refuse_oversize

@@ -8,14 +8,16 @@ from functools import cached_property
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from motley.model.description import Description, Group, Override, Share
+from motley.model.description import Description, Group, Override
 from motley.model.discovered import HostAddresses, Machine, MeasuredType
 from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, nearest, parse_flag
 from motley.model.folders import is_within
 from motley.model.hostlist import Hostlist, brief
+from motley.model.keys.backups import Backup
 from motley.model.keys.lustre import LustreFilesystem
 from motley.model.keys.networks import Network, Switch
 from motley.model.keys.repositories import Mirrors, Repository
+from motley.model.keys.shares import Share
 from motley.model.keys.software import Application
 from motley.model.lustre_shares import LustreSource, lustre_source
 from motley.model.macs import by_host
@@ -50,7 +52,7 @@ class Profile:
         return self.settings.hardware or (self.machine_name if "cpu" in self.unstated else "")
 
     @property
-    def kind(self) -> str:
+    def node_type(self) -> str:
         return self.hardware_name or self.group_name
 
     @property
@@ -231,6 +233,14 @@ class Site:
     def database_host(self) -> Host | None:
         """Where slurmdbd runs; without one there is no accounting."""
         return next(iter(self.with_role("database")), None)
+
+    @property
+    def backups(self) -> Backup | None:
+        """Backups are on by default, unless a host's OS does not package `age`, which encrypts them."""
+        backup, hosts = self.description.backup, filter(None, (*self.controllers, self.database_host))
+        lacks_age = any("age" in RELEASES[host.profile.os].lacks for host in hosts)
+        is_stated = "backup" in self.description.model_fields_set
+        return backup if backup.managed and (is_stated or not lacks_age) else None
 
     @cached_property
     def provisioner(self) -> Host | None:

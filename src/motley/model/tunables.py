@@ -6,7 +6,7 @@ card, so a router's InfiniBand side would get it too.
 
 import functools
 
-from motley.model.keys.lustre import Tunables
+from motley.model.keys.lnet import Tunables
 from motley.model.ko2iblnd import Settled, settle
 from motley.model.site import Profile, Site
 

@@ -4,15 +4,14 @@ import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from motley.model import values as v
 from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import Hostlist
+from motley.model.keys.scheduling import Amount, Backfill, Licence, Preemption, PreemptMode, Priority
 from motley.model.keys.section import Section
 
-ModeName = Literal["requeue", "suspend", "cancel", "off"]
-BasisName = Literal["qos", "partition"]
 RepeatName = Literal["daily", "weekly", "weekdays", "weekends"]
 LevelName = Literal["operator", "admin"]
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -45,7 +44,6 @@ def _as_mapping(value: Any) -> Any:
     return {v.line_of(word): None for word in words} if isinstance(words, list) else value
 
 
-PreemptMode = Annotated[ModeName, v.OneOf(ModeName)]
 Label = Annotated[
     str,
     v.matching(r"[a-z0-9][a-z0-9_.-]{0,62}", "a name that Slurm keeps", "use up to 63 of a-z, 0-9 and . _ -"),
@@ -54,12 +52,8 @@ Label = Annotated[
 UserName = Annotated[
     str, v.matching(r"\w[\w.@-]{0,63}", "a user's name", "use up to 64 letters, digits and . _ - @"), v.SCALAR
 ]
-Amount = Annotated[v.Number, Field(le=2**31 - 2)]
 SqlName = Annotated[
     str, v.matching(r"\w{1,32}", "a plain name", "use up to 32 letters, digits and _"), v.STRING
-]
-LicenceServer = Annotated[
-    str, v.matching(rf"\d{{0,5}}@{v.DNS_NAME}", "a FlexLM server", "write it like 27000@lic1"), v.STRING
 ]
 
 
@@ -142,56 +136,6 @@ class SlurmUser(Section):
     """Default: the first that has the user, unless they have chosen another."""
     level: Annotated[LevelName, v.OneOf(LevelName)] | None = None
     """Slurm's rights of an operator or an admin."""
-
-
-class Priority(Section):
-    fairshare: Amount = 10_000
-    """The weight of having used less than one's share."""
-    qos: Amount = 10_000
-    """The weight of the QOS's priority."""
-    age: Amount = 1000
-    """The weight of having waited."""
-    partition: Amount = 1000
-    """The weight of the partition's PriorityJobFactor."""
-    size: Amount = 0
-    """The weight of being large."""
-    half_life: v.Duration = 7 * 86400
-    """How fast past use is forgotten. Default: 7d."""
-    max_age: v.Duration = 7 * 86400
-    """The wait that earns all of `age`. Default: 7d."""
-
-
-class Preemption(Section):
-    by: Annotated[BasisName, v.OneOf(BasisName)] = "qos"
-    """qos, by each one's `preempts`; or partition, by each one's `tier`."""
-    mode: PreemptMode = "requeue"
-    """What becomes of a preempted job: requeue, suspend or cancel."""
-    grace_time: v.Duration | None = None
-    """How long it goes on first. Default: not at all."""
-    exempt_time: v.Duration | None = None
-    """A job that has run for less is not preempted."""
-
-
-class Backfill(Section):
-    enabled: bool = True
-    """False: jobs start strictly by priority."""
-    window: v.Duration | None = None
-    """How far it plans ahead. Default: the longest `max_time` of a partition, from 1 to 30 days."""
-    interval: v.Duration | None = None
-    """The time between its rounds. Default: 30s."""
-    jobs: v.Count | None = None
-    """Waiting jobs that a round looks at. Default: 500."""
-    jobs_per_user: v.Count | None = None
-    """The same, for each user."""
-
-
-class Licence(Section):
-    count: Annotated[Amount, Field(ge=1)]
-    """The most that jobs may hold."""
-    flexlm: LicenceServer | None = None
-    """Like 27000@lic1: what is in use there is kept from jobs, which ask for NAME@flexlm."""
-    feature: v.Name | None = None
-    """Its name in lmstat's output. Default: NAME, in any letter case."""
 
 
 class Reservation(Section):

@@ -3,19 +3,18 @@
 from motley.model.errors import Errors
 from motley.model.rules import (
     access,
+    backups,
     folders,
     gpus,
-    hosts,
     lnet,
     lustre,
     monitoring,
     networks,
+    nodes,
     policy,
     portal,
     provisioning,
-    redundancy,
     repositories,
-    reservations,
     routes,
     scheduling,
     shares,
@@ -31,7 +30,7 @@ from motley.model.site import Site
 
 def check_rules(site: Site, errors: Errors) -> None:
     for subject in (
-        hosts,
+        nodes,
         networks,
         slurm,
         slurm_packages,
@@ -39,7 +38,6 @@ def check_rules(site: Site, errors: Errors) -> None:
         users,
         policy,
         scheduling,
-        reservations,
         shares,
         lustre,
         lnet,
@@ -52,7 +50,7 @@ def check_rules(site: Site, errors: Errors) -> None:
         access,
         portal,
         provisioning,
-        redundancy,
+        backups,
         folders,
     ):
         subject.check(site, errors)

@@ -2,11 +2,10 @@
 
 import re
 
-from motley.model.backups import backups_of
-from motley.model.description import Share
 from motley.model.errors import Errors, KeyPath
 from motley.model.folders import is_within
 from motley.model.hostlist import brief
+from motley.model.keys.shares import Share
 from motley.model.site import Host, Site
 
 LOCAL_TYPES = ("btrfs", "ext2", "ext3", "ext4", "overlay", "ramfs", "tmpfs", "xfs", "zfs")
@@ -20,7 +19,7 @@ def check(site: Site, errors: Errors) -> None:
         return
     if site.controllers[1:] and not errors.is_lost("scheduler", "state_dir"):
         _check_state(site, errors)
-    if not (backup := backups_of(site)) or errors.is_damaged("backup"):
+    if not (backup := site.backups) or errors.is_damaged("backup"):
         return
     if site.share_holding(backup.folder):
         _check_backups(site, backup.folder, errors)

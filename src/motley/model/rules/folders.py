@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from motley.model.backups import backups_of
 from motley.model.errors import Errors, KeyPath
 from motley.model.folders import CLEANED, COMMON_FOLDERS, is_cleaned, is_systems, is_within
 from motley.model.site import Site
@@ -22,7 +21,7 @@ def check(site: Site, errors: Errors) -> None:
             errors.add(path, problem, "name a folder of its own")
         elif owner != "slurmd":
             _check_lasts(folder, path, errors)
-    if backup := backups_of(site):
+    if backup := site.backups:
         _check_lasts(backup.folder, ("backup", "folder"), errors)
     for name, share in description.shares.items():
         _check_mount_point(share.path, ("shares", name, "path"), errors)
@@ -79,5 +78,5 @@ def _check_state_is_alone(site: Site, errors: Errors) -> None:
         if is_within(folder, state):
             problem = f"only slurm can enter {state}, and {what} lies in it"
             errors.add(("scheduler", "state_dir"), problem, f"name a folder of its own: {state}/slurmctld")
-    if (backup := backups_of(site)) and is_within(backup.folder, state):
+    if (backup := site.backups) and is_within(backup.folder, state):
         errors.add(("backup", "folder"), "lies in the state folder that it is to save", "name one outside")

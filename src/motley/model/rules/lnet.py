@@ -5,7 +5,7 @@ from collections import Counter
 from motley.model.description import Group
 from motley.model.errors import Errors, KeyPath
 from motley.model.hostlist import brief
-from motley.model.keys.lustre import StatedRoute
+from motley.model.keys.lnet import StatedRoute
 from motley.model.resolve import known_hosts
 from motley.model.rules import lnet_tunables
 from motley.model.site import Profile, Site

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from motley.model.errors import Errors, KeyPath
-from motley.model.keys.lustre import Lustre, Tunables
+from motley.model.keys.lnet import Tunables
+from motley.model.keys.lustre import Lustre
 from motley.model.site import Profile, Site
 from motley.model.tunables import NEW_IN_2_16, O2IB_ONLY, host_tunables, tunables
 

@@ -7,7 +7,7 @@ from motley.model.description import Override
 from motley.model.errors import BadValue, Errors, KeyPath
 from motley.model.gpus import are_whole_sockets, core_indices, device_files
 from motley.model.hostlist import brief
-from motley.model.keys.hardware import Hardware
+from motley.model.keys.nodes import Hardware
 from motley.model.resolve import check_name
 from motley.model.site import Profile, Site
 from motley.model.systems import uses_rpm

@@ -1,16 +1,21 @@
 """Accounting, and the accounts, QOS and limits that it holds."""
 
+import itertools
+import math
 from collections.abc import Iterable, Iterator
 
 from motley.model.errors import Errors, KeyPath, suggest
 from motley.model.hostlist import brief
-from motley.model.keys.policy import ANY_GPU, NORMAL_QOS, Limited, Member, Policy, Resources
+from motley.model.keys.policy import ANY_GPU, NORMAL_QOS, Limited, Member, Policy, Reservation, Resources
 from motley.model.resolve import check_name
 from motley.model.site import Site
 
 ACCOUNTS: KeyPath = ("policy", "accounts")
 QOS: KeyPath = ("policy", "qos")
 MOST_LEVELS = 20
+DAY = 86400
+WEEK = 7 * DAY
+DAYS = {"weekdays": range(5), "weekends": range(5, 7)}
 
 
 def partition_qos(site: Site) -> list[tuple[str, str, str]]:
@@ -53,6 +58,7 @@ def check(site: Site, errors: Errors) -> None:
         elif not errors.has_errors:
             errors.warn((*QOS, name), "no account may use it", "add it to an account's `qos`")
     _check_limits(site, errors)
+    _check_reservations(site, errors)
 
 
 def _check_database(site: Site, errors: Errors) -> None:
@@ -167,3 +173,66 @@ def _check_limits(site: Site, errors: Errors) -> None:
 def _may_filter(site: Site) -> bool:
     stated = (value for key, value in site.description.slurm.items() if key.lower() == "jobsubmitplugins")
     return all("lua" in value.replace("job_submit/", "").split(",") for value in stated)
+
+
+def _check_reservations(site: Site, errors: Errors) -> None:
+    for name, reservation in site.description.policy.reservations.items():
+        if not errors.is_damaged(*(path := ("policy", "reservations", name))):
+            _check_reservation(site, reservation, path, errors)
+    if not errors.has_errors:
+        _check_overlaps(site, errors)
+
+
+def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, errors: Errors) -> None:
+    start, duration, repeat = reservation.start, reservation.duration, reservation.repeat
+    if not errors.is_damaged("groups"):
+        nodes = site.with_role("compute")
+        unknown = set(reservation.hosts) - {
+            name for node in nodes for name in (node.name, node.profile.group_name)
+        }
+        if unknown or not reservation.hosts:
+            problem = f"no compute node or group {brief(unknown)}" if unknown else "holds no node"
+            errors.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
+    if bool(reservation.users) == bool(reservation.accounts):
+        errors.add(path, "needs either `users` or `accounts`", "give one of them")
+    for name in reservation.accounts:
+        check_name(
+            name, ("policy", "accounts"), site.description.policy.accounts, (*path, "accounts"), errors
+        )
+    if not start:
+        for key in reservation.model_fields_set & {"duration", "repeat"}:
+            errors.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
+    elif repeat and (repeat == "weekly") != (start.day is not None):
+        hint = "name a day in `start` for weekly, and none otherwise"
+        errors.add((*path, "repeat"), f"{repeat} does not fit `start`", hint)
+    elif not duration or math.isinf(duration):
+        errors.add(path, "has no end", "give a `duration`, like 4h")
+    elif duration >= DAY * (1 if start.day is None else 7):
+        errors.add(
+            (*path, "duration"), "reaches its next start", "shorten it, or remove `start` to hold it always"
+        )
+
+
+def _check_overlaps(site: Site, errors: Errors) -> None:
+    reservations = site.description.policy.reservations
+    nodes = {name: set(site.nodes_of(each.hosts)) for name, each in reservations.items()}
+    for earlier, name in itertools.combinations(reservations, 2):
+        if (both := nodes[earlier] & nodes[name]) and _meet(reservations[earlier], reservations[name]):
+            problem = f"it would hold {brief(both)} at the same time as {earlier}"
+            errors.add(("policy", "reservations", name), problem, "give it other hosts, or another time")
+
+
+def _meet(first: Reservation, second: Reservation) -> bool:
+    return any(
+        (other - start) % WEEK < length or (start - other) % WEEK < other_length
+        for (start, length), (other, other_length) in itertools.product(_turns(first), _turns(second))
+    )
+
+
+def _turns(reservation: Reservation) -> list[tuple[int, float]]:
+    """Each start in a week, and its length, in seconds."""
+    if not (start := reservation.start):
+        return [(0, WEEK)]
+    hour, minute = map(int, start.clock.split(":"))
+    days = DAYS.get(reservation.repeat or "", range(7)) if start.day is None else [start.day]
+    return [(day * DAY + hour * 3600 + minute * 60, reservation.duration or 0) for day in days]

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 
-from motley.model.backups import backups_of
 from motley.model.errors import Errors, KeyPath
 from motley.model.keys.repositories import BUNDLE_KEY, Mirrors, Repository
 from motley.model.rules.site_files import check_is_public, existing
@@ -128,7 +127,7 @@ def _needs(site: Site, profile: Profile) -> Iterator[tuple[str, str]]:
         yield from [("python3-wsproto", "a desktop in the portal")] * bool(description.portal.desktops)
     if profile.has("monitor") and description.monitoring.ganglia:
         yield "ganglia-webfrontend 3.7.6", "the monitor"
-    if backups_of(site) and (profile.has("controller") or profile.has("database")):
+    if site.backups and (profile.has("controller") or profile.has("database")):
         yield "age", "`backup`"
     if any(network.kind == "omnipath" for network in site.fabrics_of(profile).values()):
         yield "opa-basic-tools", "Omni-Path"

@@ -1,7 +1,7 @@
 """Shared folders."""
 
-from motley.model.description import Share
 from motley.model.errors import Errors, KeyPath
+from motley.model.keys.shares import Share
 from motley.model.lustre_shares import lustre_source
 from motley.model.resolve import check_name
 from motley.model.site import Site
