@@ -23,7 +23,7 @@ class ActionModule(ActionBase):
         )
 
         def retire(name: str) -> dict[str, Any]:
-            step = Step("", "retire", {"leaving": {name: leaving[name]}})
+            step = Step("retire", {"leaving": {name: leaving[name]}})
             try:
                 return run_steps((user, leaving[name]["address"], arguments), [step], self._task.check_mode)[
                     0
@@ -34,7 +34,7 @@ class ActionModule(ActionBase):
         with ThreadPoolExecutor(AT_ONCE) as pool:
             results = dict(zip(leaving, pool.map(retire, leaving), strict=True))
         if cleaned := [name for name, each in results.items() if "msg" not in each]:
-            run_steps(controller, [Step("", "retire", {"cleaned": cleaned})], check_mode=False)
+            run_steps(controller, [Step("retire", {"cleaned": cleaned})], check_mode=False)
         changes = [change for each in results.values() for change in each["changes"]]
         pending = [
             f"{name} may still have the cluster's daemons and secrets; "

@@ -9,7 +9,6 @@ from ansible.plugins.inventory import BaseInventoryPlugin
 
 from motley.derive.inventory import inventory as derive_inventory
 from motley.engine.fence import INSIDE_VARIABLE, is_rehearsal
-from motley.engine.lookups import RehearsalLoader
 from motley.engine.sites import site_at
 from motley.model.errors import InvalidSite
 from motley.model.site import SITE_FILE
@@ -31,8 +30,7 @@ class InventoryModule(BaseInventoryPlugin):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        is_fenced = INSIDE_VARIABLE in os.environ or isinstance(loader, RehearsalLoader)
-        if is_rehearsal(Path(path).parent) and not is_fenced:
+        if is_rehearsal(Path(path).parent) and INSIDE_VARIABLE not in os.environ:
             raise AnsibleParserError(
                 "this site is a rehearsal, which plain Ansible would not keep from real machines; "
                 "run `motley apply --site lab`"

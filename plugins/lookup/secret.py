@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.parsing.vault import VaultSecretsContext
 from ansible.plugins.lookup import LookupBase
 
 from motley.engine.secrets import SecretStore, age_keys
@@ -39,8 +40,8 @@ class LookupModule(LookupBase):
         if "motley_secrets" not in variables:
             raise AnsibleError(f"no value for {terms[0]}: outside a Motley site, set the role's variable")
         place = variables["motley_secrets"]
-        given = self._loader._vault.secrets if self._loader else ()
-        store = SecretStore(Path(place["folder"]), Path(place["password_file"]), given or ())
+        given = VaultSecretsContext.current().secrets
+        store = SecretStore(Path(place["folder"]), Path(place["password_file"]), given)
         try:
             if kwargs.get("digest"):
                 return [

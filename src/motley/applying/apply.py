@@ -16,18 +16,17 @@ from motley.applying.outcome import HostOutcome, Outcome, Tracker
 from motley.applying.probe import CheckRun, probe, probing_evaluator, run_variables
 from motley.engine.playbook import run_playbook
 from motley.engine.secrets import SecretStore
-from motley.engine.steps import runs_on_controller
 from motley.model.errors import Failure
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
 from motley.paths import SITE_PLAYBOOK
+from motley.roles.plays import PREFIX, Play, site_plays
 from motley.runs import require_real, usual_logs
 
-Play = dict[str, Any]
-# Later plays read what it registers.
-GPU_PLAY = "GPU changes"
+# The hosts that a play is run on. None leaves it its own.
+Work = dict[Play, list[str] | None]
 # They disturb no job, and bring what a new kernel or Slurm needs.
-AHEAD_PLAYS = ("Early clean-up", "Package sources", "Kernel", "Lustre client", "Slurm's packages")
+AHEAD_ROLES = ("repositories", "kernel", "lustre_client", "slurm_build")
 
 
 def apply(
@@ -41,7 +40,7 @@ def apply(
     allowed: Sequence[str] = (),
     rolled: Sequence[str] = (),
 ) -> Outcome:
-    """`wait` is the seconds to wait for jobs on what is removed. `before` names a play at which to end."""
+    """`wait` is the seconds to wait for jobs on what is removed. `before` names a role at which to end."""
     require_real(site)
     secrets = SecretStore.of(site)
     if secrets.ensure_password():
@@ -103,7 +102,6 @@ class _Run:
         self._chosen = [host.name for host in chosen]
         self.hosts = {host.name: HostOutcome.before_run(host) for host in chosen}
         self._tracker, self._status = Tracker(self.hosts, say), 0
-        self._plays: list[Play] = yaml.load(SITE_PLAYBOOK.read_bytes(), yaml.CSafeLoader)
 
     def outcome(self) -> Outcome:
         is_explained = any(each.is_lost for each in self.hosts.values())
@@ -112,49 +110,46 @@ class _Run:
         return Outcome(not (self._status or is_explained), str(self.log), self.hosts, message)
 
     def play_all(self) -> None:
-        if not self._play(SITE_PLAYBOOK, self._plays[-1]):
+        if self._play(SITE_PLAYBOOK) < len(site_plays()):
             self._tracker.stop()
 
     def play_stale(self, check_runs: dict[str, CheckRun], before: str = "") -> None:
-        self._plays = list(takewhile(lambda play: play["name"] != before, self._plays))
         for name, check_run in check_runs.items():
             self._take(name, check_run)
         if any(check_run.problems for check_run in check_runs.values()):
-            self._tracker.play = "Preflight"
+            self._tracker.play = next(str(play) for play in site_plays() if play.roles == ["preflight"])
             self._tracker.stop()
             return
-        plays = self._stale_plays(check_runs)
-        while plays := [play for play in plays if self._has_hosts(play)]:
-            if self._play_these(plays):
+        work = self._stale_work(check_runs)
+        plays = [*filter(work.__contains__, takewhile(lambda play: before not in play.roles, site_plays()))]
+        while plays := [play for play in plays if self._has_hosts(work[play])]:
+            if (begun := self._play_these({play: work[play] for play in plays})) == len(plays):
                 return
             # Ansible ends when all of a play's hosts fail, and here that may be a single dead node.
-            names = [play["name"] for play in plays]
-            at = names.index(self._tracker.play) if self._tracker.play in names else None
-            if (
-                at is None
-                or runs_on_controller(plays[at])
-                or self._has_hosts(plays[at])
-                or self._is_headless()
-            ):
+            if not begun or self._has_hosts(work[plays[begun - 1]]) or self._is_headless():
                 self._tracker.stop()
                 return
-            plays = [*(play for play in plays[:at] if play["name"] == GPU_PLAY), *plays[at + 1 :]]
+            # Later plays read what slurm_gpus registers, so it runs again.
+            plays = [
+                *(play for play in plays[:begun] if f"{PREFIX}slurm_gpus" in play.first_task),
+                *plays[begun:],
+            ]
 
     def play_ahead(self, check_runs: dict[str, CheckRun]) -> None:
         stale = {name: check_run.stale_plays for name, check_run in check_runs.items()}
-        plays = [
-            play | {"hosts": hosts}
-            for play in self._plays
-            if play["name"] in AHEAD_PLAYS
-            and (hosts := [name for name in stale if play["name"] in stale[name]])
-        ]
-        if plays:
-            self._play_these(plays)
+        work: Work = {
+            play: hosts
+            for play in filter(_runs_ahead, site_plays())
+            if (hosts := [name for name in stale if play in stale[name]])
+        }
+        if work:
+            self._play_these(work)
 
-    def _play_these(self, plays: list[Play]) -> bool:
+    def _play_these(self, work: Work) -> int:
+        plays = [play.source | ({"hosts": hosts} if hosts else {}) for play, hosts in work.items()]
         with tempfile.TemporaryDirectory() as folder:
             (playbook := Path(folder, "stale.yml")).write_text(yaml.safe_dump(plays, sort_keys=False))
-            return self._play(playbook, plays[-1])
+            return self._play(playbook)
 
     def _take(self, name: str, check_run: CheckRun) -> None:
         if why := check_run.error:
@@ -166,34 +161,29 @@ class _Run:
         for task in (each for each in check_run.tasks if each.play not in stale):
             self.hosts[name].pending += task.result["pending"]
 
-    def _stale_plays(self, check_runs: dict[str, CheckRun]) -> list[Play]:
+    def _stale_work(self, check_runs: dict[str, CheckRun]) -> Work:
         hosts = defaultdict(list)
         for name, check_run in check_runs.items():
             for play in check_run.stale_plays:
                 hosts[play].append(name)
         for_cluster = [task for check_run in check_runs.values() for task in check_run.for_cluster]
         if not hosts and not any(each.has_work or each.result["pending"] for each in for_cluster):
-            return []
-        # Jobs come and go, so the controller is asked again.
-        asked = {each.play for each in for_cluster}
+            return {}
         for text in (text for each in for_cluster for text in each.result.get("awaited", ())):
             self._say(f"  waiting, as {text}")
-        return [
-            play if play["name"] in asked else play | {"hosts": hosts[play["name"]]}
-            for play in self._plays
-            if play["name"] in asked | hosts.keys()
-        ]
+        # Jobs come and go, so the controller is queried again.
+        return {**hosts, **dict.fromkeys(each.play for each in for_cluster)}
 
-    def _has_hosts(self, play: Play) -> bool:
-        return runs_on_controller(play) or not all(self.hosts[name].is_lost for name in play["hosts"])
+    def _has_hosts(self, names: list[str] | None) -> bool:
+        return names is None or not all(self.hosts[name].is_lost for name in names)
 
     def _is_headless(self) -> bool:
         return self.hosts.get(self._site.serving_controller.name, HostOutcome()).is_lost
 
-    def _play(self, playbook: Path, last: Play) -> bool:
-        """Whether it came to its last play."""
+    def _play(self, playbook: Path) -> int:
+        """How many of its plays began."""
         limit = [name for name in self._chosen if not self.hosts[name].is_lost]
-        self._tracker.play = ""
+        self._tracker.play, self._tracker.begun = "", 0
         self._status |= run_playbook(
             playbook,
             self._site.file,
@@ -204,7 +194,12 @@ class _Run:
             self._tracker.take,
         )
         self._tracker.end_play()
-        return bool(self._tracker.play == last["name"])
+        return self._tracker.begun
+
+
+def _runs_ahead(play: Play) -> bool:
+    is_early_cleanup = play.first_task.get(f"{PREFIX}cleanup", {}).get("stage") == "first"
+    return is_early_cleanup or any(role in AHEAD_ROLES for role in play.roles)
 
 
 def _new_log(folder: Path) -> Path:

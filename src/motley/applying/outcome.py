@@ -48,13 +48,14 @@ class Outcome:
 class Tracker:
     def __init__(self, hosts: dict[str, HostOutcome], say: Callable[[str], None]) -> None:
         self.hosts, self._say = hosts, say
-        self.play = ""
+        # The title of the play that runs, and how many this playbook has begun.
+        self.play, self.begun = "", 0
         self._seen: dict[str, str] = {}
 
     def take(self, event: Event) -> None:
         if event["event"] == "play":
             self.end_play()
-            self.play = event["name"]
+            self.play, self.begun = event["name"], self.begun + 1
         elif event["host"] in self.hosts or event["changed"] or event["event"] != "ok":
             # The controller drains and resumes nodes even where it is not among the chosen hosts.
             self._record(self.hosts.setdefault(event["host"], HostOutcome()), event)

@@ -7,21 +7,25 @@ from typing import Any
 
 from motley.applying.shared_state import state_problems
 from motley.engine.evaluate import Evaluator
-from motley.engine.steps import Steps
+from motley.engine.steps import Steps, Task
 from motley.model.site import Host, Site
-from motley.transport.remote import AT_ONCE, Login, RemoteError, Step, run_steps
+from motley.roles.plays import Play
+from motley.transport.remote import AT_ONCE, Login, RemoteError, run_steps
 
 PROGRESS_EVERY = 500
 
 
 @dataclass(frozen=True)
 class TaskResult:
-    play: str
-    role: str
+    play: Play
     module: str
     # As the module gives it in check mode.
     result: dict[str, Any]
     arguments: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def role(self) -> str:
+        return next(iter(self.play.roles), "")
 
     @property
     def has_work(self) -> bool:
@@ -59,7 +63,7 @@ class CheckRun:
         return next((each for each in self.tasks if each.result.get("awaits_kernel")), None)
 
     @property
-    def stale_plays(self) -> list[str]:
+    def stale_plays(self) -> list[Play]:
         plays, is_unsure = [], False
         for task in self.tasks:
             plays += [task.play] if task.has_work or is_unsure else []
@@ -109,13 +113,12 @@ def probe(
     return check_runs
 
 
-def _read(login: Login, own: list[Step], for_cluster: list[Step]) -> CheckRun:
+def _read(login: Login, own: list[Task], for_cluster: list[Task]) -> CheckRun:
     try:
         results = run_steps(login, steps := [*own, *for_cluster], check_mode=True)
     except RemoteError as why:
         return CheckRun(error=why)
     found = [
-        TaskResult(s.play, s.role, s.module, result, s.arguments)
-        for s, result in zip(steps, results, strict=True)
+        TaskResult(s.play, s.module, result, s.arguments) for s, result in zip(steps, results, strict=True)
     ]
     return CheckRun(found[: len(own)], found[len(own) :])

@@ -56,7 +56,7 @@ def render(site: Site, hosts: list[Host], out: Path, say: Callable[[str], None])
 
 def _render_all(site: Site, roots: list[Path]) -> Iterator[Rendered]:
     global _evaluator
-    _evaluator = Evaluator(site)
+    _evaluator = Evaluator(site, {"motley_is_planning": True})
     if len(roots) < FEWEST_FOR_WORKERS:
         yield from map(_render_host, roots)
     else:

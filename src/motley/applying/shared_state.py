@@ -19,7 +19,7 @@ def state_problems(site: Site, login_of: Callable[[str], Login]) -> list[str]:
     logins = {host.name: login_of(host.name) for host in site.controllers if host.profile.is_in_service}
 
     def ask(name: str) -> dict[str, Any]:
-        step = Step("", "storage", {"folder": folder, "mounts": mounts(site, site.hosts[name])})
+        step = Step("storage", {"folder": folder, "mounts": mounts(site, site.hosts[name])})
         try:
             return run_steps(logins[name], [step], check_mode=True)[0]
         except RemoteError:

@@ -9,30 +9,32 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
-from ansible.plugins.loader import init_plugin_loader, inventory_loader
+from ansible.parsing.vault import VaultSecretsContext
+from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 from pydantic import ValidationError
 
+from motley.derive.inventory import inventory
 from motley.engine import sites
-from motley.engine.compiled import compile_templates_once
 from motley.engine.lookups import loader_for
 from motley.engine.secrets import SecretStore
 from motley.engine.state import RoleState
-from motley.model.description import PLUGIN
+from motley.engine.templar import CachingTemplar, no_results
 from motley.model.errors import BadInput
 from motley.model.site import Site
 from motley.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
 from motley.roles.declaration import Declaration
-from motley.roles.removal import role_names
+from motley.roles.plays import Play, role_order
 from motley.transport.remote import Login, login_from
 
 
 @functools.cache
 def start_ansible() -> None:
     init_plugin_loader([str(COLLECTIONS)])
-    compile_templates_once()
+    if not VaultSecretsContext.current(optional=True):
+        VaultSecretsContext.initialize(VaultSecretsContext([]))
 
 
 @contextmanager
@@ -73,20 +75,17 @@ class Evaluator:
         start_ansible()
         sites.remember(site)
         self.site, self._loader, self._extra = site, loader_for(site), dict(extra_variables or {})
-        # Needed only by a site that encrypts its own group_vars.
-        self._loader.set_vault_secrets(SecretStore.of(site).known_passwords())
-        # Parsed by hand: the `auto` plugin would read the file a second time.
+        # Needed only by a site that encrypts its own variables: whole files, or single values.
+        self._loader.set_vault_secrets(passwords := SecretStore.of(site).known_passwords())
+        VaultSecretsContext.current().secrets = passwords
+        self._results = no_results()
         self._inventory = InventoryManager(self._loader, sources=[str(site.file)], parse=False)
-        data = self._inventory._inventory
-        data.current_source = str(site.file)
-        inventory_loader.get(PLUGIN).parse(data, self._loader, str(site.file))
-        data.reconcile_inventory()
+        _fill(self._inventory, site)
         self._variables = VariableManager(self._loader, self._inventory)
         # It makes itself known to the manager.
         HostVars(self._inventory, self._variables, self._loader)
-        self.plays: list[dict[str, Any]] = self._read(SITE_PLAYBOOK)
-        names = (name for play in self.plays for name in role_names(play))
-        self.roles = {name: self._role(ROLES / name) for name in names}
+        self.plays = [Play(*each) for each in enumerate(self._read(SITE_PLAYBOOK))]
+        self.roles = {name: self._role(ROLES / name) for name in role_order()}
 
     def states(self, host_name: str) -> list[RoleState]:
         """In the playbook's order. An unmanaged host has only LNet's, to hand over."""
@@ -97,9 +96,7 @@ class Evaluator:
             if is_on_host and f"{name}_state" in role.variables:
                 with explained(f"{host_name}: role {name}"):
                     templar = self.templar(role.over(variables))
-                    declared = Declaration.model_validate(
-                        templar.resolve_variable_expression(f"{name}_state")
-                    )
+                    declared = Declaration.model_validate(templar.template(role.variables[f"{name}_state"]))
                 states.append(RoleState(role.path, declared, templar))
         return states
 
@@ -116,6 +113,9 @@ class Evaluator:
             return {**self._variables.get_vars(host=self._inventory.get_host(host_name)), **self._extra}
 
     def templar(self, variables: dict[str, Any]) -> Templar:
+        """Only a plan can remember results, as only there does reading a secret store none."""
+        if self._extra.get("motley_is_planning"):
+            return CachingTemplar(self._loader, variables, self._results)
         return Templar(self._loader, variables)
 
     def _read(self, file: Path) -> Any:
@@ -128,3 +128,19 @@ class Evaluator:
         return Role(
             path, defaults or {}, variables or {}, tasks or [], bool((meta or {}).get("dependencies"))
         )
+
+
+def _fill(manager: InventoryManager, site: Site) -> None:
+    """As the inventory plugin would, without reading the site a second time."""
+    derived, source = inventory(site), {"inventory_file": str(site.file), "inventory_dir": str(site.folder)}
+    manager.groups["all"].vars.update(derived.variables)
+    for name, variables in derived.hosts.items():
+        manager.hosts[manager.add_host(name)].vars.update(source | variables)
+    groups = {name: manager.groups[manager.add_group(name)] for name in derived.groups}
+    for group, members in derived.groups.items():
+        for name in members:
+            if name in groups:
+                groups[group].add_child_group(groups[name])
+            else:
+                groups[group].add_host(manager.hosts[name])
+    manager.reconcile_inventory()

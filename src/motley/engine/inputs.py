@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from motley.derive.tables import SITE_TABLES
-from motley.engine.evaluate import Role
 from motley.engine.keywords import conditions_of
 
 ABSENT = object()
+# Hosts of one type come one after another, so few results need be kept.
+REMEMBERED = 8
 # What Motley's lookups read.
 ALWAYS = {"motley_site", "motley_secrets"}
 # Stands for the table of that name, which is the same on most hosts.
@@ -23,15 +24,11 @@ OPEN_ENDED = re.compile(
 )
 
 
-def inputs(role: Role, variables: Mapping[str, Any]) -> dict[str, Any]:
-    conditions = (f"{{{{ {each} }}}}" for task in role.tasks for each in conditions_of(task))
-    return reached_from({*_template_words(role.path), *_words([role.tasks, *conditions])}, variables)
-
-
-def reached_from(names: set[str], variables: Mapping[str, Any]) -> dict[str, Any]:
-    """Every word in their expressions counts, and every word in theirs: too many is only slower."""
+def inputs(role: Path, tasks: list[dict[str, Any]], variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Every word in its expressions counts, and every word in theirs: too many is only slower."""
+    conditions = (f"{{{{ {each} }}}}" for task in tasks for each in conditions_of(task))
     found: dict[str, Any] = {}
-    waiting = {*ALWAYS, *names}
+    waiting = {*ALWAYS, *_template_words(role), *_words([tasks, *conditions])}
     while waiting:
         name = waiting.pop()
         name = "inventory_hostname" if name in ("vars", "hostvars") else name
@@ -43,6 +40,12 @@ def reached_from(names: set[str], variables: Mapping[str, Any]) -> dict[str, Any
 
 def agree(known: Mapping[str, Any], variables: Mapping[str, Any]) -> bool:
     return all((now := variables.get(name, ABSENT)) is value or now == value for name, value in known.items())
+
+
+@functools.cache
+def words_in(text: str) -> tuple[frozenset[str], bool]:
+    """Those that may name a variable, and whether it may read others."""
+    return frozenset(re.findall(r"(?<![\w.])\w+", text)), bool(OPEN_ENDED.search(text) or READS_USERS in text)
 
 
 @functools.cache

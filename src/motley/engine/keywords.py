@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-PREFIX = "motley.hpc."
+from motley.roles.plays import PREFIX
+
 TASK_KEYWORDS = {"name", "when", "no_log"}
 # The playbook's own guards: `Steps` asks the right host, and Ansible runs them before what reads them.
 GUARD_KEYWORDS = {*TASK_KEYWORDS, "register", "run_once", "delegate_to", "ignore_unreachable"}

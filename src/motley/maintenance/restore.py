@@ -29,7 +29,7 @@ from motley.transport.remote import AT_ONCE, LONGEST_MODULE_SECONDS, Login, Remo
 from motley.waiting import wait_until
 
 # The first play that starts a daemon of Slurm's.
-FIRST_DAEMON_PLAY = "Accounting"
+FIRST_DAEMON_ROLE = "slurmdbd"
 
 
 def restore(
@@ -49,7 +49,7 @@ def restore(
         lost = {name: value for name, value in secrets[files[-1].path].items() if name not in store.stored()}
         for name, value in lost.items():
             store.write(name, value)
-        require_applied(site, servers, say, before=FIRST_DAEMON_PLAY, allowed=("blank-state",))
+        require_applied(site, servers, say, before=FIRST_DAEMON_ROLE, allowed=("blank-state",))
         logins = {part: evaluator.ssh_login(name) for part, name in holders.items()}
         held = {part for host in servers for part in _step(evaluator.ssh_login(host.name), "held")}
         wanted = [part for part in holders if part not in held]

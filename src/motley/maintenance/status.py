@@ -83,7 +83,7 @@ def _server_faults(site: Site, evaluator: Evaluator) -> list[Fault]:
             "has_database": bool(site.database_host),
         }
         try:
-            (found,) = remote.run_steps(login, [remote.Step("", "server_faults", arguments)], check_mode=True)
+            (found,) = remote.run_steps(login, [remote.Step("server_faults", arguments)], check_mode=True)
         except remote.RemoteError as why:
             return [("unreachable", host.name, str(why))]
         told = found.get("faults", [("failed", "", found.get("msg"))])

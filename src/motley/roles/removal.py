@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 import yaml
 from pydantic import model_validator
 
-from motley.paths import ROLES, SITE_PLAYBOOK
+from motley.paths import ROLES
 from motley.roles.declaration import Entry
+from motley.roles.plays import role_order
 from motley.transport.lock import run_id
 
 # The fact in which a run in check mode gathers what the roles would have recorded.
@@ -54,7 +55,7 @@ class Cleanup(Entry):
     def _says_what_goes(self) -> "Cleanup":
         if (self.roles is None) == (self.groups is None):
             raise ValueError("give either roles or groups")
-        if unknown := set(self.roles or ()) - set(_roles()):
+        if unknown := set(self.roles or ()) - set(role_order()):
             raise ValueError(f"Motley has no role {', '.join(sorted(unknown))}")
         return self
 
@@ -64,7 +65,7 @@ class Cleanup(Entry):
         removals = [
             removal_of(ROLES / name).model_dump() | {"name": name, "fate": self._fate(name)}
             for stage in stages[: stages.index(self.stage) + 1]
-            for name in reversed(_roles())
+            for name in reversed(role_order())
             if removal_of(ROLES / name).stage == stage
         ]
         # With `roles` there is one call, which tells of all.
@@ -85,14 +86,3 @@ class Cleanup(Entry):
 def removal_of(role: Path) -> Removal:
     file = role / "meta/removal.yml"
     return Removal.model_validate(yaml.safe_load(file.read_text()) if file.exists() else {})
-
-
-def role_names(play: dict[str, Any]) -> list[str]:
-    names = (each if isinstance(each, str) else each["role"] for each in play.get("roles", ()))
-    return [name.rpartition(".")[2] for name in names]
-
-
-@functools.cache
-def _roles() -> list[str]:
-    plays = yaml.load(SITE_PLAYBOOK.read_bytes(), yaml.CSafeLoader)
-    return [*dict.fromkeys(name for play in plays for name in role_names(play))]

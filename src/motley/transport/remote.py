@@ -35,13 +35,11 @@ class RemoteError(Failure):
 
 @dataclass(frozen=True)
 class Step:
-    """A task, with its arguments evaluated."""
+    """One call of a module."""
 
-    play: str
     # Empty for work that cannot be asked whether it would change anything.
     module: str
     arguments: dict[str, Any]
-    role: str = ""
 
 
 def login_from(variable: Callable[[str], Any], is_shared: bool = False) -> Login:
@@ -103,7 +101,8 @@ def run_steps(
     login: Login, steps: Sequence[Step], check_mode: bool, seconds: float = SECONDS
 ) -> list[dict[str, Any]]:
     """Each one's result, in one call. In check mode a step knows which files the earlier ones would write."""
-    request = json.dumps(_program() | {"check_mode": check_mode, "steps": [*map(vars, steps)]})
+    calls = [{"module": step.module, "arguments": step.arguments} for step in steps]
+    request = json.dumps(_program() | {"check_mode": check_mode, "steps": calls})
     return list(
         json.loads(ask(login, "python3", "-ISc", BOOT, stdin=request, seconds=seconds).splitlines()[-1])
     )
@@ -116,7 +115,7 @@ def run_module(
 
     def call(login: Login, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            return run_steps(login, [Step("", module, arguments)], check_mode, LONGEST_MODULE_SECONDS)[0]
+            return run_steps(login, [Step(module, arguments)], check_mode, LONGEST_MODULE_SECONDS)[0]
         except RemoteError as why:
             return {"failed": True, "msg": str(why)}
 

@@ -260,7 +260,7 @@ def bare(tmp_path_factory):
     login = Evaluator(draft.site).ssh_login(HOST, is_shared=True)
 
     def call(module, arguments):
-        (result,) = run_steps(login, [Step("", module, arguments)], False, 900)
+        (result,) = run_steps(login, [Step(module, arguments)], False, 900)
         assert not result.get("failed") and not result["pending"], result  # noqa: PT018
         return result["changes"]
 

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from ansible.template import trust_as_template
 
 from motley.applying.probe import CheckRun, TaskResult, probing_evaluator
 from motley.derive.changes import slurm_changes
@@ -98,7 +97,7 @@ def test_users_are_evaluated_once_except_where_their_homes_are_made():
 
 def test_roles_after_an_install_run_too_but_not_those_after_a_file():
     def stale(*changes):
-        found = [TaskResult(f"play{n}", "", "state", {"changes": [*each]}) for n, each in enumerate(changes)]
+        found = [TaskResult(f"play{n}", "state", {"changes": [*each]}) for n, each in enumerate(changes)]
         return CheckRun(found).stale_plays
 
     assert stale([], ["write /etc/hosts"], []) == ["play1"]
@@ -125,16 +124,3 @@ def test_router_is_needed_once_its_fellow_is_down(tmp_path):
 def test_bad_input_is_refused_before_any_connection(motley, tmp_path, words, told):
     status, _, err = motley(*words, "--site", write(tmp_path, TINY))
     assert (status, told in err) == (2, True), err
-
-
-def test_template_that_is_compiled_once_keeps_its_settings_and_takes_new_values(tmp_path):
-    evaluator = probing_evaluator(load(tmp_path, TINY))
-
-    def rendered(text, value, **options):
-        return evaluator.templar({"value": value}).template(trust_as_template(text), **options)
-
-    joining, block = r"{{ value | join('\t') }}", "{% if value %}\nyes{% endif %}"
-    assert [rendered(joining, value) for value in ("ab", "cd")] == [r"a\tb", r"c\td"]
-    assert rendered(joining, "ab", escape_backslashes=False) == "a\tb"
-    assert rendered(block, 1) == "yes"
-    assert rendered(f"#jinja2:trim_blocks:False\n{block}", 1) == "\nyes"

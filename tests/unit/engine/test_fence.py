@@ -95,10 +95,12 @@ def test_no_task_leaves_the_fence_but_to_a_lab_host(tmp_path_factory, real, is_f
 def looking_up(tmp_path):
     """Gives a site whose variable for one of Motley's roles is that expression."""
 
+    acting = f"{{{{ lookup('pipe', 'touch {tmp_path}/made') }}}}"
+
     def make(expression):
         (file := tmp_path / "site/group_vars/all.yml").parent.mkdir(parents=True)
-        file.write_text(yaml.safe_dump({"chrony_servers": [f"{{{{ {expression} }}}}"]}))
-        (tmp_path / "inner.j2").write_text(f"{{{{ lookup('pipe', 'touch {tmp_path}/made') }}}}")
+        file.write_text(yaml.safe_dump({"chrony_servers": [f"{{{{ {expression} }}}}"], "acting": acting}))
+        (tmp_path / "inner.j2").write_text(acting)
         return load(tmp_path / "site", TINY)
 
     return make
@@ -111,6 +113,8 @@ def looking_up(tmp_path):
         "q('ansible.builtin.' ~ 'lines', 'touch DIR/made')",
         "lookup('password', 'DIR/made')",
         "lookup('template', 'DIR/inner.j2')",
+        "query('env' and 'pipe', 'touch DIR/made')",
+        "hostvars.node2.acting",
     ],
 )
 def test_motley_itself_runs_no_lookup_that_acts(tmp_path, looking_up, expression):
