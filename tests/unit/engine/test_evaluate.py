@@ -39,7 +39,7 @@ def test_remembered_results_are_those_of_a_plain_templar(name):
         return [
             (
                 state.declared,
-                [state.content(file) for file in state.files if file.template and not file.secret],
+                [state.content(file) for file in state.files if not (file.absent or file.secret)],
             )
             for state in evaluator.states(host.name)
             # Its settings hold the public half of a key that a plan makes up.
