@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from motley.lab.steps import CHECKOUT
+from programs import plain_environment
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def run(tmp_path):
     """Runs a command away from the checkout."""
 
     def run(*words):
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+        environment = plain_environment()
         environment["PATH"] = os.defpath
         result = subprocess.run(
             words, cwd=tmp_path, env=environment, input="", capture_output=True, text=True

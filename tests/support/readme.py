@@ -1,10 +1,10 @@
 """The README's commands for a cluster of one's own, typed as they stand."""
 
-import os
 import re
 import subprocess
 
 from motley.lab.steps import CHECKOUT
+from programs import plain_environment
 
 
 def build_own_cluster(home, describe):
@@ -15,7 +15,7 @@ def build_own_cluster(home, describe):
     # test_installed.py rehearses a site. Here the lab is in use.
     typed = [line for line in re.findall(r"(?m)^\$ (.*)", text[1]) if "lab.up" not in line]
     assert [line.split()[1] for line in typed] == ["init", "discover", "check", "plan", "apply", "verify"]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    environment = plain_environment()
     for line in typed:
         result = subprocess.run(
             line,
