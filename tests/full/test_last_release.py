@@ -1,4 +1,4 @@
-"""What the last release built and stored is taken over whole: jobs, history, secrets, a backup and results."""
+"""What the last release built and stored is taken over: jobs, history, secrets, a backup and results."""
 
 import json
 import re

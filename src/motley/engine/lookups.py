@@ -1,7 +1,7 @@
 """Limits a rehearsal's lookups where Motley evaluates variables itself, outside the fence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -47,8 +47,10 @@ class RehearsalLoader(DataLoader):
 
 
 def loader_for(site: Site) -> DataLoader:
-    loader = RehearsalLoader if _is_rehearsing.get() or is_rehearsal(site.folder) else DataLoader
-    return loader()  # type: ignore[no-untyped-call]
+    loader: Callable[[], DataLoader] = (
+        RehearsalLoader if _is_rehearsing.get() or is_rehearsal(site.folder) else DataLoader
+    )
+    return loader()
 
 
 @contextmanager
