@@ -22,10 +22,10 @@ MODULES = (
     "test_jobs.py",
     "test_gpus.py",
     "test_software.py",
-    "test_watching.py",
+    "test_monitoring.py",
 )
 # These run no job, so they also serve for a drained node.
-WITHOUT_JOBS = ("test_hosts.py", "test_lustre.py", "test_watching.py")
+WITHOUT_JOBS = ("test_hosts.py", "test_lustre.py", "test_monitoring.py")
 # These fail for what is rightly pending, such as another node's old GPUs.
 TOLD_BY_APPLY = ("files are as rendered", "pinned kernel runs")
 
