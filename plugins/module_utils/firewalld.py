@@ -1,4 +1,4 @@
-"""Whether a firewalld that the site runs lets Slurm through, by the rules that it has loaded."""
+"""Checks that the rules loaded in the site's own firewalld let Slurm through."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .systems import uses_rpm
 
 ALL_PORTS = ((1, 65535),)
 VERDICTS = ("accept", "reject", "drop")
-# A zone or a policy, by the keys that firewall-cmd lists.
+# A zone or a policy, as firewall-cmd lists it.
 Section = dict[str, list[str]]
 
 
@@ -33,7 +33,7 @@ class Rule:
 def firewalld_problems(traffic: dict[str, Any]) -> Iterator[str]:
     """`traffic` has the host's `roles`, whether its firewall `is_managed`, and the cluster's `listeners`."""
     listeners = [each for each in traffic.get("listeners", ()) if each["role"] in traffic["roles"]]
-    # There the role `firewall` opens them, ahead of every zone.
+    # On these hosts the role `firewall` opens the ports, ahead of every zone.
     if not listeners or (traffic["is_managed"] and uses_rpm()):
         return
     if unit_status("firewalld")["ActiveState"] != "active":
@@ -41,7 +41,7 @@ def firewalld_problems(traffic: dict[str, Any]) -> Iterator[str]:
     try:
         closed = _closed(listeners)
     except HostError as error:
-        yield f"its firewalld could not be asked whether it lets Slurm through: {error}"
+        yield f"its firewalld could not be queried for Slurm's ports: {error}"
         return
     for zone, ports in closed.items():
         what = ", ".join(f"{span}/tcp ({why})" for span, why in ports.items())
@@ -54,9 +54,9 @@ def firewalld_problems(traffic: dict[str, Any]) -> Iterator[str]:
 
 
 def _closed(listeners: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
-    """By zone, then by ports: what listens there."""
+    """The services that are blocked, by zone and then by port range."""
     zones, policies = _sections("--list-all-zones"), _sections("--list-all-policies")
-    # Motley's own is about to be taken away.
+    # Motley's own policy is about to be removed.
     policies.pop("motley", None)
     closed: dict[str, dict[str, str]] = {}
     for listener in listeners:
@@ -68,14 +68,14 @@ def _closed(listeners: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
 
 
 @functools.cache
-def _ask(*options: str) -> str:
+def _query(*options: str) -> str:
     return execute("firewall-cmd", *options, timeout=60)
 
 
 def _sections(*options: str) -> dict[str, Section]:
     found: dict[str, Section] = {}
     section: Section = {}
-    for line in _ask(*options).splitlines():
+    for line in _query(*options).splitlines():
         if line[:1].strip():
             section = found[line.split()[0]] = {"rules": [], "flags": re.findall(r"\w+", line)[1:]}
         elif line.strip().startswith("rule "):
@@ -88,7 +88,7 @@ def _sections(*options: str) -> dict[str, Section]:
 
 @functools.cache
 def _route_to(peer: str) -> tuple[str, str] | None:
-    """Its address, and the interface that it comes in on. Nothing is sent to it."""
+    """The peer's address, and the interface that it arrives on. None for this host. Sends nothing."""
     try:
         address = socket.gethostbyname(peer)
     except OSError:
@@ -98,18 +98,18 @@ def _route_to(peer: str) -> tuple[str, str] | None:
 
 
 def _zone_of(zones: dict[str, Section], address: str, device: str) -> str:
-    by_source = [name for name in zones if any(_holds(each, address) for each in zones[name]["sources"])]
+    by_source = [name for name in zones if any(_contains(each, address) for each in zones[name]["sources"])]
     by_device = [name for name in zones if device in zones[name]["interfaces"]]
     ranked = sorted(
         [*by_source, *by_device], key=lambda name: int(zones[name].get("ingress-priority", "0")[0])
     )
-    return ranked[0] if ranked else _ask("--get-default-zone").strip()
+    return ranked[0] if ranked else _query("--get-default-zone").strip()
 
 
-def _holds(source: str, address: str) -> bool:
+def _contains(source: str, address: str) -> bool:
     if source.startswith("ipset:"):
-        entries = _ask(f"--ipset={source.removeprefix('ipset:')}", "--get-entries").split()
-        return any(_holds(entry, address) for entry in entries)
+        entries = _query(f"--ipset={source.removeprefix('ipset:')}", "--get-entries").split()
+        return any(_contains(entry, address) for entry in entries)
     try:
         first, is_range, last = source.partition("-")
         if is_range:
@@ -121,7 +121,7 @@ def _holds(source: str, address: str) -> bool:
 
 
 def _rules(name: str, zone: Section, policies: dict[str, Section], address: str) -> Iterator[Rule]:
-    """Those that a TCP connection from this address meets, in order."""
+    """The rules that a TCP connection from this address passes through, in order."""
     met = [
         (int(each["priority"][0]), each)
         for each in policies.values()
@@ -138,7 +138,7 @@ def _rules(name: str, zone: Section, policies: dict[str, Section], address: str)
 
 
 def _ports_of(section: Section) -> tuple[tuple[int, int], ...]:
-    """Of a zone, a policy or a service."""
+    """The TCP ports that a zone, a policy or a service opens."""
     if {"tcp", "6"} & {*section.get("protocols", ())}:
         return ALL_PORTS
     own = [_span(each.partition("/")[0]) for each in section.get("ports", ()) if each.endswith("/tcp")]
@@ -148,7 +148,7 @@ def _ports_of(section: Section) -> tuple[tuple[int, int], ...]:
 
 
 def _rich_rule(text: str, address: str) -> Rule | None:
-    """None for one that decides nothing about this address."""
+    """None for a rule that decides nothing about this address."""
     parts: dict[str, dict[str, str]] = {}
     part: dict[str, str] = {}
     for word in shlex.split(text):
@@ -161,7 +161,7 @@ def _rich_rule(text: str, address: str) -> Rule | None:
         return None
     if source := parts.get("source"):
         stated = f"ipset:{source['ipset']}" if "ipset" in source else source.get("address", "")
-        if _holds(stated, address) == ("not" in source):
+        if _contains(stated, address) == ("not" in source):
             return None
     if parts.keys() & {"icmp-type", "source-port"}:
         return None

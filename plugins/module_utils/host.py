@@ -1,4 +1,4 @@
-"""What every part of a run on a host shares: running commands, and recording what changed."""
+"""Runs commands on a host, and records what a run changes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Run:
 
 
 def described(error: Exception) -> str:
-    """An OSError as its file and cause."""
+    """Formats an OSError as its file and cause."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     files = " to ".join(
@@ -43,7 +43,7 @@ def described(error: Exception) -> str:
 def attempt(
     *command: str, timeout: float = 300, feed: str = "", **variables: str
 ) -> subprocess.CompletedProcess[str]:
-    """A command that is missing or hangs counts as one that failed."""
+    """Runs a command and never raises: a missing or hung command counts as failed."""
     try:
         return subprocess.run(
             command,

@@ -1,4 +1,4 @@
-"""Motley's own programs on a host, run in this process: starting Python costs more than they do."""
+"""Runs Motley's programs on a host inside this process: starting Python takes longer than they do."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def attempt_script(path: str, *arguments: str) -> CompletedProcess[str]:
 
 
 def attempt_node(*arguments: str) -> CompletedProcess[str]:
-    """As `motley-node`."""
+    """Runs `motley-node`."""
     sys.path.insert(0, NODE_HOME)
     try:
         return _attempt(lambda: runpy.run_module("node", run_name="__main__"), ["motley-node", *arguments])
@@ -26,7 +26,7 @@ def attempt_node(*arguments: str) -> CompletedProcess[str]:
 
 
 def _attempt(start: Callable[[], object], words: list[str]) -> CompletedProcess[str]:
-    """One that is missing or damaged counts as one that failed."""
+    """A program that is missing or damaged counts as failed."""
     own_words, sys.argv, problem = sys.argv, words, ""
     with redirect_stdout(io.StringIO()) as output:
         try:

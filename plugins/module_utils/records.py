@@ -1,4 +1,4 @@
-"""The JSON records that Motley keeps on a host, and writing a file in one piece."""
+"""The JSON records that Motley keeps on a host, and atomic writes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .host import HostError
 
 
 def replace_file(path: Path, content: bytes, prepare: Callable[[Path], None] | None = None) -> None:
-    """All or nothing. `prepare` gets the new file before it goes live, and may refuse it by raising."""
+    """Writes atomically. `prepare` gets the new file before it goes live, and may refuse it by raising."""
     name = ""
     try:
         descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".motley-")
@@ -43,7 +43,7 @@ def spare_of(file: Path) -> Path:
 def read_record(
     file: Path, hint: str = "", is_sound: Callable[[dict[str, Any]], bool] = lambda _: True
 ) -> dict[str, Any]:
-    """Empty if there is none. A damaged one raises HostError, with `hint` unless its spare copy is sound."""
+    """Empty if there is no file. A damaged one raises HostError, with `hint` if its spare copy is bad too."""
     if not file.exists():
         return {}
     if (found := _parsed(file, is_sound)) is not None:
@@ -55,7 +55,7 @@ def read_record(
 
 
 def write_record(file: Path, record: dict[str, Any]) -> None:
-    """For root only, with a spare copy beside it."""
+    """Writes it readable by root only, with a spare copy beside it."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     for each in (spare_of(file), file):
         replace_file(each, json.dumps(record, indent=1, sort_keys=True).encode())

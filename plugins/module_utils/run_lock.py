@@ -11,7 +11,7 @@ LOCK = Path("/run/motley-run.lock")
 
 
 def lock_holder() -> tuple[str, str]:
-    """The id of the run, and who it is in words. Both are empty while nobody holds it."""
+    """The id of the run that has the lock, and a description of it. Both are empty if none has."""
     try:
         with LOCK.open() as file:
             try:
@@ -25,7 +25,7 @@ def lock_holder() -> tuple[str, str]:
 
 
 def require_own_host(run_id: str) -> None:
-    """A run that cannot reach a controller locks its hosts instead, and they are then closed to any other."""
+    """Fails if another run has locked this host, as a run does that cannot reach a controller."""
     holder, who = lock_holder()
     if holder and holder != run_id:
         raise HostError(f"{who} is changing this host; wait for that run")

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from ..module_utils.host import Run
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 
 DOCUMENTATION = """
 module: apptainer
@@ -24,14 +24,11 @@ EXAMPLES = """
   motley.hpc.apptainer: {version: 1.4.5, arch: x86_64, prefix: /opt/motley/apptainer-1.4.5}
 """
 
-ARGUMENTS = {
-    **{name: {"type": "str", "required": True} for name in ("version", "arch", "prefix")},
-    "bundle": {"type": "str", "default": ""},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
-    """Only tells: the action plugin brings the files."""
+    """Only reports the change: the action plugin copies the files."""
     if not os.access(f"{params['prefix']}/bin/apptainer", os.X_OK):
         run.change(f"install Apptainer {params['version']}")
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.host import Run
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.dnf_settings import SOURCES, ensure_proxy, rewrite, with_enabled
 from ..module_utils.packages.manager import ensure_packages
 
 DOCUMENTATION = """
 module: dnf_sources
 short_description: Gives dnf its proxy, and turns on the sources that the roles need
-description: Only single lines are changed, as these files hold the site's own settings too.
+description: Only single lines are changed, as these files contain the site's own settings too.
 options:
   proxy: {description: An HTTP proxy; empty to take back one that was set here., type: str, default: ""}
   enable: {description: A pattern for the ids of sources to turn on., type: str, default: ""}
@@ -25,11 +25,7 @@ EXAMPLES = """
     packages: [epel-release]
 """
 
-ARGUMENTS = {
-    "proxy": {"type": "str", "default": ""},
-    "enable": {"type": "str", "default": ""},
-    "packages": {"type": "list", "elements": "str", "default": []},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:

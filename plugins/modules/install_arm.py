@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import Run, attempt, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.archive import unpack_newest
 from ..module_utils.provisioning.installing import ARMED, BOOT_SCRIPT, SERVER
 
@@ -16,9 +16,9 @@ short_description: On the provisioner, arms machines for an install, or disarms 
 description: An armed machine that boots from the network loses its disk. Guards are in C(motley provision).
 options:
   fetch: {description: The release of each installer's package to have ready., type: dict, default: {}}
-  arm: {description: By address - its C(files) and C(installers)., type: dict, default: {}}
+  arm: {description: Each machine's C(files) and C(installers) by address., type: dict, default: {}}
   seconds: {description: How long an armed machine has to begin., type: int, default: 3600}
-  disarm: {description: Addresses., type: list, elements: str, default: []}
+  disarm: {description: The addresses of machines to disarm., type: list, elements: str, default: []}
 """
 
 EXAMPLES = """
@@ -27,12 +27,7 @@ EXAMPLES = """
     disarm: [10.1.1.5]
 """
 
-ARGUMENTS = {
-    "fetch": {"type": "dict", "default": {}},
-    "arm": {"type": "dict", "default": {}},
-    "seconds": {"type": "int", "default": 3600},
-    "disarm": {"type": "list", "elements": "str", "default": []},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 INSTALLERS = Path("/var/cache/motley-install")
 BOOTED = ("linux", "initrd.gz")

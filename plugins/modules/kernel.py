@@ -10,8 +10,8 @@ from typing import Any
 
 from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, execute, output_of
 from ..module_utils.kernel import grub, grubby
-from ..module_utils.module import serve
-from ..module_utils.packages.manager import installed_versions, manager
+from ..module_utils.module import argument_spec, serve
+from ..module_utils.packages.manager import installed_versions, manager, require_offered
 from ..module_utils.packages.source_tree import LONGEST_BUILD_SECONDS
 from ..module_utils.systems import uses_rpm
 
@@ -23,8 +23,8 @@ description:
   - Returns C(awaits_kernel) while it runs another. Supports check mode.
 options:
   release: {description: As uname prints it; empty to end a pin., type: str, default: ""}
-  names: {description: Of the C(image) C(headers) and C(more) packages., type: dict, required: true}
-  needed_modules: {description: Added modules that it may not lose., type: list, elements: str, default: []}
+  names: {description: The C(image) and C(headers) and C(more) packages., type: dict, required: true}
+  needed_modules: {description: Out-of-tree modules to keep., type: list, elements: str, default: []}
   switches: {description: Boot it from now on if it has its modules., type: bool, default: false}
 """
 
@@ -35,12 +35,7 @@ EXAMPLES = """
     names: {image: "linux-image-{kernel}", headers: "linux-headers-{kernel}"}
 """
 
-ARGUMENTS = {
-    "release": {"type": "str", "default": ""},
-    "names": {"type": "dict", "required": True},
-    "needed_modules": {"type": "list", "elements": "str", "default": []},
-    "switches": {"type": "bool", "default": False},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 RUNNING = platform.release()
 LOADER = grubby if uses_rpm() else grub
@@ -51,7 +46,7 @@ def has_dkms() -> bool:
 
 
 def unbuilt(release: str) -> list[str]:
-    """What DKMS has for the running kernel only."""
+    """The DKMS modules that are built for the running kernel, but not for this one."""
     listing = execute("dkms", "status") if has_dkms() and release != RUNNING else ""
     installed = re.findall(r"(?m)^([^/,]+)/[^,]+, ([^,]+), \S+: installed", listing)
     return sorted(
@@ -79,9 +74,7 @@ def keep_from_autoremove(run: Run, packages: set[str]) -> None:
 
 
 def install(packages: list[str]) -> None:
-    if unknown := [name for name in packages if not manager().offered_versions(name)]:
-        manager().forget_lists()
-        raise HostError(f"no source offers {' '.join(unknown)}; correct `pinned_kernel`, or add a source")
+    require_offered(packages, "; correct `pinned_kernel`, or add a source")
     try:
         manager().install(*packages, may_remove=False)
     except HostError:
@@ -98,7 +91,7 @@ def ensure_installed(run: Run, params: dict[str, Any]) -> None:
     wanted += [name.format(kernel=release) for name in params["names"].get("more", ())]
     missing = [name for name in wanted if name not in present]
     keep_from_autoremove(run, present.keys() & {*images.values(), *wanted})
-    # First, as GRUB would take a new kernel at once, with or without its modules.
+    # Pin the running kernel first, or GRUB would boot a new one with or without its modules.
     if missing or lost_modules(params) or not LOADER.boots(release):
         LOADER.ensure_boots(run, RUNNING)
     if missing and run.change(f"install {' '.join(missing)}"):

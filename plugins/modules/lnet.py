@@ -10,13 +10,13 @@ from ..module_utils.host import HostError, Run, attempt, output_of
 from ..module_utils.lustre.live import LNET_UNIT, live_lnet, module_field, why_in_use
 from ..module_utils.lustre.lnet_difference import Difference, deleting, difference
 from ..module_utils.lustre.lnetctl import import_text
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.state.services import start_unit, unit_status
 from ..module_utils.storage.mounts import live_mounts
 
 DOCUMENTATION = """
 module: lnet
-short_description: Starts LNet, and changes a live one by the difference
+short_description: Starts LNet, or applies what differs to a running LNet
 description:
   - Adds interfaces, and changes routes, forwarding, buffers and global settings, with no restart.
   - Restarts LNet for any other change, unless a file system is mounted or the host forwards.
@@ -25,12 +25,9 @@ description:
 options:
   config: {description: As the role's C(lnet_config)., type: dict, required: true}
   mounts: {description: Where file systems are to be mounted., type: list, elements: str, default: []}
-  mgs_nids:
-    description: For each of C(mounts) the NIDs of its MGS. One must answer unless it is mounted already.
-    type: list
-    elements: list
-    default: []
-  timeout: {description: Seconds to wait for that answer., type: int, default: 180}
+  mgs_nids: {description: For each of C(mounts) the NIDs of its MGS. One must respond unless it is mounted.,
+    type: list, elements: list, default: []}
+  timeout: {description: Seconds to wait for the MGS., type: int, default: 180}
 """
 
 EXAMPLES = """
@@ -41,12 +38,7 @@ EXAMPLES = """
       routes: [{net: tcp, gateway: 10.3.0.21@tcp1, hop: 1, priority: 0}]
 """
 
-ARGUMENTS = {
-    "config": {"type": "dict", "required": True},
-    "mounts": {"type": "list", "elements": "str", "default": []},
-    "mgs_nids": {"type": "list", "elements": "list", "default": []},
-    "timeout": {"type": "int", "default": 180},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # Written by the role's start script.
 LOADED_VERSION = Path("/run/motley-lnet.version")
@@ -74,19 +66,19 @@ def ensure_lnet(run: Run, wanted: dict[str, Any], mounts: list[str]) -> None:
         if run.check_mode:
             return
         live = live_lnet()
-        # Told, and not failed: a driver may settle on another value than it was given.
+        # Reported, but no failure: a driver may settle on another value than it was given.
         run.pending += [f"LNet was restarted, and {each}" for each in difference(live, wanted).needs_restart]
 
     change_live(run, difference(live, wanted), wanted, in_use)
 
 
 def change_live(run: Run, found: Difference, wanted: dict[str, Any], in_use: str) -> None:
-    said = [add_interfaces(run, net) for net in found.missing]
-    said += [lnetctl(run, words) for words in found.commands]
+    output = [add_interfaces(run, net) for net in found.missing]
+    output += [lnetctl(run, words) for words in found.commands]
     # No route is taken away before those that replace it are known to be there.
-    if said and not run.check_mode:
+    if output and not run.check_mode:
         left = difference(live_lnet(), wanted)
-        require_none(Difference(missing=left.missing, commands=left.commands).sentences(), said)
+        require_none(Difference(missing=left.missing, commands=left.commands).sentences(), output)
     surplus = list(found.surplus)
     for net, commands in found.abandoned.items():
         if in_use:
@@ -94,16 +86,16 @@ def change_live(run: Run, found: Difference, wanted: dict[str, Any], in_use: str
             run.pending.append(f"the way to {net} stays while LNet is in use; once no mount needs it: {hint}")
         else:
             surplus += commands
-    if (said := [lnetctl(run, words) for words in surplus]) and not run.check_mode:
+    if (output := [lnetctl(run, words) for words in surplus]) and not run.check_mode:
         present = [deleting(route) for route in live_lnet().routes]
-        require_none(Difference(surplus=[words for words in surplus if words in present]).sentences(), said)
+        left = Difference(surplus=[words for words in surplus if words in present])
+        require_none(left.sentences(), output)
 
 
-def require_none(faults: list[str], said: list[str]) -> None:
+def require_none(faults: list[str], output: list[str]) -> None:
     if faults:
-        raise HostError(
-            "\n".join([f"LNet did not take the change: {'; '.join(faults)}", *filter(None, said)])
-        )
+        problem = f"LNet did not take the change: {'; '.join(faults)}"
+        raise HostError("\n".join([problem, *filter(None, output)]))
 
 
 def lnetctl(run: Run, words: list[str]) -> str:
@@ -119,17 +111,14 @@ def add_interfaces(run: Run, net: dict[str, Any]) -> str:
         return output_of(attempt("lnetctl", "import", file.name))
 
 
-def await_answer(nids: list[str], seconds: int) -> None:
+def await_mgs(nids: list[str], seconds: int) -> None:
     """A route reads `up` with no gateway or no way back: only a ping of the far side proves it."""
     deadline = time.monotonic() + seconds
     while all(attempt("lnetctl", "ping", "--timeout", "5", nid).returncode for nid in nids):
         if time.monotonic() > deadline:
             routes = ", ".join(f"{each.net} by {each.gateway} is {each.state}" for each in live_lnet().routes)
-            hint = (
-                f" ({routes}); check the routers, and the servers' way back, which `render` gives"
-                if routes
-                else ""
-            )
+            advice = "check the routers, and the servers' way back, which `render` gives"
+            hint = f" ({routes}); {advice}" if routes else ""
             raise HostError(f"no answer from the MGS at {', '.join(nids)} in {seconds} s{hint}")
         time.sleep(1)
 
@@ -141,7 +130,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     pairs = zip(params["mounts"], params["mgs_nids"])
     awaited = [nids for path, nids in pairs if nids and path not in live_mounts()]
     for nids in () if run.check_mode else awaited:
-        await_answer(nids, params["timeout"])
+        await_mgs(nids, params["timeout"])
     return {"must_run": bool(awaited)}
 
 

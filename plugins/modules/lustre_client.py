@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils.host import HostError, Run, attempt, execute, output_of
 from ..module_utils.lustre.build import RUNNING, build, build_name, ensure_headers
 from ..module_utils.lustre.live import LNET_UNIT, live_lnet, module_field, why_in_use
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.manager import installed_versions, manager
 from ..module_utils.packages.own_packages import installs_for
 from ..module_utils.state.services import unit_status
@@ -19,12 +19,12 @@ module: lustre_client
 short_description: Installs a Lustre client that fits the running kernel
 description:
   - Replaces no package while a file system is mounted or the host forwards; that is returned in C(pending).
-  - With I(install=source), one host of each kind compiles, and the admin's machine keeps the packages.
+  - With I(install=source), one host of each type compiles, and the admin's machine keeps the packages.
   - Supports check mode.
 options:
   os: {description: The OS and its major version., type: str, required: true}
   version: {description: Lustre's version., type: str, required: true}
-  install: {description: Its origin., type: str, default: none, choices: [packages, dkms, source, none]}
+  install: {description: Its source., type: str, default: none, choices: [packages, dkms, source, none]}
   names: {description: The names of the C(programs) C(modules) C(dkms) and C(headers) packages., type: dict}
   source: {description: The archive on the admin's machine or its URL., type: str, default: ""}
   sha256: {description: Its checksum., type: str, default: ""}
@@ -34,7 +34,7 @@ options:
   uses_rdma: {description: Whether the host is on an o2ib net., type: bool, default: true}
   ofed_dir: {description: A vendor OFED's headers; empty for the kernel's own stack., type: str, default: ""}
   mounts: {description: Where file systems are to be mounted., type: list, elements: str, default: []}
-  kernel: {description: Install only the modules and for this kernel unless it runs., type: str, default: ""}
+  kernel: {description: A kernel to install only modules for before it boots., type: str, default: ""}
   archive: {description: Set by the action plugin to have the archive compiled., type: str}
   packages: {description: Set by the action plugin to have these files installed., type: list, elements: str}
 """
@@ -46,25 +46,9 @@ EXAMPLES = """
     version: 2.17.0
 """
 
-ARGUMENTS = {
-    "os": {"type": "str", "required": True},
-    "version": {"type": "str", "required": True},
-    "install": {"type": "str", "default": "none", "choices": ["packages", "dkms", "source", "none"]},
-    "names": {"type": "dict"},
-    "source": {"type": "str", "default": ""},
-    "sha256": {"type": "str", "default": ""},
-    "cache": {"type": "str"},
-    "configure": {"type": "list", "elements": "str", "default": []},
-    "build_packages": {"type": "list", "elements": "str", "default": []},
-    "uses_rdma": {"type": "bool", "default": True},
-    "ofed_dir": {"type": "str", "default": ""},
-    "mounts": {"type": "list", "elements": "str", "default": []},
-    "kernel": {"type": "str", "default": ""},
-    "archive": {"type": "str"},
-    "packages": {"type": "list", "elements": "str"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
-# A file for each compiled package, which says what it was made from.
+# A file for each compiled package, which records what it was built from.
 ORIGINS = HOME / "lustre-builds"
 
 
@@ -153,12 +137,13 @@ def ensure_packages(run: Run, params: dict[str, Any], what: str) -> dict[str, An
 
 
 def ensure_ahead(run: Run, params: dict[str, Any], what: str) -> dict[str, Any]:
-    """DKMS is the kernel role's business. A package without the kernel in its name cannot be there twice."""
+    """Installs modules for a kernel that is not running yet, if their package is named after the kernel."""
+    # The role `kernel` rebuilds DKMS modules.
     if params["kernel"] == RUNNING or params["install"] in ("none", "dkms"):
         return {}
     if "{kernel}" not in params["names"]["modules"]:
         return {}
-    # Until the kernel is there, nobody can tell what an OFED will have built for it.
+    # What an OFED will build for a kernel is not known until that kernel is installed.
     is_known = Path("/lib/modules", params["kernel"]).exists()
     if is_known and is_installed(params):
         return {}

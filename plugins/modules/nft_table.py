@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import Run, attempt, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 
 DOCUMENTATION = """
 module: nft_table
-short_description: Holds one of the kernel's nftables tables to what its unit loaded
+short_description: Reloads an nftables table that differs from what its unit loaded
 description: The unit keeps a listing of the table in /run/UNIT.loaded. Other tables are left alone.
 options:
   table: {description: Its name in the family inet., type: str, required: true}
@@ -23,7 +23,7 @@ EXAMPLES = """
     unit: motley-ganglia-ports
 """
 
-ARGUMENTS = {"table": {"type": "str", "required": True}, "unit": {"type": "str", "required": True}}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, output_of
+from ..module_utils.host import SYSTEM_PATH, HostError, Run, output_of
 from ..module_utils.kernel.headers import ensure_headers
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.nvidia.daemons import (
     SETUP,
     WAITS,
@@ -37,14 +37,14 @@ module: nvidia
 short_description: Installs NVIDIA's driver, Fabric Manager and toolkit, and sets the GPUs up
 description:
   - What would disturb a running job is not done, and is returned in C(pending).
-  - So is the change of a driver on a node that is neither the canary nor being rolled, with C(awaits_roll).
-  - C(is_broken) tells that the driver does not work.
+  - A driver changes only on the canary or during a roll. Other nodes return C(awaits_roll).
+  - C(is_broken) means that the driver does not work.
 options:
   driver: {description: The driver's packages., type: list, elements: str, default: []}
   headers: {description: The kernel headers' package; %s is the release., type: str, default: ""}
   branch: {description: What the driver's version must start with., type: str, default: ""}
   driver_components: {description: Their archive components., type: list, elements: str, default: []}
-  fabric_manager: {description: Its names before and from 580., type: list, elements: str, default: []}
+  fabric_manager: {description: Its package before and from 580., type: list, elements: str, default: []}
   imex: {description: The same for IMEX if it is installed., type: list, elements: str, default: []}
   nvlink5: {description: What Fabric Manager needs for NVLink 5., type: list, elements: str, default: []}
   nvswitch: {description: Assumed if the host shows none; pci or nvlink5., type: str, default: ""}
@@ -55,10 +55,10 @@ options:
   is_held: {description: Slurm keeps this node's old GPUs for now., type: bool, default: false}
   is_canary: {description: It tries a new driver before the other nodes., type: bool, default: true}
   is_rolling: {description: The run is part of C(motley roll)., type: bool, default: false}
-  pin: {description: The file that holds apt to a branch., type: str, default: ""}
+  pin: {description: The file that pins apt to a branch., type: str, default: ""}
   node: {description: Its name in Slurm., type: str, default: ""}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -68,31 +68,15 @@ EXAMPLES = """
     branch: "580"
 """
 
-NAMES = {"type": "list", "elements": "str", "default": []}
-ARGUMENTS = {
-    **dict.fromkeys(("driver", "driver_components", "toolkit", "toolkit_components"), NAMES),
-    **dict.fromkeys(("fabric_manager", "imex", "nvlink5"), NAMES),
-    "nvswitch": {"type": "str", "default": ""},
-    "peermem": {"type": "bool", "default": False},
-    "headers": {"type": "str", "default": ""},
-    "branch": {"type": "str", "default": ""},
-    "has_gpus": {"type": "bool", "default": True},
-    "is_held": {"type": "bool", "default": False},
-    "is_canary": {"type": "bool", "default": True},
-    "is_rolling": {"type": "bool", "default": False},
-    "pin": {"type": "str", "default": ""},
-    "node": {"type": "str", "default": ""},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # The health check ends a drain with this reason once the node has no fault.
 UNFIT = "motley health: its new GPU driver does not work"
 
 
 def keep_empty(run: Run, wanted: dict[str, Any]) -> bool:
-    """Whether it has no jobs. If so, none starts until the run ends."""
-    slurm = Slurm(wanted["prefix"], wanted["conf_dir"])
+    """Returns whether the node has no jobs. If so, it stays drained until the run ends."""
+    slurm = Slurm.of(wanted)
     if unit_status("slurmd")["ActiveState"] != "active" or not slurm.responds():
         return not has_running_steps()
     slurm.drain_idle(run, {wanted["node"]}, "its GPU driver is being changed")
@@ -100,7 +84,7 @@ def keep_empty(run: Run, wanted: dict[str, Any]) -> bool:
 
 
 def has_driver(wanted: dict[str, Any], present: dict[str, str]) -> bool:
-    """From any source. A node without one has nothing to lose."""
+    """Whether a driver from any source is installed. A node without one has nothing to lose."""
     return bool(shutil.which("nvidia-smi", path=SYSTEM_PATH) or present.keys() & wanted["driver"])
 
 
@@ -110,12 +94,12 @@ def pins_another(wanted: dict[str, Any]) -> bool:
 
 
 def find_nvswitch(wanted: dict[str, Any]) -> str:
-    """Empty where Fabric Manager is not Motley's. The host is asked, as it may not be discovered."""
+    """The NVSwitch type, read here as the host may be undiscovered. Empty if the site runs the manager."""
     return (attempt_node("nvswitch").stdout.strip() or wanted["nvswitch"]) if wanted["fabric_manager"] else ""
 
 
 def ensure_packages(run: Run, wanted: dict[str, Any], present: dict[str, str]) -> bool:
-    """False if they have to wait."""
+    """Returns false if the packages have to wait for running jobs."""
     stale, branch = stale_packages(wanted, present), wanted["branch"]
     behind = [each.title for each in daemons_of(wanted, present) if stale or is_behind(each, wanted, present)]
     toolkit = [name for name in wanted["toolkit"] if name not in present]
@@ -141,7 +125,7 @@ def ensure_packages(run: Run, wanted: dict[str, Any], present: dict[str, str]) -
 
 
 def require_working(run: Run, wanted: dict[str, Any]) -> None:
-    """Of the canary, after its driver was replaced. Failing keeps the end of the run from resuming it."""
+    """Checks the canary's new driver. On failure the node stays drained after the run."""
     try:
         if (found := attempt_node("gpu-differences")).returncode:
             raise HostError(output_of(found))
@@ -150,8 +134,8 @@ def require_working(run: Run, wanted: dict[str, Any]) -> None:
         return
     except HostError as error:
         problem = str(error)
-    slurm = Slurm(wanted["prefix"], wanted["conf_dir"])
-    reason = attempt(slurm.program("sinfo"), "-hN", "-n", wanted["node"], "-o", "%E", SLURM_CONF=slurm.conf)
+    slurm = Slurm.of(wanted)
+    reason = slurm.attempt("sinfo", "-hN", "-n", wanted["node"], "-o", "%E")
     if reason.stdout.startswith(OFFLINE_MARK):
         slurm.run("scontrol", "update", f"nodename={wanted['node']}", "state=drain", f"reason={UNFIT}")
     raise HostError(
@@ -161,7 +145,7 @@ def require_working(run: Run, wanted: dict[str, Any]) -> None:
 
 
 def ensure_setup(run: Run, wanted: dict[str, Any]) -> bool:
-    """Whether the driver works."""
+    """Returns whether the driver works."""
     found = attempt_node("gpu-differences")
     if found.returncode:
         hint = (

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.module import serve
-from ..module_utils.provisioning.bmc import Busy, Silent, retry
+from ..module_utils.module import argument_spec, serve
+from ..module_utils.provisioning.bmc import Busy, Unreachable, retry
 from ..module_utils.provisioning.ipmi import Ipmi
 from ..module_utils.provisioning.redfish import Redfish
 
@@ -31,10 +31,7 @@ EXAMPLES = """
     bmcs: "{{ my_bmcs }}"
 """
 
-ARGUMENTS = {
-    "action": {"type": "str", "required": True},
-    "bmcs": {"type": "dict", "required": True, "no_log": True},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["bmcs"])
 
 AT_ONCE = 64
 SWITCH_SECONDS = 120
@@ -42,13 +39,13 @@ SWITCH_SECONDS = 120
 POST_SECONDS = 10
 
 
-class Turns:
+class Stagger:
     """Spaces the machines' starts, whose current together could trip a breaker."""
 
     def __init__(self) -> None:
         self._lock, self._next = threading.Lock(), 0.0
 
-    def take(self, gap: float) -> None:
+    def wait(self, gap: float) -> None:
         with self._lock:
             time.sleep(max(0, self._next - time.monotonic()))
             self._next = time.monotonic() + gap
@@ -62,7 +59,7 @@ def _reach(bmc: Ipmi | Redfish, state: str, prepare: Callable[[], None] = lambda
 
     def switch() -> None:
         nonlocal was_sent
-        # Only the answer may have been lost. An override that is set again now would be for a second boot.
+        # The response alone may have been lost. Setting the override again would cause a second network boot.
         if is_under_way():
             return
         prepare()
@@ -79,7 +76,7 @@ def _reach(bmc: Ipmi | Redfish, state: str, prepare: Callable[[], None] = lambda
 
     # A BMC that shares the machine's port is out of reach for a while when the power changes.
     for step in (switch, arrive):
-        retry(step, SWITCH_SECONDS, Busy, Silent)
+        retry(step, SWITCH_SECONDS, Busy, Unreachable)
 
 
 def _boot_from_network(bmc: Ipmi | Redfish, state: str, take_turn: Callable[[], None]) -> None:
@@ -106,9 +103,9 @@ def _boot_from_network(bmc: Ipmi | Redfish, state: str, take_turn: Callable[[], 
         raise HostError("; ".join([str(error).rstrip("."), *notes])) from None
 
 
-def _drive(run: Run, action: str, name: str, settings: dict[str, Any], turns: Turns) -> dict[str, str]:
+def _drive(run: Run, action: str, name: str, settings: dict[str, Any], stagger: Stagger) -> dict[str, str]:
     def take_turn() -> None:
-        turns.take(settings["stagger"])
+        stagger.wait(settings["stagger"])
 
     try:
         bmc = Ipmi(settings) if settings["protocol"] == "ipmi" else Redfish(settings)
@@ -128,9 +125,9 @@ def _drive(run: Run, action: str, name: str, settings: dict[str, Any], turns: Tu
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    bmcs, turns = params["bmcs"], Turns()
+    bmcs, stagger = params["bmcs"], Stagger()
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        driven = pool.map(lambda name: _drive(run, params["action"], name, bmcs[name], turns), bmcs)
+        driven = pool.map(lambda name: _drive(run, params["action"], name, bmcs[name], stagger), bmcs)
         return {"hosts": dict(zip(bmcs, driven))}
 
 

@@ -13,7 +13,7 @@ from ..module_utils.host import HostError, Run, attempt
 from ..module_utils.jobs.folders import stranded_jobs
 from ..module_utils.jobs.guards import changed_immutable_settings, key_problems
 from ..module_utils.jobs.obstacles import site_transition
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.apt import offered_versions
 from ..module_utils.packages.manager import installed_versions
 from ..module_utils.slurm.commands import Slurm
@@ -29,7 +29,7 @@ from ..module_utils.users.leaving import user_problems
 
 DOCUMENTATION = """
 module: preflight
-short_description: Says how a host differs from what the site takes it to be
+short_description: Reports how a host differs from the site's description of it
 description:
   - Changes nothing. Returns C(problems), a list of sentences that is empty for a fit host.
   - Where Slurm can be upgraded, C(upgrade) is the problem that says so.
@@ -48,10 +48,10 @@ options:
   kept: {description: For a controller the table C(kept)., type: json, default: "{}"}
   may_wait: {description: Jobs that end by themselves are no problem., type: bool, default: false}
   has_directory: {description: Users also come from sssd., type: bool, default: false}
-  allowed: {description: The words of C(--allow)., type: list, elements: str, default: []}
+  allowed: {description: The values given to C(--allow)., type: list, elements: str, default: []}
   traffic: {description: What its firewall must let through., type: dict, default: {}}
   sql_server: {description: The settings of slurmdbd.conf for a server of the site's own., type: dict}
-  sql_password: {description: That of its C(StorageUser)., type: str}
+  sql_password: {description: The password of its C(StorageUser)., type: str}
 """
 
 EXAMPLES = """
@@ -62,26 +62,7 @@ EXAMPLES = """
   register: preflight_found
 """
 
-ARGUMENTS = {
-    "os": {"type": "str", "required": True},
-    "arch": {"type": "str", "default": ""},
-    "hostname": {"type": "str", "default": ""},
-    "node": {"type": "str", "default": ""},
-    "users": {"type": "list", "elements": "dict", "default": []},
-    "groups": {"type": "list", "elements": "dict", "default": []},
-    "mounts": {"type": "list", "elements": "dict", "default": []},
-    "slurm": {"type": "dict"},
-    "slurm_flaw": {"type": "dict"},
-    "lacks_gpu_files": {"type": "bool", "default": False},
-    "key_digest": {"type": "str", "no_log": True},
-    "kept": {"type": "json", "default": "{}"},
-    "may_wait": {"type": "bool", "default": False},
-    "has_directory": {"type": "bool", "default": False},
-    "allowed": {"type": "list", "elements": "str", "default": []},
-    "traffic": {"type": "dict", "default": {}},
-    "sql_server": {"type": "dict"},
-    "sql_password": {"type": "str", "no_log": True},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["key_digest", "sql_password"])
 
 
 def system_problems(wanted: dict[str, Any]) -> Iterator[str]:
@@ -112,7 +93,7 @@ def jump_problems(stated: dict[str, Any], old: str) -> Iterator[str]:
 
 
 def maker_problems(origin: str) -> Iterator[str]:
-    """apt swaps one maker's packages for another's. For dnf their files just clash."""
+    """apt swaps one vendor's Slurm packages for another's. Under dnf their files conflict."""
     other = "slurm" if origin == "openhpc" else "slurm-ohpc"
     if installed_versions().get(other):
         yield "its Slurm is another maker's; drain it, remove those packages, and apply again"
@@ -162,7 +143,7 @@ def job_problems(
     kept = wanted["kept"]
     folder, mounted = kept["settings"]["StateSaveLocation"], live_mounts()
     yield from (moved := list(changed_immutable_settings(slurm, kept["settings"], is_started)))
-    # Then slurm_guard looks, once the share is there.
+    # If the state's share is not mounted yet, slurm_guard checks it later.
     is_away = any(
         Path(folder).is_relative_to(each["path"]) and each["path"] not in mounted for each in wanted["mounts"]
     )
@@ -172,6 +153,13 @@ def job_problems(
         yield from site_transition(slurm, kept, is_read_only=True).problems(wanted["may_wait"])
     else:
         yield from unseen_jobs(slurm, state_file, kept)
+
+
+def needed_upgrade(stated: dict[str, Any], old: str) -> str:
+    if old < stated["version"]:
+        return f"Slurm {old} is to become {stated['version']}, which `motley roll` does"
+    is_rebuilt = stated["install"] and stated.get("sha256", "") != recorded_archive()
+    return f"Slurm {old} is to get other packages, which `motley roll` does" if is_rebuilt else ""
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
@@ -187,25 +175,17 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     problems += foreign_folder(params["kept"]["settings"]["StateSaveLocation"]) if params["kept"] else []
     upgrade = ""
     if stated := params["slurm"]:
-        slurm = Slurm(stated["prefix"], stated["conf_dir"])
+        slurm = Slurm.of(stated)
         try:
             installed = installed_release(slurm)
             old = min(filter(None, (installed, recorded())), default="")
-            # Also where the OS differs: upgrading that would bring the jump about.
+            # Checked even if the OS differs, as upgrading the OS would cause the jump.
             problems += jump_problems(stated, old) if params["kept"] else []
             problems += [] if problems else slurm_problems(state_file, slurm, installed, params)
-            if not problems and installed and old < stated["version"]:
-                upgrade = f"Slurm {old} is to become {stated['version']}, which `motley roll` does"
-            elif (
-                not problems
-                and installed
-                and stated["install"]
-                and stated.get("sha256", "") != recorded_archive()
-            ):
-                upgrade = f"Slurm {old} is to get other packages, which `motley roll` does"
+            upgrade = needed_upgrade(stated, old) if installed and not problems else ""
             problems += [upgrade] * bool(upgrade)
         except HostError as error:
-            problems.append(f"Slurm could not be asked: {error}")
+            problems.append(f"Slurm could not be queried: {error}")
     problems += firewalld_problems(params["traffic"])
     problems += server_problems(params["sql_server"], params["sql_password"]) if params["sql_server"] else []
     return {"problems": problems, "upgrade": upgrade}

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run, execute
 from ..module_utils.jobs.guards import MUNGE_KEY
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.slurm.members import note_uncleaned, uncleaned
 from ..module_utils.state.services import file_digest, unit_status
 from ..module_utils.state.state_file import StateFile
@@ -19,10 +19,10 @@ module: retire
 short_description: Stops the cluster's daemons on hosts that have left it, and removes its secrets
 description:
   - The hosts are no longer in the inventory, so the action plugin logs in as it does to the task's own host.
-  - One that cannot be reached is returned in C(pending), and the controller keeps it in mind.
+  - A host that cannot be reached is returned in C(pending), and the controller remembers it.
 options:
   leaving: {description: As C(slurm_removals) returns it., type: dict, required: true}
-  cleaned: {description: The action plugin gives the controller these to forget., type: list, elements: str}
+  cleaned: {description: Hosts for the controller to forget; set by the action., type: list, elements: str}
 """
 
 EXAMPLES = """
@@ -31,8 +31,8 @@ EXAMPLES = """
     leaving: "{{ motley_removals.leaving }}"
 """
 
-ARGUMENTS = {"leaving": {"type": "dict", "required": True}, "cleaned": {"type": "list", "elements": "str"}}
-# Of Motley's own units, those that the host needs for itself.
+ARGUMENTS = argument_spec(DOCUMENTATION)
+# The units of Motley's that the host needs to stay reachable.
 KEPT = ("motley-firewall", "motley-ipoib")
 REPORTERS = ("ganglia-monitor", "gmond", "prometheus-node-exporter", "node_exporter")
 NODE_SETTINGS = Path("/etc/motley/node.json")
@@ -57,12 +57,12 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
         is_on = status["ActiveState"] != "inactive" or status["UnitFileState"] == "enabled"
         if is_on and unit in state_file.services and run.change(f"stop {unit} on {name}"):
             execute("systemctl", "disable", "--now", "--", unit)
-    # The munge key last, as a later attempt goes by it.
+    # The munge key goes last, as a later attempt identifies the host by it.
     for path in sorted(state_file.secrets, key=MUNGE_KEY.__eq__):
         if run.change(f"remove {path} on {name}"):
             state_file.expect_change(path)
             Path(path).unlink(missing_ok=True)
-            # On a cluster that was taken over, the first copy is the cluster's key too.
+            # On an adopted cluster, the saved original is the cluster's key too.
             state_file.original(path).unlink(missing_ok=True)
     if not run.check_mode:
         shutil.rmtree("/run/slurm/conf", ignore_errors=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages import apt
 from ..module_utils.packages.manager import ensure_packages, installed_versions, manager
 from ..module_utils.packages.own_packages import installs_for
@@ -47,21 +47,13 @@ EXAMPLES = """
     folder: /var/cache/motley-slurm
 """
 
-ARGUMENTS = {
-    **{name: {"type": "str", "required": True} for name in ("os", "version", "source", "sha256", "folder")},
-    "cache": {"type": "str"},
-    "features": {"type": "list", "elements": "str", "default": []},
-    "build_packages": {"type": "list", "elements": "str", "default": []},
-    "index_packages": {"type": "list", "elements": "str", "default": []},
-    "archive": {"type": "str"},
-    "packages": {"type": "list", "elements": "str"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 UNUSED = re.compile(r"-(dbgsym|debuginfo|debugsource|doc|sview)[_-]")
 
 
 def build_name(params: dict[str, Any]) -> str:
-    """Equal on all hosts that can use the same packages."""
+    """A name that is equal on all hosts that can use the same packages."""
     digest = hashlib.sha256(repr([params["sha256"], params["features"]]).encode()).hexdigest()
     return f"{params['os']}-{platform.machine()}-{digest[:16]}"
 
@@ -126,7 +118,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         return {"needs_build": name}
     if run.change(f"bring the packages of Slurm {params['version']}"):
         ensure_packages(run, params["index_packages"])
-        # Packages that are there already are replaced by `roll`, which then notes this.
+        # `roll` replaces packages that are installed already, and records the archive then.
         if not any(each.startswith("slurm") for each in installed_versions()):
             record_archive(params["sha256"])
         offer(params["packages"], folder, name)

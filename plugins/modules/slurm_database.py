@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 
 DOCUMENTATION = """
 module: slurm_database
@@ -15,7 +15,7 @@ description: Connects as root, through the socket. No database is ever dropped.
 options:
   name: {description: The database., type: str, required: true}
   user: {description: Who may use it from this host., type: str, required: true}
-  password: {description: That user's., type: str, required: true}
+  password: {description: That user's password., type: str, required: true}
 """
 
 EXAMPLES = """
@@ -26,11 +26,7 @@ EXAMPLES = """
     password: "{{ mariadb_password }}"
 """
 
-ARGUMENTS = {
-    "name": {"type": "str", "required": True},
-    "user": {"type": "str", "required": True},
-    "password": {"type": "str", "required": True, "no_log": True},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["password"])
 
 CLIENT = ("mariadb", "--batch", "--skip-column-names")
 
@@ -41,7 +37,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         raise HostError("the names of the database and its user must be letters, digits and _")
     if run.check_mode and attempt(*CLIENT, feed="select 1").returncode:
         return {"must_run": True}
-    # As MariaDB stores it, so the password itself can reach none of its logs.
+    # Hashed as MariaDB stores it, so that the password cannot reach its logs.
     stored = "*" + hashlib.sha1(hashlib.sha1(params["password"].encode()).digest()).hexdigest().upper()
     who, this_user = f"'{user}'@localhost", f"user = '{user}' and host = 'localhost'"
     steps = {

@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.slurm.commands import Slurm
 
 DOCUMENTATION = """
 module: slurm_gpus
 short_description: Finds the nodes whose GPUs cannot change now, and drains those whose GPUs are about to
 description:
-  - Slurm ends a job whose GPUs change, and slurmd does not start without the files that it is told of.
+  - Slurm ends a job whose GPUs change, and slurmd does not start without the device files in gres.conf.
   - Returns C(held), with the present C(gres) and gres.conf C(lines) of each node that is to keep them.
 options:
   wanted: {description: Each has nodes and gres and lines., type: list, elements: dict, required: true}
   chosen: {description: The hosts of this run., type: list, elements: str, required: true}
   is_rolling: {description: The run is part of C(motley roll)., type: bool, default: false}
   controller: {description: The host that this runs on., type: str, required: true}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -32,20 +32,13 @@ EXAMPLES = """
     controller: head1
 """
 
-ARGUMENTS = {
-    "wanted": {"type": "list", "elements": "dict", "required": True},
-    "chosen": {"type": "list", "elements": "str", "required": True},
-    "is_rolling": {"type": "bool", "default": False},
-    "controller": {"type": "str", "required": True},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 Lines = list[dict[str, str]]
 
 
 def by_node(slurm: Slurm, file: str, key: str) -> dict[str, Lines]:
-    """The lines that have this key, of a file that Motley wrote."""
+    """By node, the lines that have this key. Empty unless Motley wrote the file."""
     path, found = Path(slurm.conf_dir, file), dict[str, Lines]()
     text = path.read_text(errors="replace") if path.exists() else ""
     for line in text.splitlines() if text.startswith("# Managed by Motley") else ():
@@ -56,12 +49,12 @@ def by_node(slurm: Slurm, file: str, key: str) -> dict[str, Lines]:
 
 
 def gpus_in(gres: str, lines: Lines) -> set[str]:
-    """Also the other resources that these lines of gres.conf tell of."""
+    """The node's Gres entries for GPUs, and for the other resources in these lines of gres.conf."""
     names = {"gpu", *(line.get("Name") for line in lines)}
     return {each for each in re.sub(r"\([^)]*\)", "", gres).split(",") if each.partition(":")[0] in names}
 
 
-def hold(run: Run, slurm: Slurm, params: dict[str, Any]) -> dict[str, Any]:
+def deferred_nodes(run: Run, slurm: Slurm, params: dict[str, Any]) -> dict[str, Any]:
     if not Path(slurm.conf_dir, "slurm.conf").exists() or not Path(slurm.program("scontrol")).exists():
         return {}
     old = by_node(slurm, "gres.conf", "NodeName")
@@ -70,23 +63,23 @@ def hold(run: Run, slurm: Slurm, params: dict[str, Any]) -> dict[str, Any]:
     if not changing:
         return {}
     if slurm.is_running():
-        held = _not_free(run, slurm, {node: new[node] for node in changing}, old, params)
+        deferred = _not_free(run, slurm, {node: new[node] for node in changing}, old, params)
     else:
-        # Jobs outlive the controller, and nobody can say where they are.
-        held = changing & old.keys()
+        # Jobs keep running while the controller is down, and their nodes cannot be listed.
+        deferred = changing & old.keys()
     gres = by_node(slurm, "slurm.conf", "Gres")
     return {
         node: {"gres": gres[node][0]["Gres"] if node in gres else "", "lines": old.get(node, [])}
-        for node in sorted(held)
+        for node in sorted(deferred)
     }
 
 
 def _not_free(
     run: Run, slurm: Slurm, new: dict[str, Any], old: dict[str, Lines], params: dict[str, Any]
 ) -> set[str]:
-    listing = slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N %G")
-    told = map(str.split, listing.splitlines())
-    live = {node: gpus_in(gres, new[node]["lines"]) for node, gres in told if node in new}
+    listing = slurm.listing("sinfo", "--Node", "--format=%N %G")
+    rows = map(str.split, listing.splitlines())
+    live = {node: gpus_in(gres, new[node]["lines"]) for node, gres in rows if node in new}
     wanted = {node: gpus_in(new[node]["gres"], new[node]["lines"]) for node in live}
     # Their gres.conf is gone or is someone else's, so there are no lines to keep.
     unknown = {node for node in live if live[node] and node not in old}
@@ -96,7 +89,7 @@ def _not_free(
             "state the same types and counts, or wait for the jobs"
         )
     changing = live.keys() - unknown
-    # A MIG layout is made on the node and told by the controller, so both must be in the run.
+    # A MIG layout is made on the node and configured on the controller, so both must be in the run.
     together = {*params["chosen"]} if params["controller"] in params["chosen"] else set()
     has_mig = {node for node in changing if "MultipleFiles" in str([old.get(node), new[node]])}
     # One node of each type proves a new layout, and the others wait for `roll`.
@@ -107,12 +100,12 @@ def _not_free(
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    if held := hold(run, Slurm(params["prefix"], params["conf_dir"]), params):
+    if deferred := deferred_nodes(run, Slurm.of(params), params):
         run.pending.append(
-            f"Slurm keeps the old GPUs of {','.join(held)} until they have no jobs, "
+            f"Slurm keeps the old GPUs of {','.join(deferred)} until they have no jobs, "
             "or `motley roll` comes to them"
         )
-    return {"held": held}
+    return {"held": deferred}
 
 
 if __name__ == "__main__":

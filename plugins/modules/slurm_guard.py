@@ -6,22 +6,22 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run
 from ..module_utils.jobs.obstacles import site_transition
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.slurm.commands import Slurm
 from ..module_utils.slurm.saved_state import foreign_folder, lost_state, unseen_jobs
 from ..module_utils.state.state_file import StateFile
 
 DOCUMENTATION = """
 module: slurm_guard
-short_description: Looks at the jobs once more, just before the controller gets its new settings
+short_description: Checks the jobs once more, just before the controller gets its new settings
 description:
   - Jobs are submitted, and shares are mounted, after preflight.
   - Changes nothing, and fails with what is in the way.
 options:
   kept: {description: As the table C(kept) gives it., type: json, required: true}
-  allowed: {description: The words of C(--allow)., type: list, elements: str, default: []}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  allowed: {description: The values given to C(--allow)., type: list, elements: str, default: []}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -30,23 +30,14 @@ EXAMPLES = """
     kept: "{{ lookup('motley.hpc.table', 'kept') }}"
 """
 
-ARGUMENTS = {
-    "kept": {"type": "json", "required": True},
-    "allowed": {"type": "list", "elements": "str", "default": []},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
-    # Preflight has just looked.
+    # In check mode, preflight has just made the same checks.
     if run.check_mode:
         return
-    slurm, kept, state_file = (
-        Slurm(params["prefix"], params["conf_dir"]),
-        json.loads(params["kept"]),
-        StateFile(True),
-    )
+    slurm, kept, state_file = Slurm.of(params), json.loads(params["kept"]), StateFile(read_only=True)
     problems = [*foreign_folder(folder := kept["settings"]["StateSaveLocation"])]
     if "blank-state" not in params["allowed"]:
         problems += lost_state(slurm, state_file, folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.host import HostError, Run
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.slurm.commands import OFFLINE_MARK, Slurm
 
 DOCUMENTATION = """
@@ -14,8 +14,8 @@ description: A node that someone else drained or set down keeps its reason, and 
 options:
   offline: {description: The reason for each offline node., type: dict, required: true}
   ready: {description: Up-to-date nodes that may be resumed., type: list, elements: str, default: []}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -24,21 +24,16 @@ EXAMPLES = """
     offline: {cas042: mainboard}
 """
 
-ARGUMENTS = {
-    "offline": {"type": "dict", "required": True},
-    "ready": {"type": "list", "elements": "str", "default": []},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
-# How reasons start that no person gave: Slurm's for a node that is switched off, and the nodes' own checks'.
+# The reasons that no person gave: Slurm's for a node that is off, and those of the nodes' own checks.
 AUTOMATIC = ("Not responding", "Node unexpectedly rebooted", "motley: a shared folder", "motley health: ")
 
 
 def differences(slurm: Slurm, params: dict[str, Any]) -> dict[str, list[str]]:
     """The arguments of `scontrol update`, by node."""
     updates, ready = {}, set(params["ready"])
-    for line in slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N|%T|%E").splitlines():
+    for line in slurm.listing("sinfo", "--Node", "--format=%N|%T|%E").splitlines():
         node, state, reason = line.split("|", 2)
         is_drained = state.startswith(("drain", "inval"))
         # Without accounting, Slurm 24.11 goes on showing the reason of a node that was resumed.
@@ -56,7 +51,7 @@ def differences(slurm: Slurm, params: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
-    slurm = Slurm(params["prefix"], params["conf_dir"])
+    slurm = Slurm.of(params)
     # Before the first real run there is no Slurm to ask.
     if run.check_mode and not slurm.is_running():
         return

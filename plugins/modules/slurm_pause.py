@@ -6,27 +6,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.host import HostError, Run, attempt
-from ..module_utils.module import serve
+from ..module_utils.host import HostError, Run
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.records import read_record, remove_record, write_record
 from ..module_utils.slurm.commands import Slurm
 from ..module_utils.slurm.interruptions import PAUSED, partitions_in
 
 DOCUMENTATION = """
 module: slurm_pause
-short_description: Brings a cluster to rest, and lets it go on
+short_description: Suspends all jobs and stops the partitions, or resumes them
 description:
-  - The controller notes what it closes and suspends, so that a later run can undo just that.
+  - The controller records what it closes and suspends, so that a later run can undo just that.
   - Returns C(is_paused), and C(jobs), the number that a pause would suspend or has suspended.
 options:
-  step:
-    description: On the controller C(pause) or C(resume). On a node C(settle) waits for its jobs to stop.
-    type: str
-    required: true
-    choices: [pause, settle, resume]
+  step: {description: On the controller C(pause) or C(resume). On a node C(settle) waits for jobs to stop.,
+    type: str, required: true, choices: [pause, settle, resume]}
   spared: {description: Nodes whose jobs are not resumed yet., type: list, elements: str, default: []}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -35,12 +32,7 @@ EXAMPLES = """
     step: pause
 """
 
-ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["pause", "settle", "resume"]},
-    "spared": {"type": "list", "elements": "str", "default": []},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 SECONDS = 120
 
@@ -54,16 +46,13 @@ def await_none(left: Callable[[], list[str]], what: str) -> None:
 
 
 def jobs(slurm: Slurm, states: str, column: str = "r") -> dict[str, str]:
-    listing = slurm.run("squeue", "--all", "--noheader", f"--states={states}", f"--format=%A|%{column}")
+    listing = slurm.listing("squeue", f"--states={states}", f"--format=%A|%{column}")
     return dict(line.split("|", 1) for line in listing.splitlines())
 
 
-def control(slurm: Slurm, *words: str) -> None:
-    """Its caller looks at the outcome: a job may have ended meanwhile, and an update be put off."""
-    attempt(slurm.program("scontrol"), *words, SLURM_CONF=slurm.conf)
-
-
 def pause(slurm: Slurm, note: dict[str, list[str]]) -> None:
+    """The result is read back, here and in `resume`: a job may end meanwhile, or an update be delayed."""
+
     def noted(kind: str, names: list[str]) -> list[str]:
         note[kind] = sorted({*note[kind], *names})
         write_record(PAUSED, note)
@@ -71,14 +60,14 @@ def pause(slurm: Slurm, note: dict[str, list[str]]) -> None:
 
     def still_open() -> list[str]:
         for name in (names := noted("partitions", partitions_in(slurm, "up"))):
-            control(slurm, "update", f"partitionname={name}", "state=down")
+            slurm.attempt("scontrol", "update", f"partitionname={name}", "state=down")
         return names
 
     def still_active() -> list[str]:
-        # One that is starting or ending needs its messages to get through.
+        # A job that is starting or ending cannot be suspended: its messages must get through.
         ready = [job for job, reason in jobs(slurm, "R").items() if reason != "Prolog"]
         if noted("jobs", ready):
-            control(slurm, "suspend", *ready)
+            slurm.attempt("scontrol", "suspend", *ready)
         return list(jobs(slurm, "R,CF,CG"))
 
     await_none(still_open, "these partitions are still open")
@@ -90,14 +79,14 @@ def resume(slurm: Slurm, note: dict[str, list[str]], spared: set[str]) -> None:
 
     def still_suspended() -> list[str]:
         # An admin's suspension sets the priority to 0. Preemption's does not, and ends by itself.
-        held = {job for job, priority in jobs(slurm, "S", "Q").items() if priority == "0"}
-        if found := sorted(held.intersection(note["jobs"]).difference(kept)):
-            control(slurm, "resume", *found)
+        by_admin = {job for job, priority in jobs(slurm, "S", "Q").items() if priority == "0"}
+        if found := sorted(by_admin.intersection(note["jobs"]).difference(kept)):
+            slurm.attempt("scontrol", "resume", *found)
         return found
 
     def still_closed() -> list[str]:
         for name in (names := [each for each in partitions_in(slurm, "down") if each in note["partitions"]]):
-            control(slurm, "update", f"partitionname={name}", "state=up")
+            slurm.attempt("scontrol", "update", f"partitionname={name}", "state=up")
         return names
 
     await_none(still_suspended, "these jobs are still suspended")
@@ -124,13 +113,13 @@ def is_at_rest(pid: str) -> bool:
 
 
 def moving_jobs(slurm: Slurm) -> list[str]:
-    listing = attempt(slurm.program("scontrol"), "listpids", SLURM_CONF=slurm.conf).stdout
+    listing = slurm.attempt("scontrol", "listpids").stdout
     rows = [row for row in map(str.split, listing.splitlines()) if row and row[0].isdecimal()]
     return sorted({job for pid, job, step, *_ in rows if step != "extern" and not is_at_rest(pid)})
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    slurm = Slurm(params["prefix"], params["conf_dir"])
+    slurm = Slurm.of(params)
     if params["step"] == "settle":
         await_none(lambda: moving_jobs(slurm), "these jobs still run")
         return {}

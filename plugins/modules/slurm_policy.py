@@ -5,10 +5,10 @@ import json
 import tempfile
 from typing import Any
 
-from ..module_utils.host import HostError, Run, attempt
+from ..module_utils.host import HostError, Run
 from ..module_utils.jobs.obstacles import with_policy
 from ..module_utils.jobs.offer import live_offer
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.policy import difference, sacctmgr
 from ..module_utils.policy.difference import Change, Record
 from ..module_utils.policy.plan import RECORD, plan_policy, recorded_policy
@@ -23,8 +23,8 @@ description:
   - Changes nothing that a running or waiting job needs, and never a job's record.
 options:
   policy: {description: As the table C(policy) gives it., type: json, required: true}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -33,13 +33,9 @@ EXAMPLES = """
     policy: "{{ lookup('motley.hpc.table', 'policy') }}"
 """
 
-ARGUMENTS = {
-    "policy": {"type": "json", "required": True},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
-# A coordinator who is removed above shows again below.
+# Removing a coordinator from an account can reveal the same one on a sub-account.
 PASSES = 3
 LONGEST_SECONDS = 3600
 # While it exists, slurmctld's copy of the accounts may be behind the database.
@@ -60,24 +56,24 @@ class Policy:
         return self._record == difference.recorded(self._stated, {})
 
     def compare(self, is_read_only: bool = False) -> list[str]:
-        """Gives what stands in the way."""
+        """Plans the changes, and returns the problems that block them."""
         plan = plan_policy(self._slurm, self._wanted, is_read_only)
         self._changes, self._steps = plan.changes, plan.steps
         self.must_reconfigure |= difference.reaches_sub_accounts(plan.changes, plan.live)
-        # In a plan that is for preflight to tell, which knows the new slurm.conf too.
+        # In check mode preflight reports them, as it also knows the new slurm.conf.
         if is_read_only or not (plan.changes or plan.steps):
             return []
         offer = live_offer(self._slurm)
         return list(with_policy(self._slurm, offer, offer, plan).problems(may_wait=False))
 
     def sentences(self) -> list[str]:
-        told = [batch.sentence() for batch in sacctmgr.batches(self._changes)]
-        return told + [
+        sentences = [batch.sentence() for batch in sacctmgr.batches(self._changes)]
+        return sentences + [
             " ".join([verb, "reservation", name, *settings]) for verb, name, settings in self._steps
         ]
 
     def apply(self) -> None:
-        # First, so that what a run that dies has made is not taken for the admin's.
+        # Saved first, so that what an interrupted run has made is not taken for the admin's work.
         self._save(self._record)
         if self.must_reconfigure:
             UNREAD.touch()
@@ -96,18 +92,16 @@ class Policy:
             UNREAD.unlink(missing_ok=True)
 
     def _change(self) -> list[str]:
-        """Gives what Slurm complained of. Reading again tells whether that matters."""
-        program, conf, results = self._slurm.program, self._slurm.conf, []
+        """Returns Slurm's error messages. The next comparison shows whether they matter."""
+        attempt, results = self._slurm.attempt, []
         batches, cluster = sacctmgr.batches(self._changes), self._wanted["cluster"]
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             print(sacctmgr.additions(batches, cluster), file=file, flush=True)
             if script := sacctmgr.script(batches, cluster, file.name):
-                words = (program("sacctmgr"), "--immediate", "--quiet")
-                results.append(attempt(*words, feed=script, timeout=LONGEST_SECONDS, SLURM_CONF=conf))
+                words = ("sacctmgr", "--immediate", "--quiet")
+                results.append(attempt(*words, feed=script, timeout=LONGEST_SECONDS))
         for verb, name, settings in self._steps:
-            results.append(
-                attempt(program("scontrol"), verb, f"reservationname={name}", *settings, SLURM_CONF=conf)
-            )
+            results.append(attempt("scontrol", verb, f"reservationname={name}", *settings))
         return [line.strip() for each in results for line in each.stderr.splitlines()]
 
     def _save(self, earlier: Record) -> None:
@@ -117,7 +111,7 @@ class Policy:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    slurm, wanted = Slurm(params["prefix"], params["conf_dir"]), json.loads(params["policy"])
+    slurm, wanted = Slurm.of(params), json.loads(params["policy"])
     if not (wanted["database"] or wanted["reservations"] or wanted["prune"] or RECORD.exists()):
         return {}
     policy = Policy(slurm, wanted)

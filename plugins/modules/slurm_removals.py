@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils.host import HostError, Run
 from ..module_utils.jobs.obstacles import Transition, site_transition
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.records import read_record, remove_record, write_record
 from ..module_utils.run_lock import lock_holder
 from ..module_utils.slurm.commands import Slurm
@@ -26,8 +26,8 @@ options:
   kept: {description: As the table C(kept) gives it., type: json, required: true}
   members: {description: Each host's C(address) and C(daemons)., type: dict, required: true}
   wait: {description: Seconds to wait for jobs., type: int, default: 0}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
 EXAMPLES = """
@@ -37,26 +37,15 @@ EXAMPLES = """
     members: "{{ lookup('motley.hpc.table', 'members') }}"
 """
 
-ARGUMENTS = {
-    "kept": {"type": "json", "required": True},
-    "members": {"type": "dict", "required": True},
-    "wait": {"type": "int", "default": 0},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 POLL_SECONDS = 3
 
 
 def empty(run: Run, change: Transition, seconds: int) -> None:
     slurm = change.slurm
-    listing = (
-        slurm.run("sinfo", "--all", "--noheader", "--Node", "--format=%N %T") if change.emptied_nodes else ""
-    )
-    out = {
-        node
-        for node, state in map(str.split, listing.splitlines())
-        if state.startswith(("drain", "down", "fail"))
-    }
+    listing = slurm.listing("sinfo", "--Node", "--format=%N %T") if change.emptied_nodes else ""
+    states = map(str.split, listing.splitlines())
+    out = {node for node, state in states if state.startswith(("drain", "down", "fail"))}
     if (nodes := ",".join(sorted(change.emptied_nodes.keys() - out))) and run.change(f"drain {nodes}"):
         slurm.run("scontrol", "update", f"nodename={nodes}", "state=drain", f"reason={EMPTYING}")
     close(run, slurm, change.closed_partitions)
@@ -69,7 +58,7 @@ def empty(run: Run, change: Transition, seconds: int) -> None:
 
 
 def close(run: Run, slurm: Slurm, wanted: set[str]) -> None:
-    """These, and of those that a run has closed no other. Their queues still run, and take nothing new."""
+    """Closes these partitions to new jobs, and reopens any other that a run closed. Queued jobs still run."""
     if not (noted := set(read_record(CLOSED).get("partitions", ()))) and not wanted:
         return
     for name in sorted((noted - wanted).intersection(partitions_in(slurm, "drain"))):
@@ -87,7 +76,7 @@ def close(run: Run, slurm: Slurm, wanted: set[str]) -> None:
 def await_jobs(change: Transition, seconds: int) -> None:
     deadline, holder = time.monotonic() + seconds, lock_holder()
     while left := change.obstacles():
-        # This outlives a run that is killed.
+        # This module keeps running if the run is killed, so it also stops when the lock changes hands.
         is_over = time.monotonic() >= deadline or lock_holder() != holder
         if is_over or not all(each.ends_by_itself for each in left):
             drained = "Nodes stay drained; apply" if change.emptied_nodes else "Apply"
@@ -104,7 +93,7 @@ def leaving(run: Run, members: dict[str, Any]) -> dict[str, Any]:
         if name not in members and was["daemons"] is not None and was["address"] not in addresses
     }
     if not run.check_mode:
-        # Before the attempt, after which the controller forgets them.
+        # Recorded before the clean-up, after which the controller no longer knows these hosts.
         note_uncleaned(found)
         return found
     for name, was in found.items():
@@ -117,7 +106,7 @@ def leaving(run: Run, members: dict[str, Any]) -> dict[str, Any]:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    slurm, awaited = Slurm(params["prefix"], params["conf_dir"]), []
+    slurm, awaited = Slurm.of(params), []
     if slurm.is_running():
         change = site_transition(slurm, json.loads(params["kept"]), run.check_mode)
         empty(run, change, params["wait"])

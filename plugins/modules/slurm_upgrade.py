@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import HostError, Run, attempt, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.manager import installed_versions, manager, newest_of
 from ..module_utils.slurm import backup as slurm_backup
 from ..module_utils.slurm.commands import Slurm, has_running_steps
@@ -24,10 +24,10 @@ description:
 options:
   version: {description: The new release., type: str, required: true}
   packages: {description: All that the host's roles declare., type: list, elements: str, default: []}
-  sha256: {description: Of the archive that they are compiled from., type: str, default: ""}
+  sha256: {description: The checksum of their source archive., type: str, default: ""}
   install: {description: False where the site has put it in I(prefix)., type: bool, default: true}
-  prefix: {description: Holds Slurm's bin folder., type: str, default: /usr}
-  conf_dir: {description: Holds slurm.conf., type: str, default: /etc/slurm}
+  prefix: {description: Slurm's install prefix., type: str, default: /usr}
+  conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
   state_dir: {description: A controller's StateSaveLocation., type: str, default: ""}
   needs_database: {description: A slurmdbd elsewhere must have the release., type: bool, default: false}
   only_fetches: {description: Download the packages and stop nothing., type: bool, default: false}
@@ -40,27 +40,17 @@ EXAMPLES = """
     state_dir: /var/lib/slurm/slurmctld
 """
 
-ARGUMENTS = {
-    "version": {"type": "str", "required": True},
-    "packages": {"type": "list", "elements": "str", "default": []},
-    "sha256": {"type": "str", "default": ""},
-    "install": {"type": "bool", "default": True},
-    "prefix": {"type": "str", "default": "/usr"},
-    "conf_dir": {"type": "str", "default": "/etc/slurm"},
-    "state_dir": {"type": "str", "default": ""},
-    "needs_database": {"type": "bool", "default": False},
-    "only_fetches": {"type": "bool", "default": False},
-}
+ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # The libraries and plugins follow these.
 PROGRAMS = re.compile(
     r"(slurm-(smd-)?)?(slurm|smd|client|slurmctld|slurmd|sackd|slurmdbd|slurmrestd|libpam-slurm-adopt|pam_slurm)(-ohpc)?"
 )
-PATIENCE = Path("/run/systemd/system/slurmdbd.service.d/motley-upgrade.conf")
+NO_TIMEOUT = Path("/run/systemd/system/slurmdbd.service.d/motley-upgrade.conf")
 
 
 def outdated(version: str, declared: list[str], is_rebuilt: bool = False) -> list[str]:
-    """A declared one may be missing, as it takes the place of another maker's."""
+    """The packages to replace. A declared one may be missing, as it replaces another vendor's."""
     present = {name: found for name, found in installed_versions().items() if found}
     same_maker = present if any(name in present for name in filter(PROGRAMS.fullmatch, declared)) else ()
     names = filter(PROGRAMS.fullmatch, dict.fromkeys((*declared, *same_maker)))
@@ -68,7 +58,7 @@ def outdated(version: str, declared: list[str], is_rebuilt: bool = False) -> lis
 
 
 def clashing(names: list[str]) -> list[str]:
-    """As apt is told to remove them: SchedMD's packages hold Debian's library too, and do not say so."""
+    """Debian's libslurm, marked for removal: SchedMD's packages contain it, but declare no conflict."""
     present = installed_versions() if any(name.startswith("slurm-smd") for name in names) else {}
     return [f"{name}-" for name in present if present[name] and re.match(r"libslurm\d", name)]
 
@@ -76,11 +66,11 @@ def clashing(names: list[str]) -> list[str]:
 def require_new_database(params: dict[str, Any]) -> None:
     shown = ""
     with suppress(HostError):
-        shown = Slurm(params["prefix"], params["conf_dir"]).run("sacctmgr", "show", "configuration")
+        shown = Slurm.of(params).run("sacctmgr", "show", "configuration")
     found = re.search(r"SLURMDBD_VERSION\s*=\s*(\d\d\.\d\d)", shown)
     if not found or found[1] < params["version"]:
-        told = f"is of Slurm {found[1]}" if found else "does not answer"
-        raise HostError(f"slurmdbd {told}, and must run {params['version']} before the controller does")
+        state = f"is of Slurm {found[1]}" if found else "does not answer"
+        raise HostError(f"slurmdbd {state}, and must run {params['version']} before the controller does")
 
 
 def stop_and_save(params: dict[str, Any], database_conf: Path | None) -> str:
@@ -101,9 +91,9 @@ def stop_and_save(params: dict[str, Any], database_conf: Path | None) -> str:
 
 
 def start_database() -> None:
-    # It converts its tables first, and systemd would kill it in the middle of that.
-    PATIENCE.parent.mkdir(exist_ok=True)
-    PATIENCE.write_text("[Service]\nTimeoutStartSec=infinity\n")
+    # slurmdbd converts its tables first, and systemd would kill it in the middle of that.
+    NO_TIMEOUT.parent.mkdir(exist_ok=True)
+    NO_TIMEOUT.write_text("[Service]\nTimeoutStartSec=infinity\n")
     execute("systemctl", "daemon-reload")
     execute("systemctl", "start", "slurmdbd", timeout=slurm_backup.LONGEST_SECONDS)
 

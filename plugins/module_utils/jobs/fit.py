@@ -1,4 +1,4 @@
-"""Whether a queued job can ever start on a cluster. A reason names the key that is in its way."""
+"""Decides whether a queued job can ever start. A reason names the setting that blocks it."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ JOB_COUNTS = ("grpjobs", "maxjobs", "maxjobsperuser", "maxjobsperaccount")
 
 
 def misfit(job: Job, offer: Offer, expand: Expand) -> str:
-    """Empty if one of its partitions would do."""
+    """Why the job can never start. Empty if one of its partitions can run it."""
     reasons = []
     for name in filter(offer.partitions.get, job.partitions):
-        partition = offer.partitions[name]
+        partition, where = offer.partitions[name], f" of the partition {name}"
         found = (
             *_licence_misfits(job, offer),
-            *(f"{key} of the partition {name}" for key in _partition_misfits(job, partition, offer)),
+            *(key + where for key in _partition_misfits(job, partition, offer)),
             *_policy_misfits(job, partition, offer),
             *_reservation_misfits(job, offer),
-            *_node_misfits(job, name, offer, expand),
+            *(what + where for what in _node_misfits(job, partition, offer, expand)),
         )
         if not found:
             return ""
@@ -40,7 +40,7 @@ def misfit(job: Job, offer: Offer, expand: Expand) -> str:
 def could_get(job: Job, node: str, offer: Offer, expand: Expand) -> bool:
     """Whether Slurm may give the job this node."""
     if required := expand(job.required):
-        # It gets others only if those that it names may be too few.
+        # A job gets further nodes only if those in its --nodelist may be too few.
         is_bound = len(required) >= min(job.most_nodes, max(job.least_nodes, job.cpus))
         if node in required or is_bound:
             return node in required
@@ -63,7 +63,7 @@ def _account(job: Job, offer: Offer) -> str:
 
 
 def _accounts(job: Job, offer: Offer) -> list[str]:
-    """Its own, and those above."""
+    """The job's account, and that account's ancestors."""
     own, known = _account(job, offer), offer.policy.get("account", {})
     return [own, *(ancestors(known, own) if own in known else ())]
 
@@ -123,17 +123,17 @@ def _allowed_qos(nearest_first: Iterable[Fields]) -> set[str]:
 
 
 def _limit_misfits(job: Job, of_qos: dict[str, Fields], levels: dict[str, Fields]) -> Iterator[str]:
-    """The first that sets a limit decides, except that every account's total holds."""
+    """The first QOS or association that sets a limit decides, but every account's Grp limit applies."""
     decided: set[str] = set()
     for owner, limits in (*of_qos.items(), *levels.items()):
         for key in limits.keys() - decided:
             kind, _, resource = key.partition(" ")
-            asked = (
+            requested = (
                 job.tres.get(resource, 0)
                 if resource
                 else {"maxwall": job.minutes}.get(kind, kind in JOB_COUNTS)
             )
-            if asked and asked > int(limits[key]):
+            if requested and requested > int(limits[key]):
                 yield f"the limit {key}={limits[key]} of {owner}"
         decided |= {key for key in limits if owner in of_qos or not key.startswith("grp")}
 
@@ -146,7 +146,7 @@ def _reservation_misfits(job: Job, offer: Offer) -> Iterator[str]:
 
 
 def _demands(job: Job, partition: Partition, offer: Offer, expand: Expand) -> dict[str, Demand]:
-    """What it asks of each of its nodes."""
+    """The job's requirements for each of its nodes, by their names in messages."""
     own, excluded = offer.reservations.get(job.reservation), expand(job.excluded)
     reserved = {
         node: title
@@ -169,19 +169,19 @@ def _demands(job: Job, partition: Partition, offer: Offer, expand: Expand) -> di
     }
 
 
-def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator[str]:
-    """Takes one demand after another, to name the first that too few nodes meet."""
-    partition, required = offer.partitions[name], expand(job.required)
+def _node_misfits(job: Job, partition: Partition, offer: Offer, expand: Expand) -> Iterator[str]:
+    """Applies the requirements in turn, to name the first that too few nodes meet."""
+    required = expand(job.required)
     nodes = {title: offer.nodes[title] for title in partition.nodes if title in offer.nodes}
     most_cpus = partition.cpus_per_node
     for what, is_met in _demands(job, partition, offer, expand).items():
         nodes = {title: node for title, node in nodes.items() if is_met(title, node)}
         if len(nodes) < job.least_nodes or not required <= nodes.keys():
-            yield f"{what} of the partition {name}"
+            yield what
             return
 
     def best(amount: Callable[[Node], float]) -> float:
-        """The most that its nodes can have, of which those that it names come first."""
+        """The largest total that the job's nodes can have. Nodes in its --nodelist count first."""
         ranked = sorted(((title in required, amount(node)) for title, node in nodes.items()), reverse=True)
         return sum(each for _, each in ranked[: int(min(job.most_nodes, len(nodes)))])
 
@@ -194,7 +194,7 @@ def _node_misfits(job: Job, name: str, offer: Offer, expand: Expand) -> Iterator
         "the cores": best(lambda node: min(node.cpus, most_cpus)) < job.cpus,
         "the memory": best(lambda node: min(_usable_cpus(job, node), most_cpus)) < job.cpus,
     }
-    yield from (f"{what} of the partition {name}" for what in lacks if lacks[what])
+    yield from filter(lacks.get, lacks)
 
 
 def _usable_cpus(job: Job, node: Node) -> int:
@@ -212,7 +212,7 @@ def _features(job: Job) -> str:
 
 
 def _meets(features: frozenset[str], constraint: str) -> bool:
-    """Slurm reads it from left to right. A term with a count binds only some of the nodes."""
+    """Slurm reads a constraint from left to right. A term with a count binds only some of the nodes."""
 
     def fold(flat: str) -> str:
         result = True

@@ -1,4 +1,4 @@
-"""Queued jobs that would start on a node which no longer has their folder."""
+"""Finds queued jobs that could start on a node after their folder is unmounted there."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ PATHS = ("WorkDir", "STDIN", "STDOUT", "STDERR")
 def stranded_jobs(
     slurm: Slurm, node: str, leaving: Collection[str], staying: Collection[str]
 ) -> Iterator[str]:
-    """`leaving` and `staying` are the node's mounted folders."""
+    """`leaving` are the node's mount points that are to be unmounted, and `staying` are the others."""
     if not slurm.responds():
         yield f"slurmctld is down, so nobody can tell whether queued jobs need {', '.join(leaving)}; start it"
         return
     columns = ",".join(f"{name}:{SEPARATOR}" for name in ("JobArrayID", *PATHS))
-    listing = slurm.run("squeue", "--all", "--noheader", "--states=PD", "--sort=i", f"--Format={columns}")
+    listing = slurm.listing("squeue", "--states=PD", "--sort=i", f"--Format={columns}")
     if not (users := users_of(listing, leaving, staying)):
         return
     offer, expand = live_offer(slurm), functools.lru_cache(maxsize=None)(slurm.expand)
@@ -39,7 +39,7 @@ def users_of(listing: str, leaving: Collection[str], staying: Collection[str]) -
     """The jobs, by the folder that they would lose."""
     innermost_first = sorted([*leaving, *staying], reverse=True)
     found: dict[str, list[str]] = {}
-    # A path may hold a line break, so only the separators are counted.
+    # A path may contain a line break, so only the separators are counted.
     cells, width = listing.split(SEPARATOR), len(PATHS) + 1
     for job, folder, *files in (cells[at : at + width] for at in range(0, len(cells) - width + 1, width)):
         paths = [PurePosixPath(folder, each) for each in ("", *files)]

@@ -1,4 +1,4 @@
-"""Changes that would cost a live cluster its jobs. Each function yields what is wrong, with the hint."""
+"""Finds changes that would lose a live cluster's jobs. Each function yields problems with hints."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ..state.services import file_digest
 from ..state.state_file import StateFile
 
 MUNGE_KEY = "/etc/munge/munge.key"
-# What a running Slurm cannot be told, with Slurm's own defaults.
-FOUNDATIONS = {
+# The settings that cannot change while Slurm runs, with Slurm's defaults.
+IMMUTABLE_SETTINGS = {
     "ClusterName": "",
     "StateSaveLocation": "/var/spool",
     "SlurmdSpoolDir": "/var/spool/slurmd",
@@ -30,7 +30,7 @@ def changed_immutable_settings(slurm: Slurm, settings: dict[str, str], is_runnin
     )
     old, new = ({key.lower(): value for key, value in each.items()} for each in (lines, settings))
     old_state, new_state = (Path(each.get("statesavelocation", "")) for each in (old, new))
-    for key, default in FOUNDATIONS.items():
+    for key, default in IMMUTABLE_SETTINGS.items():
         before, after = (each.get(key.lower(), default).rstrip("/") for each in (old, new))
         if before == after or (key == "ClusterName" and before.lower() == after):
             continue
@@ -53,9 +53,5 @@ def key_problems(slurm: Slurm, state_file: StateFile, digest: str) -> Iterator[s
     if not digest:
         yield f"Slurm is running, and a new munge key would end its jobs; bring back secrets/, or {hint}"
     # Suspended jobs outlive a new key, as they do in `rotate`.
-    elif (
-        digest not in in_use
-        and slurm.responds()
-        and slurm.run("squeue", "--all", "--noheader", "--states=R,CF,ST")
-    ):
+    elif digest not in in_use and slurm.responds() and slurm.listing("squeue", "--states=R,CF,ST"):
         yield f"jobs are running with another munge key than the site's; wait for them, or {hint}"

@@ -23,7 +23,7 @@ from .queue import Job, named_jobs, read_jobs, without_unstated_limits
 
 ENDS, WAITS = "{} would end job {}", "{} would leave job {} waiting for ever"
 HINT = "have the owner change or cancel each such job"
-# Of the owners of jobs, those who are to be locked out, with their names.
+# Given the uids of job owners, returns those who are to be locked out, with their names.
 LeavingUsers = Callable[[set[int]], dict[int, str]]
 
 
@@ -38,7 +38,7 @@ class Transition:
     slurm: Slurm
     before: Offer
     after: Offer
-    # Reservations that are deleted, if only to be made anew.
+    # Reservations that are deleted, even if they are then created again.
     deleted: frozenset[str] = frozenset()
     # What Slurm would refuse of the new policy, whatever the jobs.
     refusals: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Transition:
 
     @functools.cached_property
     def emptied_nodes(self) -> dict[str, str]:
-        """No job outlives their change. Each has the words for it, with {} for the nodes."""
+        """The nodes whose change would end their jobs. Each has a description, with {} for the node names."""
         found = {}
         for name, old in self.before.nodes.items():
             if not (new := self.after.nodes.get(name)):
@@ -68,7 +68,7 @@ class Transition:
         return found
 
     def obstacles(self) -> list[Obstacle]:
-        owners = self.slurm.run("squeue", "--all", "--noheader", "--format=%U").split()
+        owners = self.slurm.listing("squeue", "--format=%U").split()
         leaving = self.leaving_users({*map(int, owners)}) if owners else {}
         if not owners or (self.before == self.after and not leaving and not self.deleted):
             return []
@@ -78,8 +78,8 @@ class Transition:
                 limits = {each.minutes for each in self.before.partitions.values()} | {math.inf}
                 jobs = without_unstated_limits(self.slurm, jobs, limits)
         expand = functools.lru_cache(maxsize=None)(self.slurm.expand)
-        dead = set(self.slurm.run("sinfo", "--all", "--noheader", "--Node", "--dead", "--format=%N").split())
-        # While it waits, a run keeps these nodes drained.
+        dead = set(self.slurm.listing("sinfo", "--Node", "--dead", "--format=%N").split())
+        # `apply --wait` keeps these nodes drained.
         nodes = {name: node for name, node in self.before.nodes.items() if name not in self.emptied_nodes}
         meanwhile = replace(self.before, nodes=nodes)
         found: dict[tuple[str, str, bool], list[str]] = {}
@@ -111,7 +111,7 @@ class Transition:
     def _node_losses(self, job: Job, used: set[str], expand: Callable[[str], set[str]]) -> Iterator[str]:
         if job.is_queued:
             used = expand(job.required) - self.after.nodes.keys()
-            # The saved state of every job is that plugin's.
+            # slurmctld saves each job's state in the format of that plugin.
             yield from ["another SelectType"] if "SelectType" in self.changed_plugins else []
         alike: dict[str, list[str]] = {}
         for name in sorted(used & self.emptied_nodes.keys()):
@@ -137,7 +137,7 @@ class Transition:
 
 
 def site_transition(slurm: Slurm, kept: dict[str, Any], is_read_only: bool = False) -> Transition:
-    """From the running Slurm to the table `kept`."""
+    """The change from the running Slurm to what the table `kept` describes."""
     leaving = functools.partial(
         leaving_users, StateFile(read_only=True), kept["users"], kept["has_directory"]
     )
@@ -146,18 +146,18 @@ def site_transition(slurm: Slurm, kept: dict[str, Any], is_read_only: bool = Fal
     try:
         plan = plan_policy(slurm, kept["policy"], is_read_only, is_new=not before.has_database)
     except HostError:
-        # This run may be about to start slurmdbd. The policy's own module then looks at the jobs.
+        # This run may be about to start slurmdbd. The module slurm_policy then checks the jobs.
         return Transition(slurm, before, after, leaving_users=leaving)
     change = with_policy(slurm, before, after, plan)
-    return replace(change, leaving_users=leaving, refusals=[*change.refusals, *_strangers(plan, kept)])
+    return replace(change, leaving_users=leaving, refusals=[*change.refusals, *_unknown_users(plan, kept)])
 
 
-def _strangers(plan: PolicyPlan, kept: dict[str, Any]) -> Iterator[str]:
+def _unknown_users(plan: PolicyPlan, kept: dict[str, Any]) -> Iterator[str]:
     """Slurm takes a reservation only for users whom it can look up."""
     declared = {user["name"] for user in kept["users"]}
     for name, reservation in plan.changed_reservations.items():
         for user in sorted(user for user in reservation.users - declared if not find(pwd.getpwnam, user)):
-            # This run may be about to bring the directory.
+            # This run may be about to set up sssd.
             if not kept["has_directory"] or unit_status("sssd")["ActiveState"] == "active":
                 yield f"the reservation {name} is for {user}, who is no user here; correct its `users`"
 

@@ -1,4 +1,4 @@
-"""What a cluster offers to jobs: as Slurm has it now, and as the site would make it."""
+"""The resources that a cluster offers to jobs: now, and after the site is applied."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .queue import Gres, amount, minutes, read_gres, read_licences
 
 # Slurm's own keys, in lower case.
 Settings = dict[str, str]
-# A job that has started cannot go on with another of these. Each has Slurm's default.
+# A started job cannot survive a change of these plugins. The values are Slurm's defaults.
 PLUGINS = {
     "AuthType": "munge",
     "CredType": "munge",
@@ -28,14 +28,14 @@ PLUGINS = {
 @dataclass(frozen=True)
 class Node:
     address: str
-    # Sockets, cores in each, and threads in each of those.
+    # Sockets, cores per socket, and threads per core.
     layout: tuple[int, int, int]
     cpus: int
     memory: int
     disk: int
     features: frozenset[str]
     gres: Gres
-    # It has registered by itself, and is in no slurm.conf.
+    # A dynamic node registers itself, and is not in slurm.conf.
     is_dynamic: bool = False
 
 
@@ -58,10 +58,10 @@ class Reservation:
     nodes: frozenset[str]
     users: frozenset[str]
     accounts: frozenset[str]
-    # The most minutes on end for which it does not hold.
+    # The longest time, in minutes, for which the reservation is not in force.
     gap: float
-    # The minutes of the week at which no other may have its nodes, as bits.
-    held: int = 0
+    # A bit for each minute of the week in which no other reservation may have its nodes.
+    reserved: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ class Offer:
     partitions: dict[str, Partition]
     plugins: dict[str, str]
     has_database: bool
-    # Of associations, limits and qos.
+    # AccountingStorageEnforce, reduced to associations, limits and qos.
     enforced: frozenset[str]
-    # Those of slurm.conf. The policy has the remote ones.
+    # The licences in slurm.conf. `policy` has the remote ones.
     licences: dict[str, int]
     # Empty where the site leaves the database alone.
     policy: Entities = field(default_factory=dict)
@@ -100,19 +100,15 @@ def live_offer(slurm: Slurm) -> Offer:
 
 
 def wanted_offer(kept: dict[str, Any], now: Offer | None = None) -> Offer:
-    """Of the table `kept`, without its policy."""
+    """The offer that the table `kept` describes, without its policy."""
     settings, nodes = _lowered(kept["settings"]), {}
-    for kind in kept["node_types"]:
-        stated = _node("", _lowered(kind["settings"]))
-        for name in kind["names"]:
+    for node_type in kept["node_types"]:
+        stated = _node("", _lowered(node_type["settings"]))
+        for name in node_type["names"]:
             node = replace(stated, address=kept["nodes"][name])
             nodes[name] = _with_measured(node, now.nodes.get(name, node), settings) if now else node
-    joined = (
-        {name: node for name, node in now.nodes.items() if node.is_dynamic and name not in nodes}
-        if now
-        else {}
-    )
-    joined = joined if settings.get("maxnodecount") else {}
+    registered = now.nodes if now and settings.get("maxnodecount") else {}
+    joined = {name: node for name, node in registered.items() if node.is_dynamic and name not in nodes}
     partitions = {
         name: _partition(
             [*each["nodes"], *_taken(joined, each["settings"], kept)], _lowered(each["settings"]), settings
@@ -166,7 +162,7 @@ def _partition(nodes: Iterable[str], settings: Settings, general: Settings) -> P
 
 
 def _with_measured(node: Node, live: Node, settings: Settings) -> Node:
-    """slurmd can tell of features and of GPU types that slurm.conf does not."""
+    """slurmd can report features and GPU types that are not in slurm.conf."""
     features = node.features | live.features if settings.get("nodefeaturesplugins") else node.features
     is_untyped = not any(kind for _, kind in node.gres) and sum(node.gres.values()) == sum(live.gres.values())
     is_stated = any(kind in live.features - node.features for _, kind in live.gres)
@@ -178,7 +174,7 @@ def _lowered(settings: Settings) -> Settings:
 
 
 def _shown(slurm: Slurm, entity: str) -> list[Settings]:
-    """Of a key that a reason or a comment repeats, the first counts."""
+    """Parses `scontrol show`. A reason or a comment may repeat a key, so the first one counts."""
     lines = slurm.run("scontrol", "--all", "--oneliner", "show", entity).splitlines()
     rows = (_lowered(dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line)))) for line in lines)
     return [row for row in rows if f"{entity}name" in row]

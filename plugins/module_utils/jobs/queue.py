@@ -1,4 +1,4 @@
-"""The jobs that Slurm has, and what each asks for."""
+"""Reads Slurm's jobs, and the resources that each requests."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..policy.stored import MEBIBYTES
 from ..slurm.commands import Slurm
 
 MOST_NAMED_JOBS = 20
-# Constraints and licences may hold any printable character.
+# Constraints and licences may contain any printable character.
 SEPARATOR = "\x1f"
 LAYOUT = ("Sockets", "Cores", "Threads")
 COLUMNS = (
@@ -20,7 +20,7 @@ COLUMNS = (
     *("MinTmpDisk", "NumTasks", "tres-alloc", "tres-per-node", "tres-per-socket", "tres-per-task"),
     *("tres-per-job", "cpus-per-tres", *LAYOUT),
 )
-# squeue tells neither whether a job has a largest number of nodes, nor what its memory is counted by.
+# squeue shows neither a job's maximum node count nor the unit of its memory request.
 DETAILS = re.compile(r"(?m)^JobId=(\d+) .*? NumNodes=\d+(?:-(\d+))? NumCPUs=.*? MinMemory(CPU|Node|TRES)=")
 # By name and type. The type is empty for any.
 Gres = dict[tuple[str, str], int]
@@ -28,7 +28,7 @@ Gres = dict[tuple[str, str], int]
 
 @dataclass(frozen=True)
 class Job:
-    """It stands for all the jobs that differ only in their ids."""
+    """All the jobs that differ only in their ids."""
 
     ids: list[str]
     state: str
@@ -59,7 +59,7 @@ class Job:
     gres_in_all: Gres
     # As accounting counts it.
     tres: dict[str, int]
-    # The fewest sockets, cores in each, and threads in each of those.
+    # The minimum sockets, cores per socket, and threads per core.
     layout: tuple[int, ...] = (0, 0, 0)
 
     @property
@@ -73,7 +73,7 @@ def named_jobs(jobs: list[str]) -> str:
 
 
 def minutes(text: str) -> float:
-    """Of [DAYS-][HOURS:]MINUTES:SECONDS. Any word means that there is no limit."""
+    """Parses [DAYS-][HOURS:]MINUTES:SECONDS. Any word means that there is no limit."""
     if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", text)):
         return math.inf
     days, hours, whole, seconds = (int(each or 0) for each in match.groups())
@@ -81,13 +81,13 @@ def minutes(text: str) -> float:
 
 
 def amount(text: str, plain: float = 1) -> int:
-    """Of a number that may end in K, M or G: in MiB, or with `plain` as the worth of M, in ones."""
+    """Parses a number with an optional K, M or G. M counts as `plain`, so the default gives MiB."""
     match = re.match(r"([\d.]+)([KMGTP]?)", text.upper())
     return round(float(match[1]) * (MEBIBYTES[match[2]] * plain if match[2] else 1)) if match else 0
 
 
 def read_gres(text: str) -> Gres:
-    """Of a node, like gpu:a100:2(S:0), or of a job, like gres/gpu:a100=2."""
+    """Parses a node's GRES, like gpu:a100:2(S:0), or a job's, like gres/gpu:a100=2."""
     found: Gres = {}
     for entry in filter(None, re.sub(r"\([^)]*\)|:no_consume|\bgres[:/]", "", text.lower()).split(",")):
         words = re.split("[:=]", entry)
@@ -104,7 +104,7 @@ def read_licences(text: str) -> dict[str, int]:
 
 def read_jobs(slurm: Slurm) -> list[Job]:
     columns = ",".join(f"{name}:{SEPARATOR}" for name in ("JobID", "JobArrayID", *COLUMNS))
-    if not (listing := slurm.run("squeue", "--all", "--noheader", "--sort=i", f"--Format={columns}")):
+    if not (listing := slurm.listing("squeue", "--sort=i", f"--Format={columns}")):
         return []
     shown = DETAILS.findall(slurm.run("scontrol", "--all", "--oneliner", "show", "job"))
     details = {number: (most, unit) for number, most, unit in shown}
@@ -115,7 +115,7 @@ def read_jobs(slurm: Slurm) -> list[Job]:
 
 
 def without_unstated_limits(slurm: Slurm, jobs: list[Job], limits: Container[float]) -> list[Job]:
-    """squeue shows a job that gave no time limit with its partition's. Only accounting tells them apart."""
+    """For a job without a time limit, squeue shows the partition's. Only sacct shows the difference."""
     doubtful = [each for job in jobs if job.is_queued and job.minutes in limits for each in job.ids]
     if not doubtful:
         return jobs
@@ -130,7 +130,7 @@ def without_unstated_limits(slurm: Slurm, jobs: list[Job], limits: Container[flo
 
 
 def _plain_ids(ids: list[str]) -> str:
-    """An array or a heterogeneous job as a whole."""
+    """The ids without array indices and heterogeneous offsets."""
     return ",".join({re.split(r"\D", each)[0] for each in ids})
 
 

@@ -12,7 +12,7 @@ SAVED = MENU.with_name("grubenv")
 
 
 def entry_of(menu: str, release: str) -> str:
-    """By its ids, which no translation changes. Empty where the menu has none."""
+    """The kernel's menu entry, by its ids, which are not translated. Empty if the menu has none."""
     if not (found := re.search(rf"'(gnulinux-{re.escape(release)}-advanced-([^']*))'", menu)):
         return ""
     submenu = f"gnulinux-advanced-{found[2]}"

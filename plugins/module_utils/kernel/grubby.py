@@ -19,4 +19,4 @@ def ensure_boots(run: Run, release: str) -> None:
 
 
 def release_choice(run: Run) -> None:
-    """The next kernel that is installed takes over, once the role has put back the host's own settings."""
+    """Nothing to do: once the role has restored the host's settings, the next new kernel takes over."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import platform
 import re
 
-from ..host import HostError, Run
-from ..packages.manager import manager
+from ..host import Run
+from ..packages.manager import manager, require_offered
 
 
 def missing_headers(pattern: str, present: dict[str, str]) -> list[str]:
-    """Also those that follow the kernel's upgrades, or the next kernel would boot without a driver."""
+    """Includes the metapackages that follow kernel upgrades, or the next kernel would have no driver."""
     flavours = [found[1] for name in present if (found := re.fullmatch(r"linux-image-([a-z].*)", name))]
     releases = [platform.release(), *(each for each in flavours if present[f"linux-image-{each}"])]
     names = [pattern.replace("%s", release) for release in releases]
@@ -18,7 +18,7 @@ def missing_headers(pattern: str, present: dict[str, str]) -> list[str]:
 
 
 def _matched(present: dict[str, str]) -> list[str]:
-    """Enterprise Linux's dkms needs these. Left to itself, it takes the newest, and with it half a kernel."""
+    """dkms on Enterprise Linux needs these. Unpinned, it takes the newest, and part of a new kernel."""
     running, _, flavour = platform.release().partition("+")
     families = [
         name for name in ("kernel", "kernel-64k") if f"{name}-core" in present and "dkms" not in present
@@ -34,10 +34,6 @@ def _matched(present: dict[str, str]) -> list[str]:
 def ensure_headers(run: Run, pattern: str, present: dict[str, str]) -> None:
     if not (names := missing_headers(pattern, present)) or not run.change(f"install {' '.join(names)}"):
         return
-    if unknown := [name for name in names if not manager().offered_versions(name)]:
-        manager().forget_lists()
-        raise HostError(
-            f"no source offers {' '.join(unknown)}; pin a kernel that the sources have, or "
-            "add the archive of older releases, which Rocky and Alma call the vault, to `repositories.extra`"
-        )
+    vault = "the archive of older releases, which Rocky and Alma call the vault"
+    require_offered(names, f"; pin a kernel that the sources have, or add {vault}, to `repositories.extra`")
     manager().install(*names)

@@ -38,7 +38,7 @@ def rdma_option(params: dict[str, Any]) -> str:
 
 
 def build_name(params: dict[str, Any]) -> str:
-    """Equal on all hosts that can use the same packages."""
+    """A name that is equal on all hosts that can use the same packages."""
     option = rdma_option(params)
     stack = file_digest(f"{option}/Module.symvers") if option.startswith("/") else option
     digest = hashlib.sha256(repr([params["sha256"], params["configure"], stack]).encode()).hexdigest()
@@ -70,26 +70,26 @@ def build(run: Run, params: dict[str, Any]) -> list[str]:
         if not uses_rpm():
             debian.prepare(source)
             run_apt("build-dep", "--build-profiles=client", str(source))
-        said = _compile(source, params)
+        output = _compile(source, params)
         files = (file for file in source.glob(pattern) if not file.name.endswith(".src.rpm"))
         made = {manager().name_of(file.name): file for file in files}
         names = (params["names"]["programs"], params["names"]["modules"].format(kernel=params["kernel"]))
         if missing := [name for name in names if name not in made]:
             # `make debs` hides some failures.
-            raise HostError(f"`make` made no package {missing[0]}:\n{said}")
+            raise HostError(f"`make` made no package {missing[0]}:\n{output}")
         return [str(shutil.copyfile(made[name], archive.with_name(made[name].name))) for name in names]
 
 
 def _compile(source: Path, params: dict[str, Any]) -> str:
     modules = MODULES / params["kernel"]
     objects = modules / "build"
-    # Debian keeps the headers that its kernels share apart.
+    # Debian has a separate folder for the headers that its kernel flavours share.
     headers = modules / "source" if (modules / "source").exists() else objects
-    # Its tests need MPI, SWIG and a Python of their time. Debian's rules can do without all only from 2.17.
+    # Lustre's tests need MPI, SWIG and an old Python. Debian's rules can skip them all only from 2.17.
     release = tuple(map(int, re.findall(r"\d+", params["version"])[:2]))
     tests = ["--disable-tests"] * (uses_rpm() or release >= (2, 17))
     own = ["--disable-lutf", f"--with-o2ib={rdma_option(params)}", *([] if uses_rpm() else [DEBIAN_UNITS])]
-    # Its scripts and its Makefile are written for bash.
+    # Lustre's scripts and Makefile are written for bash.
     variables = {"CONFIG_SHELL": "/bin/bash", "TMPDIR": str(source.parent)}
     if not (source / "configure").exists():
         compile_in(source, "bash", "autogen.sh", **variables)

@@ -1,4 +1,4 @@
-"""Makes the folder debian of Lustre's source fit to build on a host that is in service."""
+"""Edits debian/ in Lustre's source, so that it can be built on a host that is in service."""
 
 from __future__ import annotations
 
@@ -27,6 +27,6 @@ def prepare(source: Path) -> None:
 
 
 def _without_unwanted(field: re.Match[str]) -> str:
-    """On one line, to which Lustre's `make` appends."""
+    """Puts the field on one line, because Lustre's `make` appends to that line."""
     needs = (" ".join(each.split()) for each in field[1].split(","))
     return "Build-Depends: " + ", ".join(each for each in needs if each and not UNWANTED.match(each))

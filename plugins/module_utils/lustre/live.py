@@ -17,7 +17,7 @@ def live_lnet(with_settings: bool = True) -> Lnet:
 
 
 def module_field(name: str) -> str:
-    """Of the module that is installed for the running kernel; empty if there is none."""
+    """A modinfo field of the running kernel's lustre module. Empty if there is no module."""
     return attempt("modinfo", "--field", name, "lustre").stdout.strip()
 
 

@@ -18,24 +18,17 @@ class Difference:
     missing: list[dict[str, Any]] = field(default_factory=list)
     # Arguments of lnetctl, in order.
     commands: list[list[str]] = field(default_factory=list)
-    # Those that delete routes which others replace.
+    # The commands that delete routes which other routes replace.
     surplus: list[list[str]] = field(default_factory=list)
-    # By net: those that delete its last routes.
+    # By net: the commands that delete its last routes.
     abandoned: dict[str, list[list[str]]] = field(default_factory=dict)
     needs_restart: list[str] = field(default_factory=list)
 
     def sentences(self) -> list[str]:
         absent = [f"{each['nid']} is missing" for net in self.missing for each in net["interfaces"]]
-        commands = [
-            *self.commands,
-            *self.surplus,
-            *(words for each in self.abandoned.values() for words in each),
-        ]
-        return [
-            *absent,
-            *self.needs_restart,
-            *(f"it needs `lnetctl {' '.join(words)}`" for words in commands),
-        ]
+        deletions = (words for each in self.abandoned.values() for words in each)
+        commands = (" ".join(words) for words in (*self.commands, *self.surplus, *deletions))
+        return [*absent, *self.needs_restart, *(f"it needs `lnetctl {each}`" for each in commands)]
 
 
 def difference(live: Lnet, wanted: dict[str, Any]) -> Difference:
@@ -79,15 +72,8 @@ def _compare_routes(live: Lnet, routes: list[dict[str, Any]], found: Difference)
         # After discovery, LNet may show a router by another of its NIDs.
         names = {wanted["gateway"], *wanted.get("aliases", ())}
         present = next((each for each in others if each.net == wanted["net"] and each.gateway in names), None)
-        adding = [
-            "route",
-            "add",
-            *(
-                word
-                for key in ("net", "gateway", "hop", "priority")
-                for word in (f"--{key}", str(wanted[key]))
-            ),
-        ]
+        keys = ("net", "gateway", "hop", "priority")
+        adding = ["route", "add", *(word for key in keys for word in (f"--{key}", str(wanted[key])))]
         if present:
             others.remove(present)
             if (present.hop, present.priority) != (wanted["hop"], wanted["priority"]):
@@ -109,7 +95,7 @@ def deleting(route: Route) -> list[str]:
 
 def _router_commands(live: Lnet, wanted: dict[str, Any]) -> Iterator[list[str]]:
     if wanted["forwarding"] and not live.is_forwarding:
-        # First, or sizes are ignored.
+        # This comes first, or LNet ignores the buffer sizes.
         yield ["set", "routing", "1"]
     for size, count in wanted["buffers"].items():
         # A total is shared out among CPU partitions and rounded down. A lower one never shows.

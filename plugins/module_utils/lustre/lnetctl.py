@@ -37,16 +37,16 @@ class Lnet:
     settings: dict[str, int]
 
 
-def read_lnet(ask: Callable[..., str], with_settings: bool = True) -> Lnet:
-    """`ask` gives what lnetctl prints for some words."""
-    routing = ask("routing", "show")
+def read_lnet(query: Callable[..., str], with_settings: bool = True) -> Lnet:
+    """`query` runs lnetctl with the given arguments, and returns its output."""
+    routing = query("routing", "show")
     return Lnet(
-        _interfaces(ask("net", "show", "-v")),
-        _routes(ask("route", "show", "-v")),
-        # 2.17 says 3 for a while.
+        _interfaces(query("net", "show", "-v")),
+        _routes(query("route", "show", "-v")),
+        # Lustre 2.17 shows 3 for a while.
         numbers(routing).get("enable", 0) > 0,
         _buffers(routing),
-        numbers(ask("global", "show")) if with_settings else {},
+        numbers(query("global", "show")) if with_settings else {},
     )
 
 
@@ -115,8 +115,5 @@ def _net_lines(net: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _block(name: str, values: Mapping[str, int], indent: str) -> list[str]:
-    return (
-        [f"{indent}{name}:", *(f"{indent}  {key}: {value}" for key, value in values.items())]
-        if values
-        else []
-    )
+    lines = [f"{indent}  {key}: {value}" for key, value in values.items()]
+    return [f"{indent}{name}:", *lines] if lines else []

@@ -1,4 +1,4 @@
-"""What runs on NVIDIA's driver, and so must stop before it can be unloaded."""
+"""The daemons that use NVIDIA's driver, and so must stop before it can be unloaded."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from ..slurm.commands import has_running_steps
 from ..state.services import start_unit, unit_status
 
 SETUP, FABRIC_MANAGER = "motley-gpus.service", "nvidia-fabricmanager.service"
-# Each may use those after it. Fabric Manager's unit also runs nvlsm.
+# Each unit may use those after it. Fabric Manager's unit also runs nvlsm.
 UNITS = (
-    *(
-        "motley-collector.service",
-        "nvidia-dcgm-exporter.service",
-        "nvidia-dcgm.service",
-        "nvidia-imex.service",
-    ),
-    *(FABRIC_MANAGER, "nvidia-persistenced.service"),
+    "motley-collector.service",
+    "nvidia-dcgm-exporter.service",
+    "nvidia-dcgm.service",
+    "nvidia-imex.service",
+    FABRIC_MANAGER,
+    "nvidia-persistenced.service",
 )
 MODULES = ("nvidia_peermem", "nvidia_uvm", "nvidia_drm", "nvidia_modeset", "nvidia", "nouveau")
 PEERMEM = Path("/sys/module/nvidia_peermem")
@@ -32,7 +31,7 @@ def is_active(unit: str) -> bool:
 
 @contextmanager
 def daemons_stopped(unloads: bool) -> Iterator[None]:
-    """Afterwards, what ran is started again. Whether the driver then works is for the caller to find."""
+    """Afterwards it restarts the daemons that were running. The caller checks that the driver works."""
     running, had_peermem = [unit for unit in UNITS if is_active(unit)], PEERMEM.exists()
     for unit in (SETUP, *running):
         attempt("systemctl", "stop", unit)
@@ -54,7 +53,7 @@ def enable_fabric_manager(run: Run) -> None:
 
 
 def start_fabric_manager(run: Run) -> bool:
-    """Whether it was started. It sets the switches up anew, which a job on the GPUs may not survive."""
+    """Returns whether it started it. A start resets the switches, which a GPU job may not survive."""
     if is_active(FABRIC_MANAGER):
         return False
     if has_running_steps():

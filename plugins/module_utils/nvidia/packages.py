@@ -1,4 +1,4 @@
-"""Installs NVIDIA's driver and what goes with it. `wanted` is the arguments of the module nvidia."""
+"""Installs NVIDIA's driver and its daemons. `wanted` is the arguments of the module nvidia."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from ..host import HostError, Run
 from ..packages.archive import install_with
-from ..packages.manager import installed_versions, manager
+from ..packages.manager import installed_versions, manager, require_offered
 from ..systems import uses_rpm
 from .daemons import FABRIC_MANAGER, daemons_stopped, is_active
 from .versions import Daemon, Offers, hold_branch, upstream
@@ -30,7 +30,7 @@ def fabric_manager_of(wanted: dict[str, Any]) -> Daemon:
 
 
 def daemons_of(wanted: dict[str, Any], present: dict[str, str]) -> list[Daemon]:
-    """Those that must have the driver's version."""
+    """The daemons that must have the driver's version."""
     imex = Daemon("IMEX", r"nvidia-imex(-\d+)?", wanted["imex"])
     daemons = [fabric_manager_of(wanted)] if wanted["nvswitch"] else []
     return [*daemons, imex] if imex.names and imex.installed(present) else daemons
@@ -38,7 +38,7 @@ def daemons_of(wanted: dict[str, Any], present: dict[str, str]) -> list[Daemon]:
 
 def is_behind(daemon: Daemon, wanted: dict[str, Any], present: dict[str, str]) -> bool:
     if not (installed := daemon.installed(present)):
-        # One that runs without a package is the site's, until the driver changes.
+        # A Fabric Manager that runs without a package is the site's own, until the driver changes.
         return not is_active(FABRIC_MANAGER)
     return driver_version(wanted, present) not in installed.values()
 
@@ -62,14 +62,14 @@ def install_daemon(daemon: Daemon, offers: Offers, version: str) -> None:
     if version in installed.values():
         return
     package = offers.exactly(daemon.names_for(version), version)
-    # Under another name, the old one has the same files.
+    # An older version under another package name has the same files.
     if others := [name for name in installed if not package.startswith(manager().at_version(name, version))]:
         manager().uninstall(*others)
     manager().install(package, may_remove=False, replaces=True)
 
 
 def replace_packages(run: Run, wanted: dict[str, Any], present: dict[str, str], is_stale: bool) -> None:
-    """On a node without jobs. What the sources lack is found before anything is changed."""
+    """Call it on a node without jobs. A package that no source offers is found before anything changes."""
     daemons, offers, branch = daemons_of(wanted, present), Offers(), wanted["branch"]
     version = old = "" if is_stale else driver_version(wanted, present)
     if (daemons or (branch and uses_rpm())) and not (old and offers.has(daemons, old)):
@@ -87,9 +87,5 @@ def replace_packages(run: Run, wanted: dict[str, Any], present: dict[str, str], 
 def ensure_nvlink5(run: Run, wanted: dict[str, Any], present: dict[str, str]) -> None:
     missing = [name for name in wanted["nvlink5"] if name not in present and wanted["nvswitch"] == "nvlink5"]
     if missing and run.change(f"install {' '.join(missing)}"):
-        if unknown := [name for name in missing if not manager().offered_versions(name)]:
-            manager().forget_lists()
-            raise HostError(
-                f"no source offers {' '.join(unknown)} for NVLink 5; add NVIDIA's to `repositories.extra`"
-            )
+        require_offered(missing, " for NVLink 5; add NVIDIA's to `repositories.extra`")
         manager().install(*missing, may_remove=False)

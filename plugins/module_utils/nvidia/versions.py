@@ -24,16 +24,16 @@ MARK = "# Motley holds NVIDIA's driver to the branch"
 
 
 def upstream(version: str) -> str:
-    """580.95.05 of 3:580.95.05-1ubuntu1."""
+    """Gives 580.95.05 for 3:580.95.05-1ubuntu1."""
     return re.sub(r"^\d+:|-.*", "", version)
 
 
 @dataclass(frozen=True)
 class Daemon:
     title: str
-    # Of any branch and source.
+    # Matches its package in any branch and from any source.
     pattern: str
-    # Before branch 580, and from it on. {branch} stands for the driver's.
+    # Its package before branch 580, and from 580 on. {branch} stands for the driver's branch.
     names: list[str]
 
     def installed(self, present: dict[str, str]) -> dict[str, str]:
@@ -61,7 +61,7 @@ class Offers:
         return all(self.exactly(each.names_for(version), version) for each in daemons)
 
     def newest(self, driver: list[str], daemons: list[Daemon], branch: str) -> str:
-        """The newest version of the branch, if one is given, at which all of them are offered."""
+        """The newest version, within the branch if one is given, of the driver and all these daemons."""
         versions = [
             each
             for each in map(upstream, self._versions(driver[0]))
@@ -88,7 +88,7 @@ class Offers:
         if uses_rpm():
             manager().install(*packages)
             return
-        # Else apt takes the newest of what they depend on, and gives up.
+        # Without a pin, apt picks the newest version of each dependency, and then fails.
         with tempfile.NamedTemporaryFile("w") as pin:
             pin.write(f"Package: {PINNED}\nPin: version {version}-*\nPin-Priority: 1002\n\n")
             pin.write(PREFERENCES.read_text() if PREFERENCES.is_file() else "")
@@ -97,7 +97,7 @@ class Offers:
 
 
 def with_branch(text: str, branch: str) -> str:
-    """Of versionlock's list. It hides the other branches, and nothing that is not numbered like a driver."""
+    """Edits versionlock's list to hide the other branches, and only packages numbered like a driver."""
     text = re.sub(rf"(?m)^{MARK}.*\n|^!({'|'.join(map(re.escape, LOCKED))})-\d*\[.*\n?", "", text)
     if not branch:
         return text
@@ -111,7 +111,7 @@ def with_branch(text: str, branch: str) -> str:
 
 
 def hold_branch(run: Run, branch: str) -> None:
-    """For dnf. A module stream would not do: Motley's sources show dnf all their packages."""
+    """Pins the branch for dnf. A module stream would not do, as Motley's repositories bypass streams."""
     what = f"hold the driver to the branch {branch}" if branch else "release the driver's branch"
     if LOCKS.exists():
         rewrite(run, LOCKS, with_branch(LOCKS.read_text(), branch), what)

@@ -85,12 +85,12 @@ def _names(relations: list[str]) -> list[str]:
     return [each.split()[0].partition(":")[0] for each in relations if each.strip()]
 
 
-def asked_for(names: set[str]) -> set[str]:
+def manually_installed(names: set[str]) -> set[str]:
     return set(execute("apt-mark", "showmanual", *names).split()) if names else set()
 
 
 def uninstall(*names: str) -> None:
-    # Not `purge`, with which many a package deletes its data.
+    # Not `purge`, which makes many packages delete their data.
     command = (*APT, "-o", "APT::Get::AutomaticRemove=false", "-o", "APT::Get::Purge=false", "remove", *names)
     touched = re.findall(r"(?m)^(?:Remv|Purg|Inst) ([^\s:]+)", execute(*command, "--simulate"))
     if others := sorted(set(touched) - set(names)):
@@ -117,7 +117,7 @@ def write_index(folder: Path) -> None:
 
 
 def run_apt(*arguments: str, hold_daemons: bool = True) -> None:
-    # Offline, systemctl enables a package's daemon and does not start it.
+    # With SYSTEMD_OFFLINE, systemctl enables a package's daemon but does not start it.
     variables = {"DEBIAN_FRONTEND": "noninteractive", "SYSTEMD_OFFLINE": str(int(hold_daemons))}
     if any(Path("/var/lib/dpkg/updates").iterdir()):
         attempt("dpkg", "--configure", "--pending", "--force-confold", timeout=3600, **variables)

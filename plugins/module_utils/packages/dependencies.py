@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 @dataclass
 class Package:
     provides: set[str] = field(default_factory=set)
-    # Each the names of which it needs one, and whether any package of those names will do.
+    # For each dependency: its alternatives, and whether any package that provides one will do.
     needs: list[tuple[list[str], bool]] = field(default_factory=list)
 
 

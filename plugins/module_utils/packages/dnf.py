@@ -12,7 +12,7 @@ from .dependencies import Package
 
 DNF = ("dnf", "--assumeyes", "--quiet", "--setopt=install_weak_deps=False")
 
-# The role repositories writes the release that Slurm's packages are held to.
+# The role repositories writes the release that Slurm's packages are pinned to.
 SLURM_PIN = Path("/etc/motley/slurm-pin")
 
 
@@ -85,28 +85,27 @@ def dependencies(with_files_of: Collection[str] = ()) -> dict[str, Package]:
             (re.findall(r"[^\s()]+(?:\([^\s()]*\))*", each), False) for each in requires.split("|")
         ]
     if names := sorted(found.keys() & set(with_files_of)):
-        for line in execute(
-            "rpm", "--query", "--queryformat=[%{=NAME}\t%{FILENAMES}\n]", *names
-        ).splitlines():
+        files = execute("rpm", "--query", "--queryformat=[%{=NAME}\t%{FILENAMES}\n]", *names)
+        for line in files.splitlines():
             name, _, path = line.partition("\t")
             # /bin and /sbin are links into /usr.
             found.get(name, Package()).provides.update((path, path.removeprefix("/usr")))
     return found
 
 
-def asked_for(names: set[str]) -> set[str]:
+def manually_installed(names: set[str]) -> set[str]:
     query = ("--disablerepo=*", "repoquery", "--userinstalled", "--queryformat=%{name}\n")
     return names.intersection(execute(*DNF, *query).split()) if names else set()
 
 
 def uninstall(*names: str) -> None:
-    # dnf would take along whatever depends on them, and rpm refuses.
+    # rpm refuses where dnf would also remove whatever depends on them.
     installed_versions.cache_clear()
     execute("rpm", "--erase", "--allmatches", *names, timeout=3600)
 
 
 def may_autoremove(names: set[str]) -> list[str]:
-    """dnf never takes the running kernel, nor one that was asked for by name."""
+    """dnf never autoremoves the running kernel, nor one that was installed by name."""
     return []
 
 

@@ -1,4 +1,4 @@
-"""Single lines of dnf's files, which hold the site's own settings too."""
+"""Edits single lines of dnf's files, which also contain the site's own settings."""
 
 from __future__ import annotations
 

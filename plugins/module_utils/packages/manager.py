@@ -1,4 +1,4 @@
-"""The host's package manager. It upgrades or removes nothing unless it is told which."""
+"""The interface to apt and dnf. It upgrades or removes only the packages that it is given."""
 
 from __future__ import annotations
 
@@ -26,27 +26,27 @@ class Manager(Protocol):
     def install(
         self, *packages: str, hold_daemons: bool = True, may_remove: bool = True, replaces: bool = False
     ) -> None:
-        """With `replaces`, also over a newer version or the same one. They may be files."""
+        """Takes names or files. With `replaces`, it also downgrades or reinstalls."""
 
     def download(self, *packages: str) -> None: ...
 
     def remove(self, *names: str) -> None: ...
 
     def dependencies(self, with_files_of: Collection[str] = ()) -> dict[str, Package]:
-        """Of all that are installed. Where a file can be depended on, these provide theirs."""
+        """All installed packages. Under rpm, those in `with_files_of` also provide their files."""
 
-    def asked_for(self, names: set[str]) -> set[str]:
-        """Those that are marked as wanted for their own sake."""
+    def manually_installed(self, names: set[str]) -> set[str]:
+        """Those of the packages that are not marked as mere dependencies."""
 
     def uninstall(self, *names: str) -> None:
-        """Exactly these or none, and never their settings and data."""
+        """Removes exactly these packages or none, and never their settings and data."""
 
     def may_autoremove(self, names: set[str]) -> list[str]: ...
 
     def keep(self, *names: str) -> None: ...
 
     def write_index(self, folder: Path) -> None:
-        """Makes a folder of packages a source."""
+        """Turns a folder of packages into a repository."""
 
     def forget_lists(self) -> None: ...
 
@@ -62,7 +62,7 @@ def installed_versions() -> dict[str, str]:
 
 
 def ensure_packages(run: Run, wanted: list[str], hold_daemons: bool = True) -> bool:
-    """Whether any was missing."""
+    """Returns whether any package was missing."""
     present = installed_versions() if wanted else {}
     missing = [name for name in wanted if name not in present]
     if missing and run.change(f"install {' '.join(missing)}"):
@@ -70,11 +70,17 @@ def ensure_packages(run: Run, wanted: list[str], hold_daemons: bool = True) -> b
     return bool(missing)
 
 
+def require_offered(names: list[str], hint: str) -> None:
+    """`hint` ends the message. The package lists are dropped, so that the next run fetches them again."""
+    if unknown := [name for name in names if not manager().offered_versions(name)]:
+        manager().forget_lists()
+        raise HostError(f"no source offers {' '.join(unknown)}{hint}")
+
+
 def newest_of(name: str, series: str) -> str:
     """What to install for the newest version of a series, like 25.11."""
-    if found := next(
-        (each for each in manager().offered_versions(name) if each.startswith(f"{series}.")), ""
-    ):
-        return manager().at_version(name, found)
+    for version in manager().offered_versions(name):
+        if version.startswith(f"{series}."):
+            return manager().at_version(name, version)
     manager().forget_lists()
     raise HostError(f"no source offers {name} {series}; add one to `repositories.extra`")

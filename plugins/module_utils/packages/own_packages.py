@@ -1,4 +1,4 @@
-"""The packages that Motley has brought to a host. Only these are ever uninstalled."""
+"""Tracks the packages that Motley installed on a host. Only these are ever uninstalled."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Ensure = Callable[[Run, dict[str, Any]], Any]
 
 @contextmanager
 def recording(run: Run, state_file: StateFile, named: Collection[str], hold_daemons: bool) -> Iterator[None]:
-    """Around an install of those that are missing."""
+    """Records in the state file the packages that get installed inside this block."""
     if run.check_mode or not named or set(named) <= installed_versions().keys():
         yield
         return
@@ -31,14 +31,14 @@ def recording(run: Run, state_file: StateFile, named: Collection[str], hold_daem
         yield
     finally:
         state_file.installed.update({name: NAMED if name in named else NEEDED for name in _new_since(before)})
-        # The package has enabled them, which must not pass for the site's wish when a later role finds them.
+        # The package enabled these units. A later role must not think that the site did.
         for unit in _packaged_units() - units if hold_daemons else ():
             state_file.found.setdefault(unit, {"enabled": False, "active": False})
         state_file.save()
 
 
 def installs_for(role: str) -> Callable[[Ensure], Ensure]:
-    """For the `ensure` of a module that installs packages itself. They go when this role leaves the host."""
+    """Decorates an `ensure` that installs packages itself. They are removed with this role."""
 
     def decorate(ensure: Ensure) -> Ensure:
         @functools.wraps(ensure)
@@ -69,8 +69,10 @@ def unwanted_packages(state_file: StateFile, left_to_site: Sequence[str]) -> lis
     if not candidates:
         return []
     packages = manager().dependencies(candidates)
-    # The site may since have asked for one that came as a dependency.
-    candidates -= manager().asked_for({name for name in candidates if state_file.installed[name] == NEEDED})
+    # The admin may since have installed by name a package that came as a dependency.
+    candidates -= manager().manually_installed(
+        {name for name in candidates if state_file.installed[name] == NEEDED}
+    )
     return sorted(removable(packages, candidates, state_file.claimed("packages")))
 
 
@@ -85,7 +87,7 @@ def uninstall(run: Run, state_file: StateFile, names: list[str]) -> None:
 
 
 def _new_since(before: dict[str, Package]) -> set[str]:
-    """Not one that has taken the place of another, as the host would then be left with neither."""
+    """Leaves out a package that replaced another: removing it would leave the host with neither."""
     now = manager().dependencies()
     lost = {each for name in before.keys() - now.keys() for each in (name, *before[name].provides)}
     return {name for name in now.keys() - before.keys() if not lost & {name, *now[name].provides}}

@@ -12,7 +12,7 @@ from ..host import HostError, attempt, execute
 
 LONGEST_BUILD_SECONDS = 4 * 3600
 # After an error, each level of make adds its own lines.
-TOLD_LINES = 40
+SHOWN_LINES = 40
 
 
 @contextmanager
@@ -30,11 +30,11 @@ def cores() -> int:
 
 
 def compile_in(folder: Path, *command: str, **variables: str) -> str:
-    """Gives the end of what it printed."""
-    # Jobs may be running here. Compilers and packagers tell of a failure on either stream.
+    """Runs a build command, and returns the end of its output."""
+    # Jobs may be running here. Compilers and packagers report a failure on either stream.
     words = ("sh", "-c", 'exec "$@" 2>&1', "sh", "nice", "env", f"--chdir={folder}", *command)
-    result = attempt(*words, timeout=LONGEST_BUILD_SECONDS, feed="", **variables)
-    said = "\n".join((result.stdout + result.stderr).strip().splitlines()[-TOLD_LINES:])
+    result = attempt(*words, timeout=LONGEST_BUILD_SECONDS, **variables)
+    output = "\n".join((result.stdout + result.stderr).strip().splitlines()[-SHOWN_LINES:])
     if result.returncode:
-        raise HostError(f"`{' '.join(command)}` failed:\n{said}")
-    return said
+        raise HostError(f"`{' '.join(command)}` failed:\n{output}")
+    return output

@@ -9,7 +9,7 @@ from .stored import DEFAULTS, Entities, Fields, ancestors
 
 # By kind and name: the fields that the site has stated. All else was made by hand.
 Record = dict[str, dict[str, list[str]]]
-# In the order of adding.
+# In the order in which they must be added.
 KINDS = ("licence", "qos", "account", "member", "user", "coordinator")
 SLURMS_OWN = {("qos", "normal"), ("member", "root/root"), ("user", "root")}
 NOT_INHERITED = ("description", "fairshare")
@@ -34,17 +34,17 @@ def recorded(wanted: Entities, earlier: Record) -> Record:
 
 
 def differences(wanted: Entities, live: Entities, record: Record, pruned: set[str]) -> list[Change]:
-    """In an order that Slurm accepts. `pruned` are the kinds of which nothing is left to the admin."""
+    """The changes, in an order that Slurm accepts. Of the `pruned` kinds, hand-made entries go too."""
     changes, removals = [], []
     for kind in KINDS:
         ours, present = record.get(kind, {}), live[kind]
         for name in {**wanted[kind], **present}:
-            is_ours, is_slurms = kind in pruned or name in ours, (kind, name) in SLURMS_OWN
+            is_ours, is_builtin = kind in pruned or name in ours, (kind, name) in SLURMS_OWN
             if name not in present:
                 changes.append(
                     Change("set" if kind == "user" else "add", kind, name, tuple(wanted[kind][name].items()))
                 )
-            elif name in wanted[kind] or (is_ours and (is_slurms or kind == "user")):
+            elif name in wanted[kind] or (is_ours and (is_builtin or kind == "user")):
                 clearable = present[name] if kind in pruned and name != "root" else ours.get(name, ())
                 fields = _changed(wanted[kind].get(name, {}), present[name], set(clearable))
                 changes.append(Change("set", kind, name, fields))
@@ -69,7 +69,7 @@ def _depth(change: Change, live: Entities) -> int:
 
 
 def _new_defaults(wanted: Entities, live: Entities, removals: list[Change]) -> Iterator[Change]:
-    """Slurm keeps a user in the default account while there is another."""
+    """Slurm refuses to remove a user from their default account while they have another."""
     leaving = {each.name for each in removals if each.kind == "member"}
     staying = [name.split("/") for name in {**wanted["member"], **live["member"]} if name not in leaving]
     first = {user: account for account, user in reversed(staying)}
@@ -80,7 +80,7 @@ def _new_defaults(wanted: Entities, live: Entities, removals: list[Change]) -> I
 
 
 def reaches_sub_accounts(changes: list[Change], live: Entities) -> bool:
-    """slurmdbd tells slurmctld of a change to an account and its users, but not of the accounts below."""
+    """slurmdbd passes a change to an account and its users on to slurmctld, but not to sub-accounts."""
     parents = {fields.get("parent") for fields in live.get("account", {}).values()}
     parents |= {dict(each.fields).get("parent") for each in changes}
     return any(
@@ -92,7 +92,7 @@ def reaches_sub_accounts(changes: list[Change], live: Entities) -> bool:
 
 
 def left_behind(changes: list[Change], live: Entities) -> Iterator[str]:
-    """Removing an account takes all below it."""
+    """Removing an account also removes everything below it, so hand-made entries there block it."""
     removed = {(each.kind, each.name) for each in changes if each.verb == "remove"}
     moved = {each.name for each in changes if "parent" in dict(each.fields)}
     below = [("member", name, name.partition("/")[0]) for name in live["member"]]
@@ -101,5 +101,5 @@ def left_behind(changes: list[Change], live: Entities) -> Iterator[str]:
     ]
     for kind, name, account in below:
         if ("account", account) in removed and (kind, name) not in removed:
-            held = name.rpartition("/")[2]
-            yield f"the account {account} holds {held}, made by hand; remove that, or set `policy.prune`"
+            child = name.rpartition("/")[2]
+            yield f"the account {account} holds {child}, made by hand; remove that, or set `policy.prune`"

@@ -22,10 +22,10 @@ from .stored import Entities
 RECORD = HOME / "policy.json"
 # The most days from one start of a reservation to its next.
 DAYS_APART = {"DAILY": 1, "WEEKLY": 7, "WEEKDAY": 3, "WEEKEND": 6}
-# One that lasts longer than this is taken to hold always.
+# A reservation that lasts longer than this counts as permanent.
 STANDING_DAYS = 180
 NEW_DATABASE: Entities = {kind: {} for kind in KINDS} | {"qos": {"normal": {}}}
-# Several modules of one process may ask, and with thousands of users each reading takes a second.
+# Several modules of one process need this, and with thousands of users each query takes a second.
 _read_once = functools.lru_cache(maxsize=1)(stored.read)
 
 
@@ -36,7 +36,7 @@ class PolicyPlan:
     changes: list[Change]
     live_reservations: dict[str, Reservation]
     planned_reservations: dict[str, Reservation]
-    # For the reservations: each a verb of scontrol, a name, and settings.
+    # The changes to reservations: each is a verb of scontrol, a name, and settings.
     steps: list[tuple[str, str, list[str]]]
 
     @property
@@ -51,7 +51,7 @@ class PolicyPlan:
     def _overlaps(self) -> Iterator[str]:
         for name, own in self.changed_reservations.items():
             for title, other in self.planned_reservations.items():
-                if title != name and own.held & other.held and (nodes := own.nodes & other.nodes):
+                if title != name and own.reserved & other.reserved and (nodes := own.nodes & other.nodes):
                     yield f"the reservations {name} and {title} would both hold {min(nodes)}; move one"
 
     @property
@@ -95,15 +95,21 @@ def _live_reservation(slurm: Slurm, live: dict[str, str]) -> Reservation:
     users, accounts = (frozenset(live[key].split(",")) - {""} for key in ("Users", "Accounts"))
     start, length = datetime.fromisoformat(live["StartTime"]), minutes(live["Duration"])
     is_alone = {"MAINT", "OVERLAP"}.isdisjoint(live["Flags"].split(","))
-    held = reservations.minutes_held(repeat, start, length) if is_alone else 0
-    return Reservation(frozenset(slurm.expand(live["Nodes"])), users, accounts, _gap(repeat, length), held)
+    reserved = reservations.reserved_minutes(repeat, start, length) if is_alone else 0
+    return Reservation(
+        frozenset(slurm.expand(live["Nodes"])), users, accounts, _gap(repeat, length), reserved
+    )
 
 
 def _stated_reservation(slurm: Slurm, stated: dict[str, Any]) -> Reservation:
     users, accounts = frozenset(stated["users"]), frozenset(stated["accounts"])
     repeat, length, now = stated["repeat"], stated["minutes"] or math.inf, datetime.now()
-    held = reservations.minutes_held(repeat, reservations.next_start(stated, now) if repeat else now, length)
-    return Reservation(frozenset(slurm.expand(stated["nodes"])), users, accounts, _gap(repeat, length), held)
+    reserved = reservations.reserved_minutes(
+        repeat, reservations.next_start(stated, now) if repeat else now, length
+    )
+    return Reservation(
+        frozenset(slurm.expand(stated["nodes"])), users, accounts, _gap(repeat, length), reserved
+    )
 
 
 def _gap(repeat: str, length: float) -> float:

@@ -11,7 +11,7 @@ from ..slurm.commands import Slurm
 from .stored import seconds
 
 DAYS = {"DAILY": range(7), "WEEKLY": range(7), "WEEKDAY": range(5), "WEEKEND": range(5, 7)}
-# The timer keeps the end a year away. One that is nearer than this was missed, or changed by hand.
+# A timer keeps the end a year away. A nearer end means a missed renewal, or a change by hand.
 RENEWED_BEFORE = timedelta(days=180)
 DAY = 24 * 60
 WEEK = 7 * DAY
@@ -30,28 +30,26 @@ def next_start(wanted: dict[str, Any], now: datetime) -> datetime:
     return next(start for start in starts if start > now and start.weekday() in days)
 
 
-def minutes_held(repeat: str, start: datetime, length: float) -> int:
+def reserved_minutes(repeat: str, start: datetime, length: float) -> int:
     """A bit for each minute of the week."""
-    held = 0
+    bits = 0
     for day in DAYS[repeat] if repeat not in ("", "WEEKLY") else [start.weekday()]:
-        held |= ((1 << int(min(length, WEEK))) - 1) << (day * DAY + start.hour * 60 + start.minute)
-    return (held | held >> WEEK) % (1 << WEEK)
+        bits |= ((1 << int(min(length, WEEK))) - 1) << (day * DAY + start.hour * 60 + start.minute)
+    return (bits | bits >> WEEK) % (1 << WEEK)
 
 
 def _keeps_time(wanted: dict[str, Any], live: dict[str, str]) -> bool:
     repeats = [flag for flag in live["Flags"].split(",") if flag in DAYS]
-    if not wanted["repeat"]:
-        return not repeats and datetime.fromisoformat(live["StartTime"]) <= datetime.now()
     start = datetime.fromisoformat(live["StartTime"])
+    if not wanted["repeat"]:
+        return not repeats and start <= datetime.now()
     found = (repeats, f"{start:%H:%M}", seconds(live["Duration"]) // 60)
-    return found == ([wanted["repeat"]], wanted["clock"], wanted["minutes"]) and wanted["day"] in (
-        None,
-        start.weekday(),
-    )
+    is_same_day = wanted["day"] in (None, start.weekday())
+    return is_same_day and found == ([wanted["repeat"]], wanted["clock"], wanted["minutes"])
 
 
 def _swaps(name: str, moves: dict[str, tuple[set[str], set[str]]]) -> bool:
-    """Neither of two that trade nodes can go first, as it would overlap the other."""
+    """Two reservations that trade nodes cannot be updated in turn: the first would overlap the other."""
     old, new = moves[name]
     return any(
         other < name and (new - old) & (was - will) and (will - was) & (old - new)
@@ -62,7 +60,7 @@ def _swaps(name: str, moves: dict[str, tuple[set[str], set[str]]]) -> bool:
 def differences(
     slurm: Slurm, wanted: dict[str, dict[str, Any]], live: dict[str, dict[str, str]], removable: set[str]
 ) -> Iterator[tuple[str, str, list[str]]]:
-    """Each a verb of scontrol, a name, and settings."""
+    """Yields the changes: each is a verb of scontrol, a name, and settings."""
     yield from (("delete", name, []) for name in sorted(live.keys() & removable - wanted.keys()))
     moves = {
         name: (slurm.expand(live[name]["Nodes"]), slurm.expand(wanted[name]["nodes"]))
@@ -71,7 +69,7 @@ def differences(
     for name, each in wanted.items():
         whom, other = ("users", "accounts") if each["users"] else ("accounts", "users")
         nodes, people = f"nodes={each['nodes']}", f"{whom}={','.join(each[whom])}"
-        # Slurm moves no start that has passed, and empties neither list.
+        # Slurm cannot move a start that has passed, nor empty the list of users or accounts.
         found = live.get(name)
         if found and (not _keeps_time(each, found) or found[other.capitalize()] or _swaps(name, moves)):
             yield "delete", name, []

@@ -1,4 +1,4 @@
-"""Changes in few sacctmgr commands, as each costs a commit that grows with the number of users."""
+"""Batches changes into few sacctmgr commands, as each command takes longer the more users there are."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ NAMES_AT_ONCE = 200
 class Batch:
     verb: str
     kind: str
-    # Of members and coordinators.
+    # The account, for members and coordinators.
     account: str
     names: list[str]
     fields: tuple[tuple[str, str | None], ...]
@@ -30,9 +30,9 @@ class Batch:
     def sentence(self) -> str:
         noun = {"qos": "QOS", "member": "user"}.get(self.kind, self.kind)
         where = f" of {self.account}" if self.account else ""
-        told = [f"no {key}" if value is None else f"{key}={value}" for key, value in self.fields]
+        settings = [f"no {key}" if value is None else f"{key}={value}" for key, value in self.fields]
         verb = "change" if self.verb == "set" else self.verb
-        return f"{verb} {noun} {','.join(self.names)}{where}{': ' * bool(told)}{', '.join(told)}"
+        return f"{verb} {noun} {','.join(self.names)}{where}{': ' * bool(settings)}{', '.join(settings)}"
 
     def commands(self, cluster: str) -> Iterator[str]:
         names, fields, entity = ",".join(self.names), dict(self.fields), ENTITIES.get(self.kind, self.kind)
@@ -63,7 +63,7 @@ class Batch:
 
 
 def batches(changes: list[Change]) -> list[Batch]:
-    """Like changes that follow one another, as one."""
+    """Merges consecutive changes that differ only in the name."""
     found: list[Batch] = []
     for change in changes:
         account, _, name = change.name.rpartition("/")
@@ -85,7 +85,7 @@ def additions(all_batches: list[Batch], cluster: str) -> str:
 
 
 def script(all_batches: list[Batch], cluster: str, file: str) -> str:
-    # All first, as one can preempt only another that exists.
+    # Every new QOS comes first, as a QOS can preempt only one that exists.
     first = [
         f"add qos {','.join(each.names)}" for each in all_batches if (each.verb, each.kind) == ("add", "qos")
     ]

@@ -1,4 +1,4 @@
-"""What slurmdbd holds: by kind and name, the fields that are not at their defaults."""
+"""Reads slurmdbd: by kind and name, the fields that are not at their defaults."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _fields(row: dict[str, str], names: tuple[str, ...]) -> Iterator[tuple[str, 
         elif name in ("maxwall", "gracetime"):
             yield name, str(seconds(text) // (60 if name == "maxwall" else 1))
         elif name == "flags":
-            # The others are the admin's.
+            # The other flags are left to the admin.
             yield from [(name, "denyonlimit")] * ("denyonlimit" in text)
         else:
             yield name, ",".join(sorted(text.split(",")))
@@ -58,7 +58,7 @@ def ancestors(accounts: dict[str, Fields], name: str) -> Iterator[str]:
 
 def read(slurm: Slurm, cluster: str) -> Entities:
     columns = ("account", "user", "partition", "parentname", *OF_ASSOCIATION)
-    # Without what each inherits. One for a single partition is the admin's.
+    # Inherited limits are left out. An association for a single partition is left to the admin.
     rows = slurm.stored("association", columns, f"cluster={cluster}", "woplimits")
     rows = [row for row in rows if not row["partition"]]
     accounts = {

@@ -1,4 +1,4 @@
-"""What both protocols of a BMC share: refusals that pass, and waiting for that."""
+"""The errors that Redfish and IPMI share, and retrying after the temporary ones."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..host import HostError
 
-ANSWER_SECONDS = 30
+RESPONSE_SECONDS = 30
 RETRY_SECONDS = 1.0
 BAD_LOGIN = "the BMC refuses the user or the password"
 T = TypeVar("T")
@@ -18,17 +18,17 @@ class Busy(HostError):
     """The BMC refuses for now, as during POST."""
 
 
-class Silent(HostError):
-    """No answer came, so the request may or may not have been carried out."""
+class Unreachable(HostError):
+    """No response came, so the request may or may not have been carried out."""
 
 
-def retry(call: Callable[[], T], seconds: float, *passing: type[HostError]) -> T:
+def retry(call: Callable[[], T], seconds: float, *temporary: type[HostError]) -> T:
     """The time counts from the first failure, as a call may itself wait long for its turn."""
     deadline = None
     while True:
         try:
             return call()
-        except passing:
+        except temporary:
             deadline = deadline or time.monotonic() + seconds
             if time.monotonic() >= deadline:
                 raise

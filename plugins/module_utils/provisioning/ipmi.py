@@ -6,7 +6,7 @@ import shutil
 from typing import Any
 
 from ..host import SYSTEM_PATH, HostError, attempt, output_of
-from .bmc import ANSWER_SECONDS, BAD_LOGIN, Silent
+from .bmc import BAD_LOGIN, RESPONSE_SECONDS, Unreachable
 
 
 class Ipmi:
@@ -29,21 +29,23 @@ class Ipmi:
 
     def _set_boot_device(self, device: str) -> None:
         options = [] if self._bmc["firmware"] == "bios" else ["options=efiboot"]
-        # ipmitool ends with 0 either way.
+        # ipmitool exits with 0 even when this fails.
         if "Set Boot Device" not in self._chassis("bootdev", device, *options):
             raise HostError("the BMC did not take the boot device")
 
     def _chassis(self, *words: str) -> str:
         if not shutil.which("ipmitool", path=SYSTEM_PATH):
-            raise HostError("ipmitool is missing where the BMCs are asked from; install that package")
+            raise HostError("ipmitool is missing on the host that reaches the BMCs; install that package")
         bmc = self._bmc
         place = ("-I", "lanplus", "-H", bmc["address"], "-p", str(bmc["port"] or 623), "-U", bmc["user"])
         cipher = ("-C", str(bmc["cipher"])) if bmc["cipher"] else ()
         # -E keeps the password off the command line.
         command = ("ipmitool", *place, *cipher, "-E", "-R", "2", "chassis", *words)
-        result = attempt(*command, timeout=2 * ANSWER_SECONDS, IPMITOOL_PASSWORD=bmc["password"])
+        result = attempt(*command, timeout=2 * RESPONSE_SECONDS, IPMITOOL_PASSWORD=bmc["password"])
         if "Unable to establish" in result.stderr:
-            raise Silent(f"no IPMI session: {bmc['address']} is silent, or {BAD_LOGIN} or `bmc.cipher`")
+            raise Unreachable(
+                f"no IPMI session: {bmc['address']} is unreachable, or {BAD_LOGIN} or `bmc.cipher`"
+            )
         if result.returncode or not result.stdout.strip():
             raise HostError(output_of(result) or "ipmitool gave no answer")
         return result.stdout

@@ -28,7 +28,7 @@ class Redfish:
             raise HostError("the BMC offers no way to switch this system")
         offered = reset.get("ResetType@Redfish.AllowableValues") or ()
         kinds = [kind for kind in RESET_TYPES[state] if kind in offered]
-        # The button works both ways, so it is the last choice and never follows a refusal.
+        # The button toggles the power, so it is the last choice and never follows a refusal.
         *first, last = kinds or ([BUTTON] if BUTTON in offered else RESET_TYPES[state])
         for kind in first:
             try:
@@ -61,6 +61,6 @@ class Redfish:
         return str(members[0])
 
     def _is_machine(self, path: str) -> bool:
-        """The board of an HGX server's GPUs is a system too, which neither boots nor has a switch."""
+        """The GPU board of an HGX server is a Redfish system too, but cannot boot or be switched."""
         system = self._client.get(path)
         return "Boot" in system or RESET in (system.get("Actions") or {})

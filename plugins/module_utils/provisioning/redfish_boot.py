@@ -31,7 +31,7 @@ def _mode_is_only_a_flag(system: dict[str, Any]) -> bool:
 
 
 def _boot_mode(system: dict[str, Any], firmware: str | None) -> str | None:
-    """The machine's own, if it is known. On other BMCs, writing another would change the machine's setup."""
+    """The machine's boot mode, if known. On most BMCs, writing another would change the BIOS setup."""
     shown, stated = (system.get("Boot") or {}).get(MODE), MODES.get(firmware or "")
     if shown == "Legacy" and _mode_is_only_a_flag(system):
         if not stated:
@@ -56,7 +56,7 @@ class BootOverride:
         self._taken_at, self._is_queued = "", False
         boot = system.get("Boot") or {}
         self._forms = self._forms_for(boot, _mode_is_only_a_flag(system))
-        # sushy-tools, the BMC of virtual machines, shows Continuous whatever it is told.
+        # sushy-tools, the BMC of virtual machines, shows Continuous whatever is written.
         has_no_once = (system.get("Manufacturer"), boot.get(ENABLED)) == ("Sushy Emulator", "Continuous")
         self._enabled = "Continuous" if has_no_once else "Once"
 
@@ -74,7 +74,7 @@ class BootOverride:
                 except (Refused, NotKept) as error:
                     errors.append(error)
                     self._note_future_state(str(error))
-        # Some refuse to change what an earlier run has set. Where both show it, the settings are what counts.
+        # Some BMCs refuse to change an earlier run's override. If both resources show it, the settings count.
         shown = [place for place in self._places if TARGET in self._read(place)]
         if shown and not self._fault(shown[-1]):
             self._taken_at = shown[-1]
@@ -93,11 +93,8 @@ class BootOverride:
             wanted = now | {ENABLED: "Disabled", TARGET: "None"} | before
             changed = {key: each for key, each in wanted.items() if each != now.get(key)}
             without_mode = {key: each for key, each in wanted.items() if key != MODE}
-            forms = (
-                [wanted, without_mode]
-                if MODE in changed or MODE in self._forms[0]
-                else [without_mode, wanted]
-            )
+            needs_mode = MODE in changed or MODE in self._forms[0]
+            forms = [wanted, without_mode] if needs_mode else [without_mode, wanted]
             for form in (*forms, changed):
                 with suppress(Refused):
                     self._client.patch(place, {"Boot": form})
@@ -114,11 +111,11 @@ class BootOverride:
         forms = [once]
         if self._mode:
             forms.insert(0 if wants_mode else 1, once | {MODE: self._mode})
-        # Some refuse a value that they have already.
+        # Some BMCs refuse a value that is already set.
         return [*forms, {TARGET: "Pxe"}] if boot.get(ENABLED) == "Once" else forms
 
     def _write(self, place: str, form: Boot) -> None:
-        # All of them, as one may show what is written to the other.
+        # Save every resource first, as one may show what is written to the other.
         self._before |= {each: self._read(each) for each in self._places if each not in self._before}
         self._is_queued = not self._client.patch(place, {"Boot": form})
 
@@ -134,7 +131,7 @@ class BootOverride:
         """What the BMC shows, if that is not the override."""
         boot = self._read(written)
         for place, before in self._before.items():
-            # It may show in the other resource. What was there before may be stale.
+            # The override may show in the other resource. A value that was there before may be stale.
             if boot.get(TARGET) != "Pxe" and place != written and (other := self._read(place)) != before:
                 boot = other
         wanted = {ENABLED: self._enabled, TARGET: "Pxe"} | ({MODE: self._mode} if self._mode else {})

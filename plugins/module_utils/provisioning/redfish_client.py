@@ -13,15 +13,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..host import HostError
-from .bmc import ANSWER_SECONDS, BAD_LOGIN, Busy, Silent, retry
+from .bmc import BAD_LOGIN, RESPONSE_SECONDS, Busy, Unreachable, retry
 
-LARGEST_ANSWER = 2**20
+LARGEST_RESPONSE = 2**20
 # An iDRAC that is not ready asks for 30 s.
 READ_SECONDS = 45
 TASK_SECONDS = 30
 # Python has a name for it from 3.10 on.
 PARTIAL_CHAIN = 0x80000
-# Some BMCs say "not now" with the status for "never".
+# Some BMCs report a temporary refusal with the status of a permanent one.
 NOT_NOW = re.compile(
     r"(?i:during|in) ?(?i:system)? ?POST\b|InvalidOperationForSystemState|SYS518|ResourceInStandby"
     r"|ResourceInUse|ServiceTemporarilyUnavailable"
@@ -37,14 +37,14 @@ class Refused(HostError):
 
 
 @dataclass
-class Answer:
+class Response:
     status: int
     headers: http.client.HTTPMessage
     text: str
 
     @property
     def body(self) -> dict[str, Any]:
-        """Empty where it is no JSON object."""
+        """Empty if the body is not a JSON object."""
         with suppress(ValueError):
             if isinstance(found := json.loads(self.text), dict):
                 return found
@@ -74,13 +74,13 @@ class Client:
             self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
 
     def get(self, url: str) -> dict[str, Any]:
-        answer = self._read(url)
-        if not answer.body:
+        response = self._read(url)
+        if not response.body:
             why = (
                 f"the answer for {urlsplit(url).path} is not Redfish; an older BMC needs `bmc.protocol: ipmi`"
             )
-            raise Refused(why, answer.status)
-        return answer.body
+            raise Refused(why, response.status)
+        return response.body
 
     def post(self, url: str, body: object) -> None:
         self._request("POST", url, body)
@@ -90,13 +90,13 @@ class Client:
         # The second round is for a resource that changed after it was read.
         for tag in (tag for _ in range(2) for tag in self._tags(url)):
             try:
-                answer = self._request("PATCH", url, body, tag)
+                response = self._request("PATCH", url, body, tag)
             except Refused as error:
                 if error.status not in (412, 428) and "Precondition" not in str(error):
                     raise
                 refusal = error
             else:
-                task = answer.headers.get("Location") if answer.status == http.client.ACCEPTED else None
+                task = response.headers.get("Location") if response.status == http.client.ACCEPTED else None
                 return self._has_ended(task) if task else True
         raise refusal
 
@@ -105,24 +105,24 @@ class Client:
         given: list[str] = []
         # A settings resource need not exist before it is written.
         with suppress(Refused):
-            answer = self._read(url)
-            given = [tag for tag in (answer.headers.get("ETag"), answer.body.get("@odata.etag")) if tag]
+            response = self._read(url)
+            given = [tag for tag in (response.headers.get("ETag"), response.body.get("@odata.etag")) if tag]
         strong = [tag.removeprefix("W/") for tag in given]
         return list(dict.fromkeys([*given, *strong, *(tag.strip('"') for tag in strong), "", "*"]))
 
     def _has_ended(self, task: str) -> bool:
         def look() -> None:
             try:
-                answer = self._request("GET", task)
+                response = self._request("GET", task)
             except Refused as refusal:
                 # A BMC may forget a task once it has ended.
                 if refusal.status in (http.client.NOT_FOUND, http.client.GONE):
                     return
                 raise
-            state = answer.body.get("TaskState")
-            if state in ("Exception", "Killed", "Cancelled") or answer.body.get("TaskStatus") == "Critical":
-                raise Refused(f"the BMC's task failed: {self._printable(answer.messages)}", answer.status)
-            if state != "Completed" and (state or answer.status == http.client.ACCEPTED):
+            state = response.body.get("TaskState")
+            if state in ("Exception", "Killed", "Cancelled") or response.body.get("TaskStatus") == "Critical":
+                raise Refused(f"the BMC's task failed: {self._printable(response.messages)}", response.status)
+            if state != "Completed" and (state or response.status == http.client.ACCEPTED):
                 raise Busy
 
         try:
@@ -131,42 +131,42 @@ class Client:
             return False
         return True
 
-    def _read(self, url: str) -> Answer:
+    def _read(self, url: str) -> Response:
         return retry(lambda: self._request("GET", url), READ_SECONDS, Busy)
 
-    def _request(self, method: str, url: str, body: object = None, tag: str = "") -> Answer:
-        answer = self._send(method, url, body, tag)
-        if 300 < answer.status < 400:
-            answer = self._send(method, answer.headers.get("Location", ""), body, tag)
-        status = answer.status
+    def _request(self, method: str, url: str, body: object = None, tag: str = "") -> Response:
+        response = self._send(method, url, body, tag)
+        if 300 < response.status < 400:
+            response = self._send(method, response.headers.get("Location", ""), body, tag)
+        status = response.status
         if status < 300:
-            return answer
-        # No Refused, as more tries could lock the account.
+            return response
+        # Not `Refused`: the caller would try again, which could lock the account.
         if status == http.client.UNAUTHORIZED:
             raise HostError(BAD_LOGIN)
-        message = f"the BMC answers {method} with {status}: {self._printable(answer.messages)}"
-        is_passing = status in (429, 502, 503, 504) or (method, status) in (("GET", 500), ("POST", 409))
-        raise Busy(message) if is_passing or NOT_NOW.search(message) else Refused(message, status)
+        message = f"the BMC answers {method} with {status}: {self._printable(response.messages)}"
+        is_temporary = status in (429, 502, 503, 504) or (method, status) in (("GET", 500), ("POST", 409))
+        raise Busy(message) if is_temporary or NOT_NOW.search(message) else Refused(message, status)
 
-    def _send(self, method: str, url: str, body: object, tag: str) -> Answer:
-        """Only a URL's path counts, so the password goes to no other host."""
+    def _send(self, method: str, url: str, body: object, tag: str) -> Response:
+        """Uses only the URL's path, so the password goes to no other host."""
         headers = {"Authorization": f"Basic {self._login}", "Accept": "application/json"}
         headers |= {"Content-Type": "application/json"} if body else {}
         headers |= {"If-Match": tag} if tag else {}
         connection = http.client.HTTPSConnection(
-            self._address, self._port, timeout=ANSWER_SECONDS, context=self._tls
+            self._address, self._port, timeout=RESPONSE_SECONDS, context=self._tls
         )
         try:
             connection.request(method, urlsplit(url).path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
-            text = response.read(LARGEST_ANSWER).decode("utf-8-sig", "replace")
-            return Answer(response.status, response.headers, text)
+            text = response.read(LARGEST_RESPONSE).decode("utf-8-sig", "replace")
+            return Response(response.status, response.headers, text)
         except ssl.SSLCertVerificationError as error:
             hint = "give `bmc.ca_file`, or set `bmc.verify: false`"
             raise HostError(f"its certificate is not trusted ({error.verify_message}); {hint}") from None
         except (OSError, http.client.HTTPException) as error:
             why = self._printable(str(error))
-            raise Silent(f"{self._address}:{self._port} does not answer: {why}") from None
+            raise Unreachable(f"{self._address}:{self._port} does not answer: {why}") from None
         finally:
             connection.close()
 

@@ -1,4 +1,4 @@
-"""Copies of what an upgrade of Slurm converts for good."""
+"""Backs up the state and the database, which an upgrade of Slurm converts irreversibly."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ LOGIN_KEYS = {"storagehost": "host", "storageport": "port", "storageuser": "user
 
 def new_folder(release: str) -> Path:
     HOME.mkdir(mode=0o700, exist_ok=True)
-    (folder := HOME / "backups" / f"before-slurm-{release}-{time.strftime('%Y%m%d-%H%M%S')}").mkdir(
-        parents=True
-    )
+    folder = HOME / "backups" / f"before-slurm-{release}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder.mkdir(parents=True)
     return folder
 
 
@@ -43,18 +42,9 @@ def save_database(folder: Path, conf: Path) -> None:
     login = {name: settings[key].replace("\\", "\\\\") for key, name in LOGIN_KEYS.items() if key in settings}
     # In a file, to keep the password off the command line.
     with tempfile.NamedTemporaryFile("w") as file:
-        print(
-            "[client]",
-            *(f'{name}="{value}"' for name, value in login.items()),
-            sep="\n",
-            file=file,
-            flush=True,
-        )
-        options = [
-            f"--defaults-extra-file={file.name}",
-            "--single-transaction",
-            f"--result-file={folder}/draft",
-        ]
+        file.write("[client]\n" + "".join(f'{name}="{value}"\n' for name, value in login.items()))
+        file.flush()
+        command = [dump_program(), f"--defaults-extra-file={file.name}", "--single-transaction"]
         database = settings.get("storageloc", "slurm_acct_db")
-        execute(dump_program(), *options, "--databases", database, timeout=LONGEST_SECONDS)
+        execute(*command, f"--result-file={folder}/draft", "--databases", database, timeout=LONGEST_SECONDS)
     (folder / "draft").rename(folder / "database.sql")

@@ -1,4 +1,4 @@
-"""Slurm's commands, wherever the site has them."""
+"""Runs Slurm's commands on a host, under the site's install prefix."""
 
 from __future__ import annotations
 
@@ -6,24 +6,26 @@ import os
 import re
 import socket
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from subprocess import CompletedProcess
+from typing import Any
 
 from ..host import HostError, Run, attempt, execute
 from ..state.services import unit_status
 
-# Starts the reason of a drain that `apply` made, and may undo.
+# The prefix of the reason for a drain that `apply` made, and may undo.
 OFFLINE_MARK = "motley offline: "
 JOBS = "jobs are running here; `motley roll` waits for them"
 
 
 def has_running_steps() -> bool:
-    # The one without a step's number only holds slurmd's cgroup.
+    # A slurmstepd without a step number runs no job: it only keeps slurmd's cgroup alive.
     return not attempt("pgrep", "--full", r"slurmstepd: \[[0-9]").returncode
 
 
 def own_node() -> tuple[str, Slurm] | None:
-    """The name that slurmd runs under here, if it does, and its Slurm. Not every role knows either."""
+    """This host's node name and its Slurm, read from the slurmd unit. None if slurmd is not running."""
     shown = attempt("systemctl", "show", "--property=ExecStart,Environment,ActiveState", "slurmd").stdout
     program = re.search(r"path=(\S*)/sbin/slurmd ", shown)
     if not program or "ActiveState=active" not in shown:
@@ -38,6 +40,10 @@ class Slurm:
     prefix: str
     conf_dir: str
 
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Slurm:
+        return cls(params["prefix"], params["conf_dir"])
+
     def program(self, name: str) -> str:
         return f"{self.prefix}/bin/{name}"
 
@@ -49,8 +55,15 @@ class Slurm:
     def run(self, name: str, *arguments: str) -> str:
         return execute(self.program(name), *arguments, SLURM_CONF=self.conf, SLURM_TIME_FORMAT="standard")
 
+    def attempt(self, name: str, *arguments: str, **options: Any) -> CompletedProcess[str]:
+        return attempt(self.program(name), *arguments, SLURM_CONF=self.conf, **options)
+
+    def listing(self, name: str, *options: str) -> str:
+        """Runs sinfo or squeue, with hidden partitions and without a header."""
+        return self.run(name, "--all", "--noheader", *options)
+
     def stored(self, entity: str, columns: Sequence[str], *more: str) -> list[dict[str, str]]:
-        """From slurmdbd. Only the last column may hold a `|`."""
+        """Rows from slurmdbd. Only the last column may contain a `|`."""
         listing = self.run("sacctmgr", "-nP", "show", entity, *more, f"format={','.join(columns)}")
         rows = (line.split("|", len(columns) - 1) for line in listing.split("\n") if line)
         return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
@@ -62,19 +75,19 @@ class Slurm:
             return False
 
     def is_running(self) -> bool:
-        """On a controller. The unit is asked first, as a ping of a stopped one takes seconds."""
+        """For a controller. The unit is checked first, as pinging a stopped slurmctld takes seconds."""
         return unit_status("slurmctld")["ActiveState"] == "active" and self.responds()
 
     def expand(self, hostlist: str) -> set[str]:
         return set(self._offline("show", "hostnames", hostlist).split()) if hostlist else set()
 
     def busy_nodes(self) -> set[str]:
-        jobs = self.run("squeue", "--all", "--noheader", "--states=R,S,CF,CG,ST", "--format=%N")
+        jobs = self.listing("squeue", "--states=R,S,CF,CG,ST", "--format=%N")
         return self.expand(",".join({*jobs.split()}))
 
     def drain_idle(self, run: Run, nodes: set[str], why: str) -> None:
-        """So that no job starts before a change. The end of the run resumes them."""
-        listing = self.run("sinfo", "--all", "--noheader", "--Node", "--states=idle", "--format=%N %T")
+        """Keeps jobs from starting before a change. The end of the run resumes the nodes."""
+        listing = self.listing("sinfo", "--Node", "--states=idle", "--format=%N %T")
         lines = map(str.split, listing.splitlines())
         idle = sorted(nodes & {node for node, state in lines if state.startswith(("idle", "plan"))})
         if idle and run.change(f"drain {','.join(idle)}"):
@@ -91,7 +104,7 @@ class Slurm:
         return {*re.findall(r"(?m)(?:^\t|available: |,)(\w+)(?=,|$)", listing)}
 
     def _offline(self, *arguments: str, program: str = "scontrol", more: str = "") -> str:
-        # Even for these, scontrol wants a slurm.conf. The host's may be missing or damaged.
+        # scontrol needs a slurm.conf even to expand a hostlist, and the host's may be missing or damaged.
         with tempfile.NamedTemporaryFile("w") as conf:
             print("ClusterName=none", "SlurmctldHost=localhost", more, sep="\n", file=conf, flush=True)
             return execute(self.program(program), *arguments, SLURM_CONF=conf.name)

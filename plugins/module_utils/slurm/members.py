@@ -17,7 +17,7 @@ UNCLEANED = HOME / "uncleaned.json"
 
 
 def known_members() -> dict[str, Any]:
-    """A damaged file is one that the run is about to mend."""
+    """A damaged file counts as empty: the run is about to rewrite it."""
     try:
         return dict(json.loads(MEMBERS.read_text()))
     except (FileNotFoundError, ValueError):
@@ -25,7 +25,7 @@ def known_members() -> dict[str, Any]:
 
 
 def uncleaned() -> dict[str, Any]:
-    """Without those whose key has been rotated since."""
+    """The removed hosts that still have the current munge key."""
     key = file_digest(MUNGE_KEY)
     return {name: each for name, each in read_record(UNCLEANED).items() if each["key"] == key}
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from ..state.state_file import HOME
 
-# The release that the host last ran, which its programs no longer tell once they are replaced.
+# The release that the host last ran, which its programs no longer show once they are replaced.
 RECORD = Path("/etc/motley/slurm-release")
 # The checksum of the archive that its packages were compiled from.
 ARCHIVE_RECORD = HOME / "slurm-archive"
 NINE_MONTHLY = ("19.05", "20.02", "20.11", "21.08", "22.05", "23.02", "23.11")
 RELEASES = (*NINE_MONTHLY, *(f"{year}.{month}" for year in range(24, 100) for month in ("05", "11")))
-# From here on a release reads the state of three before it, and until then of two.
+# From this release on, Slurm reads the state of three earlier releases; before it, of two.
 WIDER_WINDOW = "24.11"
 
 
 def recorded() -> str:
-    """Empty where there is none."""
+    """The release that the host last ran. Empty if none is recorded."""
     found = re.match(r"\d\d\.\d\d", RECORD.read_text(errors="replace") if RECORD.exists() else "")
     return found[0] if found else ""
 

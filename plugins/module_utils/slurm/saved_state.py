@@ -1,4 +1,4 @@
-"""What slurmctld would make of its saved jobs at its next start. Each function yields what is wrong."""
+"""Checks that slurmctld's next start would keep its saved jobs. Each function yields problems."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ BLANK_STATE_HINT = (
 )
 MOST_NAMED = 10
 STATE_FILES = ("clustername", "job_state", "job_state.old")
-EVERY_VOLUMES = {"lost+found", ".snapshot", ".snapshots", ".zfs"}
+VOLUME_ENTRIES = {"lost+found", ".snapshot", ".snapshots", ".zfs"}
 
 
 def saved_files(folder: str) -> list[str]:
@@ -36,7 +36,7 @@ def saved_files(folder: str) -> list[str]:
 def lost_state(slurm: Slurm, state_file: StateFile, folder: str) -> Iterator[str]:
     files = saved_files(folder)
     if slurm.is_running():
-        # It writes the queue anew, but not the scripts, and ends each job that it finds without one.
+        # slurmctld rewrites the queue but not the job scripts, and ends each job whose script is missing.
         if not any(name.startswith("hash.") for name in files) and _has_batch_jobs(slurm):
             yield f"{folder} has lost the scripts of the jobs; stop slurmctld and {BLANK_STATE_HINT}"
     elif "slurmctld" in state_file.services and not {"job_state", "job_state.old"} & {*files}:
@@ -44,11 +44,11 @@ def lost_state(slurm: Slurm, state_file: StateFile, folder: str) -> Iterator[str
 
 
 def foreign_folder(folder: str) -> Iterator[str]:
-    """It is about to be closed to all but slurm."""
+    """Refuses a state folder that has other files in it, as only slurm will be able to enter it."""
     owner = find(pwd.getpwnam, "slurm")
     if not os.access(folder, os.R_OK) or (owner and os.stat(folder).st_uid == owner.pw_uid):
         return
-    names = {each.name for each in Path(folder).glob("*")} - EVERY_VOLUMES
+    names = {each.name for each in Path(folder).glob("*")} - VOLUME_ENTRIES
     if names and names.isdisjoint(STATE_FILES):
         yield (
             f"only slurm could enter {folder}, which holds {min(names)}; "
@@ -57,11 +57,11 @@ def foreign_folder(folder: str) -> Iterator[str]:
 
 
 def _has_batch_jobs(slurm: Slurm) -> bool:
-    return "1" in slurm.run("squeue", "--all", "--noheader", "--states=PD,R,S", "--Format=BatchFlag").split()
+    return "1" in slurm.listing("squeue", "--states=PD,R,S", "--Format=BatchFlag").split()
 
 
 def unseen_jobs(slurm: Slurm, state_file: StateFile, kept: dict[str, Any]) -> Iterator[str]:
-    """While slurmctld is down. Jobs outlive it, and nobody can tell which of them a change would harm."""
+    """Jobs keep running while slurmctld is down, so any change that could harm one is refused."""
     if "job_state" not in saved_files(kept["settings"]["StateSaveLocation"]):
         return
     before, after = wanted_offer(_last_kept(slurm, state_file)), wanted_offer(kept)
@@ -83,8 +83,8 @@ def unseen_jobs(slurm: Slurm, state_file: StateFile, kept: dict[str, Any]) -> It
     changed |= {name for name, count in before.licences.items() if after.licences.get(name, 0) < count}
     changed |= {*Transition(slurm, before, after).changed_plugins} if before.nodes else set()
     if names := sorted(changed):
-        told = ", ".join(names[:MOST_NAMED]) + (" and more" if names[MOST_NAMED:] else "")
-        yield f"slurmctld is down, so nobody can tell whether {told} has jobs; start it"
+        shown = ", ".join(names[:MOST_NAMED]) + (" and more" if names[MOST_NAMED:] else "")
+        yield f"slurmctld is down, so nobody can tell whether {shown} has jobs; start it"
 
 
 def _last_kept(slurm: Slurm, state_file: StateFile) -> dict[str, Any]:

@@ -7,16 +7,16 @@ from typing import Any
 
 from ..host import attempt
 
-QUESTION = "show global variables like 'innodb_snapshot_isolation'"
+QUERY = "show global variables like 'innodb_snapshot_isolation'"
 
 
 def server_problems(settings: dict[str, Any], password: str) -> Iterator[str]:
-    """`settings` are those of slurmdbd.conf. A server that cannot be asked is left to slurmdbd to tell of."""
+    """`settings` are those of slurmdbd.conf. An unreachable server is left for slurmdbd to report."""
     host, port, user = (settings[f"Storage{key}"] for key in ("Host", "Port", "User"))
     shown = attempt(
         *("mariadb", "--batch", "--skip-column-names", "--connect-timeout=10"),
         *(f"--host={host}", f"--port={port}", f"--user={user}"),
-        feed=QUESTION,
+        feed=QUERY,
         timeout=30,
         MYSQL_PWD=password,
     )

@@ -1,4 +1,4 @@
-"""Asks the installed Slurm about new settings, before they reach the running one."""
+"""Tries new settings on a scratch slurmctld, before they reach the running one."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ FILTER = "function slurm_job_submit() end function slurm_job_modify() end\n"
 
 def try_settings(trial: dict[str, Any], coming: dict[str, bytes]) -> None:
     """`coming` has the files that are about to change. Raises HostError if Slurm cannot run with them."""
-    slurm, conf = Slurm(trial["prefix"], trial["conf_dir"]), f"{trial['conf_dir']}/slurm.conf"
+    slurm, conf = Slurm.of(trial), f"{trial['conf_dir']}/slurm.conf"
     if not coming or not os.path.exists(slurm.program("srun")):
         return
     if trial["mpi"]:
         _require_mpi(slurm, trial["mpi"], _text(conf, coming))
     if not (trial["is_controller"] and os.path.exists(conf) and os.path.exists(_daemon(slurm))):
         return
-    # Where the present files fail too, the fault may be the trial's, and the service's roll-back must do.
+    # If the present files fail too, the trial may be at fault, so the service's roll-back decides.
     if (refusal := load(slurm, coming)) and not load(slurm, {}):
         raise HostError(f"slurmctld does not start with the new settings, so the old ones stay:\n{refusal}")
 
@@ -61,7 +61,7 @@ def _require_mpi(slurm: Slurm, wanted: str, conf: str) -> None:
 
 
 def load(slurm: Slurm, coming: dict[str, bytes]) -> str:
-    """Why a slurmctld of its own, with no network and no jobs, does not start. Empty if it does."""
+    """Starts a scratch slurmctld with no network and no jobs. Returns why it failed; empty if it started."""
     with tempfile.TemporaryDirectory(prefix="motley-trial-") as scratch:
         folder, live = Path(scratch), Path(slurm.conf_dir)
         text = _text(str(live / "slurm.conf"), coming)
@@ -91,7 +91,7 @@ def _text(path: str, coming: dict[str, bytes]) -> str:
 
 
 def _harmless(text: str, coming: dict[str, bytes], slurm: Slurm, folder: Path) -> str:
-    """Without what would act on the cluster: its programs, its logs, its state and its database."""
+    """Removes from slurm.conf what would act on the cluster: programs, logs, state and database."""
 
     def idle(match: re.Match[str]) -> str:
         is_there = match[2] in coming or os.access(match[2], os.X_OK)
@@ -137,21 +137,21 @@ def _start(slurm: Slurm, folder: Path, user: pwd.struct_passwd) -> str:
         with suppress(ProcessLookupError):
             os.killpg(daemon.pid, signal.SIGKILL)
 
-    told = []
-    (patience := threading.Timer(SECONDS, end)).start()
+    errors = []
+    (timer := threading.Timer(SECONDS, end)).start()
     with daemon:
         try:
             for line in daemon.stdout or ():
-                told += re.findall("(?:error|fatal): .*", line)
+                errors += re.findall("(?:error|fatal): .*", line)
                 if "fatal: " in line or WAITS in line:
-                    return _cause(told)
+                    return _cause(errors)
                 if STARTED in line:
-                    # It loads its last plugins before it heeds this.
+                    # It loads its last plugins before it acts on the signal.
                     daemon.terminate()
-            # One that ran out of time has told nothing against the settings.
-            return _cause(told) if daemon.wait() not in (0, -signal.SIGKILL, -signal.SIGTERM) else ""
+            # A timeout says nothing against the settings.
+            return _cause(errors) if daemon.wait() not in (0, -signal.SIGKILL, -signal.SIGTERM) else ""
         finally:
-            patience.cancel()
+            timer.cancel()
             end()
 
 

@@ -29,7 +29,7 @@ def first_hidden(folder: Path) -> str:
 
 
 def _is_from_skeleton(file: Path, parts: tuple[str, ...]) -> bool:
-    """The home is any of the folders above it."""
+    """Whether it is an unchanged copy from /etc/skel. Any folder above it may be the home."""
     for shipped in (SKELETON.joinpath(*parts[depth:]) for depth in range(len(parts))):
         if file.is_symlink():
             if shipped.is_symlink() and os.readlink(file) == os.readlink(shipped):

@@ -1,4 +1,4 @@
-"""Where a folder's bytes are, in words that hosts can compare."""
+"""Identifies the storage that a folder is on, so that hosts can check that they share it."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ SECONDS = 30
 
 
 def place_of(folder: str, wanted: list[dict[str, str]]) -> dict[str, Any]:
-    """As it will be once the `wanted` mounts are made. The folder need not exist.
+    """The folder's storage once the `wanted` mounts are made. The folder need not exist.
 
-    Hosts that see the same bytes give the same `identity`. `is_own` tells a disk that no other host has.
+    Hosts that see the same bytes give the same `identity`. `is_own` marks a disk that no other host has.
     """
     holding = [each for each in wanted if _is_within(folder, each["path"])]
     if share := max(holding, key=lambda each: len(each["path"]), default=None):
         if share["type"] != "none":
-            # All get it from the one entry of the site, and preflight refuses anything else on that path.
+            # Every host mounts it from the same entry of the site, and preflight refuses other mounts there.
             return {"identity": ["share", folder], "is_own": False, "server": "", "told": share["source"]}
         others = [each for each in wanted if each is not share]
         return place_of(share["source"] + folder[len(share["path"]) :], others)
@@ -47,7 +47,7 @@ def place_of(folder: str, wanted: list[dict[str, str]]) -> dict[str, Any]:
 
 
 def place_among(folder: str, mounts: list[dict[str, str]], kernel: str) -> dict[str, Any]:
-    # Of those on one path, the last hides the others.
+    # Of several mounts on one path, the last hides the others.
     mount = max(
         (each for each in reversed(mounts) if _is_within(folder, each["target"])),
         key=lambda each: len(each["target"]),
@@ -58,12 +58,12 @@ def place_among(folder: str, mounts: list[dict[str, str]], kernel: str) -> dict[
         # Containers on one kernel can be given one folder of a disk that neither has whole.
         same_disk = (each for each in mounts if each["maj:min"] == mount["maj:min"])
         is_own = any("/" in (each["target"], each["fsroot"]) for each in same_disk)
-        told = f"its own {kind} at {mount['target']}" if is_own else f"{source}[{inner}]"
+        shown = f"its own {kind} at {mount['target']}" if is_own else f"{source}[{inner}]"
         return {
             "identity": [kernel, mount["maj:min"], str(inner)],
             "is_own": is_own,
             "server": "",
-            "told": told,
+            "told": shown,
         }
     # Only NFS names one server. The others are reached through any of several, or as a device of any name.
     address = re.search(r"(?:^|,)addr=([^,]+)", mount["options"]) if kind.startswith("nfs") else None
@@ -83,7 +83,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _resolved(folder: str) -> str:
-    """In a process of its own, as a dead server would hang it. Looking inside sets an automount off."""
+    """Runs in a child process, which a dead server may hang. Looking inside triggers an automount."""
     script = 'test -e "$0/."; realpath --canonicalize-missing -- "$0"'
     result = attempt("sh", "-c", script, folder, timeout=SECONDS)
     if result.returncode:

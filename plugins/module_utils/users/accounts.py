@@ -63,7 +63,7 @@ def ensure_accounts(run: Run, users: Wanted, groups: Wanted) -> None:
 
 def _ensure_user(run: Run, user: dict[str, Any]) -> None:
     name = user["name"]
-    # In check mode, one who is let in again does not have their name back yet.
+    # In check mode, a user who is to be unlocked still has the retired name.
     found = find(pwd.getpwnam, name) or find(pwd.getpwnam, retired_name(name, user["uid"]))
     if not found:
         if run.change(f"add user {name}"):
@@ -87,7 +87,7 @@ def _make_home(run: Run, user: dict[str, Any]) -> None:
     home = Path(user["make_home_at"])
     if not run.change(f"make {home}"):
         return
-    # Built beside its place, so that a run that dies leaves no home that root owns.
+    # Built under another name, so that an interrupted run leaves no home that root owns.
     draft = home.with_name(f".motley-{home.name}")
     try:
         shutil.copytree("/etc/skel", draft, symlinks=True, dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""Has PAM and the name service ask sssd where no package does that, and undoes it."""
+"""Points PAM and nsswitch.conf at sssd where no package does that, and undoes it."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def join_directory(run: Run, state_file: StateFile, profile: str) -> None:
 
 
 def leave_directory(run: Run, state_file: StateFile) -> None:
-    """While sssd still runs, as only it can tell who the directory's users are."""
+    """Call it while sssd still runs, as only sssd knows the directory's users."""
     running, local = processes(), {account.uid for account in passwd.local_accounts().values()}
     for uid in sorted({process.uid for process in running.values()} - local):
         if (account := find(pwd.getpwuid, uid)) and passwd.directory_uid(account.pw_name) == uid:
@@ -68,8 +68,8 @@ def leave_directory(run: Run, state_file: StateFile) -> None:
 
 def _selected() -> list[str]:
     """The profile, empty for none, and then its features."""
-    asked = attempt("authselect", "current", "--raw")
-    return ([] if asked.returncode else asked.stdout.split()) or [""]
+    result = attempt("authselect", "current", "--raw")
+    return ([] if result.returncode else result.stdout.split()) or [""]
 
 
 def _select(profile: str, features: list[str]) -> None:
@@ -100,12 +100,8 @@ def _edit(run: Run, name: str, change: Callable[[str], str], verb: str) -> None:
         {"before_header": str(file), "after_header": str(file), "before": before, "after": after}
     )
     if run.change(f"{verb} {file}"):
-        replace_file(file, after.encode(), partial(_like, file))
+        replace_file(file, after.encode(), partial(shutil.copymode, file))
         relabel([str(file)])
-
-
-def _like(file: Path, draft: Path) -> None:
-    shutil.copymode(file, draft)
 
 
 def _recalled(state_file: StateFile) -> dict[str, Any]:

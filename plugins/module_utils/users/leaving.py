@@ -1,4 +1,4 @@
-"""Whom a run would lock out, for the guards. Changes nothing."""
+"""Finds the users that a run would lock out, for preflight. Changes nothing."""
 
 from __future__ import annotations
 

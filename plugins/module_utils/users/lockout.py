@@ -1,7 +1,7 @@
 """Locks a local account out, lets it back in, or gives its name over to the directory.
 
 Every PAM service refuses an expired account: sshd with any key, the portal, cron, at and systemd's user
-manager. slurmctld and a portal session do not ask PAM, and look for the uid in MARKS.
+manager. slurmctld and a portal session do not use PAM, and look for the uid in MARKS.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ def hand_over(run: Run, name: str, account: Account) -> None:
 
 
 def clear_marks(run: Run, locked: set[int]) -> None:
-    """Of accounts that an admin has deleted, whose uids may be given again."""
+    """Removes the marks of accounts that an admin has deleted, whose uids may be reused."""
     for mark in sorted(MARKS.glob("*")):
         if not (mark.name.isdecimal() and int(mark.name) in locked) and run.change(f"remove {mark}"):
             mark.unlink()
@@ -79,7 +79,7 @@ def clear_marks(run: Run, locked: set[int]) -> None:
 
 def _unmark(account: Account, name: str) -> None:
     (MARKS / str(account.uid)).unlink(missing_ok=True)
-    # One that started while the name was hidden has no uid for the user's associations.
+    # A daemon that started while the user was renamed has no uid for their associations.
     for daemon in ("slurmdbd", "slurmctld") if account.name != name else ():
         if unit_status(daemon)["ActiveState"] == "active":
             execute("systemctl", "reload", daemon)

@@ -35,7 +35,7 @@ def with_pam_sss(text: str, path: str) -> str:
 
 
 def _after_pam_unix(stack: dict[int, str]) -> int | None:
-    """None if a new line there would change what another rule does."""
+    """The line after pam_unix. None if a new rule there would change what another rule does."""
     furthest = -1
     for position, (number, rule) in enumerate(stack.items()):
         if re.search(r"\ssufficient\s+pam_unix\.so", rule):

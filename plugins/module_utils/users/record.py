@@ -22,9 +22,9 @@ DAY = 86_400
 class Known:
     uid: int
     is_made: bool
-    # While the site states a primary group: the one to go back to.
+    # While the site sets the user's primary group: the group to restore afterwards.
     own_group: str = ""
-    # While it is locked out: what the account was like.
+    # While the account is locked out: its settings from before.
     unlocked: dict[str, Any] | None = None
 
 
@@ -41,7 +41,7 @@ class UserRecord:
         }
         # By group: the members that Motley put there.
         self.members = {group: set(names) for group, names in stored["members"].items()}
-        # Accounts that a release which kept no record may have made. Declaring one settles it.
+        # Accounts that an older Motley, which kept no record, may have made. Declaring one claims it.
         self.unclaimed: dict[str, int] = stored["unclaimed"]
 
     def is_unsaved(self) -> bool:
@@ -71,7 +71,7 @@ def account_of(name: str, uid: int, accounts: dict[str, Account]) -> Account | N
 
 
 def _first_record(state_file: StateFile, accounts: dict[str, Account]) -> dict[str, Any]:
-    """An older release left two traces: when it first came to the host, and the users that it gave keys."""
+    """Migrates from an older Motley, by when it first ran on the host and which users it gave keys."""
     unclaimed = _made_since(_birth(str(state_file.home)), accounts) if state_file.is_inherited else {}
     keyed = [name for name in unclaimed if state_file.files.get(str(KEYS / name)) == "users"]
     users = {name: {"uid": unclaimed.pop(name), "is_made": True} for name in keyed}
@@ -79,7 +79,7 @@ def _first_record(state_file: StateFile, accounts: dict[str, Account]) -> dict[s
 
 
 def _made_since(arrival: float, accounts: dict[str, Account]) -> dict[str, int]:
-    """All but those that a password's date, the journal or a local home shows to be older."""
+    """The accounts, except those that a password's date, the journal or a local home shows to be older."""
     query = ("--identifier=useradd", "_UID=0", f"--until=@{arrival:.6f}", "--output=cat", "--no-pager")
     logged = set(re.findall(r"new user: name=([^,]+),", attempt("journalctl", *query).stdout))
     return {
@@ -99,5 +99,5 @@ def _local_birth(path: str) -> float:
 
 
 def _birth(path: str) -> float:
-    """0 where the file system does not know."""
+    """The creation time; 0 where the file system does not record it."""
     return float(attempt("stat", "--format=%.6W", "--", path).stdout or 0)

@@ -81,7 +81,7 @@ def sort_processes(uid: int, running: dict[int, Process]) -> tuple[set[int], set
 
 
 def end_sessions(run: Run, name: str, uid: int, running: dict[int, Process]) -> bool:
-    """Whether the user has no process left."""
+    """Returns whether the user has no process left."""
     sessions, needed = sort_processes(uid, running)
     if needed:
         run.pending.append(f"{name} keeps the processes of a job; apply again when it has ended")
@@ -92,7 +92,7 @@ def end_sessions(run: Run, name: str, uid: int, running: dict[int, Process]) -> 
 
 
 def _kill(uid: int, pids: set[int]) -> bool:
-    """A hang-up first, so that editors save their files."""
+    """Sends SIGHUP before SIGKILL, so that editors save their files."""
     for poll in range(2 * POLLS):
         for pid in pids if poll == 0 or poll >= POLLS else ():
             with suppress(ProcessLookupError):

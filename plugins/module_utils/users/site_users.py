@@ -28,7 +28,7 @@ def ensure_site_users(run: Run, state_file: StateFile, users: Wanted, groups: Wa
     for name, known in dropped.items():
         if known.is_made and not known.unlocked and (account := account_of(name, known.uid, accounts)):
             known.unlocked = state_of(account)
-    # Before any change, so that a run that dies forgets nothing.
+    # Saved before any change, so that an interrupted run loses nothing.
     _save(run, record)
     clear_marks(run, {known.uid for known in record.users.values() if known.unlocked})
     _leave_groups(run, record, users, groups)
@@ -40,7 +40,7 @@ def ensure_site_users(run: Run, state_file: StateFile, users: Wanted, groups: Wa
             entry.unlocked = None
             _save(run, record)
     ensure_accounts(run, users, groups)
-    # In check mode the directory that is to go still answers for those who move to the site's own list.
+    # In check mode, the directory that is being left still resolves the users who become local.
     for user in users if str(MEMORY_CACHE) in run.rewritten else ():
         if user["name"] not in record.users:
             run.change(f"add user {user['name']}")
@@ -59,7 +59,7 @@ def dropped_users(record: UserRecord, users: Wanted) -> dict[str, Known]:
 
 
 def _awaits_directory(run: Run) -> bool:
-    """In check mode, sssd does not have its new settings yet, so it cannot tell whom the directory has."""
+    """In check mode, sssd lacks its new settings, so the directory's users are not known yet."""
     return "/etc/sssd/sssd.conf" in run.rewritten and str(MEMORY_CACHE) not in run.rewritten
 
 
@@ -99,7 +99,7 @@ def _leave_groups(run: Run, record: UserRecord, users: Wanted, groups: Wanted) -
 
 
 def _leave_primary_groups(run: Run, record: UserRecord, users: Wanted) -> None:
-    """Where the site no longer states one. A locked account keeps its group, as it can do nothing with it."""
+    """Restores a primary group that the site no longer sets. A locked account keeps its group."""
     stating = {user["name"] for user in users if "group" not in user["only_at_creation"]}
     for name, known in list(record.users.items()):
         if known.unlocked or name in stating or name == connecting_user():

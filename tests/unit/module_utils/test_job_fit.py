@@ -145,11 +145,15 @@ def test_what_a_job_asks_for_each_gpu_counts_for_its_node():
         "MinCpus": "1",
     }
     cells |= {"MinMemory": "900M", "cpus-per-tres": "gres/gpu:3", "tres-per-node": "gres/gpu:2"}
-    answers = {
+    outputs = {
         "squeue": queue.SEPARATOR.join(["6", "6", *cells.values()]),
         "scontrol": "JobId=6 JobName=wrap NumNodes=1-1 NumCPUs=6 MinCPUsNode=1 MinMemoryTRES=900M",
     }
-    (job,) = queue.read_jobs(SimpleNamespace(ask=lambda program, *_: answers[program]))
+
+    def output(program, *_):
+        return outputs[program]
+
+    (job,) = queue.read_jobs(SimpleNamespace(run=output, listing=output))
     assert (job.cpus_per_node, job.memory_per_node, job.most_nodes, job.layout) == (6, 1800, 1, (0, 2, 0))
 
 

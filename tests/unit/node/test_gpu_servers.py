@@ -10,7 +10,7 @@ from ansible_collections.motley.hpc.plugins.module_utils.host import HostError, 
 from ansible_collections.motley.hpc.plugins.module_utils.kernel import headers
 from ansible_collections.motley.hpc.plugins.module_utils.nvidia import versions as nvidia_versions
 from ansible_collections.motley.hpc.plugins.module_utils.nvidia.versions import Daemon, Offers, with_branch
-from ansible_collections.motley.hpc.plugins.module_utils.packages import dnf
+from ansible_collections.motley.hpc.plugins.module_utils.packages import dnf, manager
 from motley.bundling.wants import wants_of
 from motley.discovery.machine import gpu_type, read_machine
 from motley.engine.evaluate import Evaluator
@@ -328,6 +328,6 @@ def test_headers_of_a_64k_kernel_are_found_once_installed(monkeypatch):
 
 
 def test_headers_that_have_left_the_mirror_are_named(monkeypatch):
-    offer(monkeypatch, headers, {})
+    offer(monkeypatch, manager, {})
     with pytest.raises(HostError, match=r"no source offers kernel-devel-.*the vault"):
         headers.ensure_headers(Run(check_mode=False), "kernel-devel-%s", {})

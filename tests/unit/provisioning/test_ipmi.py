@@ -34,7 +34,7 @@ def netboot(tmp_path, monkeypatch):
         found = power.ensure(Run(check_mode=False), {"action": "netboot", "bmcs": {"node1": bmc}})
         return found["hosts"]["node1"]["message"], (tmp_path / "acts").read_text().splitlines()
 
-    monkeypatch.setattr(power.Turns, "take", take_turn)
+    monkeypatch.setattr(power.Stagger, "wait", take_turn)
     (tmp_path / "chassis").write_text(CHASSIS)
     (tmp_path / "chassis").chmod(0o755)
     with socket.socket(type=socket.SOCK_DGRAM) as trial:

@@ -150,10 +150,10 @@ def test_risky_or_unclear_request_is_refused(make_site, motley, words, status, s
 
 
 def test_starts_are_spaced(monkeypatch):
-    clock, starts, turns = [100.0], [], module.Turns()
+    clock, starts, stagger = [100.0], [], module.Stagger()
     monkeypatch.setattr(module.time, "monotonic", lambda: clock[0])
     monkeypatch.setattr(module.time, "sleep", lambda seconds: clock.append(clock.pop() + seconds))
     for _ in range(3):
-        turns.take(5)
+        stagger.wait(5)
         starts.append(clock[0])
     assert starts == [100, 105, 110]

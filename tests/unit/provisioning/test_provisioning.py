@@ -8,7 +8,10 @@ import yaml
 from pykickstart.parser import KickstartParser
 from pykickstart.version import makeVersion
 
-from ansible_collections.motley.hpc.plugins.module_utils.provisioning.installing import progress, strangers
+from ansible_collections.motley.hpc.plugins.module_utils.provisioning.installing import (
+    progress,
+    unknown_machines,
+)
 from motley.derive.provisioning import bmc_address
 from motley.model.errors import BadInput, BadValue, Failure
 from motley.model.load import load_site
@@ -246,7 +249,7 @@ def test_only_firmware_that_boots_is_learned():
 9 DHCPDISCOVER(eth0) 02:00:00:00:00:03
 8 DHCPDISCOVER(eth0) 02:00:00:00:00:02 ignored
 """
-    assert strangers(log) == {"02:00:00:00:00:02": "aarch64"}
+    assert unknown_machines(log) == {"02:00:00:00:00:02": "aarch64"}
 
 
 @pytest.mark.parametrize(
