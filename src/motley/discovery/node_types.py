@@ -1,4 +1,4 @@
-"""Sorts measured machines into kinds. One that has lost a part is a finding, never the new truth."""
+"""Sorts measured machines into node types. A host that lost a part is reported, and keeps its type."""
 
 import itertools
 import re
@@ -21,18 +21,18 @@ ACCEPT = "if it is meant, run `discover --accept` for it"
 
 @dataclass
 class Sorting:
-    kinds: dict[str, Machine]
-    kind_of: dict[str, str]
-    # Each a host and a sentence.
+    types: dict[str, Machine]
+    type_of: dict[str, str]
+    # Each is a host and a message.
     findings: list[tuple[str, str]] = field(default_factory=list)
 
     def stored(self) -> dict[str, MeasuredType]:
         members = defaultdict(list)
-        for host, name in self.kind_of.items():
+        for host, name in self.type_of.items():
             members[name].append(host)
         return {
             name: MeasuredType.model_construct(
-                **{**dict(self.kinds[name]), "hosts": Hostlist.parse(fold(hosts))}
+                **{**dict(self.types[name]), "hosts": Hostlist.parse(fold(hosts))}
             )
             for name, hosts in members.items()
         }
@@ -67,7 +67,7 @@ def words(machine: Machine) -> dict[str, str]:
 
 
 def differences(one: Machine, other: Machine) -> str:
-    """Empty for like machines."""
+    """How one machine differs from the other. Empty for machines of one type."""
     ours, theirs = words(one), words(other)
     if one.memory and other.memory and abs(one.memory / other.memory - 1) <= MEMORY_TOLERANCE:
         del ours["memory"]
@@ -90,7 +90,7 @@ def _is_short_of(one: Machine, other: Machine) -> bool:
     return (one.arch, one.model) == (other.arch, other.model) and min(gaps) >= 0 and any(gaps)
 
 
-def kind_name(machine: Machine) -> str:
+def type_name(machine: Machine) -> str:
     """Like kunpeng920-128c-510g."""
     model = re.sub(r"[^a-z0-9]", "", re.sub(FILLER, "", machine.model.lower()))[:20]
     counts = Counter(gpu.type for gpu in machine.gpus or () for _ in range(gpu.count))
@@ -98,16 +98,17 @@ def kind_name(machine: Machine) -> str:
         model or machine.arch or "machine",
         f"{machine.cpu.sockets * machine.cpu.cores}c" if machine.cpu else "",
         f"{round(machine.memory / 1024)}g" if machine.memory else "",
-        *(f"{count}x{kind}" for kind, count in counts.items()),
+        *(f"{count}x{gpu}" for gpu, count in counts.items()),
     ]
     return "-".join(filter(None, parts))[:56]
 
 
 def sort_machines(site: Site, measured: Mapping[str, Machine], accepts: bool) -> Sorting:
-    known = {host: name for name, kind in site.machines.items() for host in kind.hosts if host in site.hosts}
-    sorting, fresh = Sorting(dict(site.machines), known), {}
+    stored = dict[str, Machine](site.node_types)
+    known = {host: name for name in stored for host in site.node_types[name].hosts if host in site.hosts}
+    sorting, fresh = Sorting(stored, known), {}
     for host, reading in measured.items():
-        before = sorting.kinds[known[host]] if host in known else Machine()
+        before = sorting.types[known[host]] if host in known else Machine()
         machine = before.model_copy(update={key: getattr(reading, key) for key in reading.model_fields_set})
         sorting.findings += [(host, text) for text in _against_the_site(site.hosts[host].profile, machine)]
         change = differences(machine, before)
@@ -118,54 +119,49 @@ def sort_machines(site: Site, measured: Mapping[str, Machine], accepts: bool) ->
     for host in fresh:
         known.pop(host, None)
     in_use = {*known.values()}
-    sorting.kinds = {name: kind for name, kind in sorting.kinds.items() if name in in_use}
-    # The least memory first, so that a new kind's figure is one that all its hosts have.
+    sorting.types = {name: each for name, each in sorting.types.items() if name in in_use}
+    # The least memory first, so that every host of a new type has at least its memory.
     for host in sorted(fresh, key=lambda name: fresh[name].memory or 0):
-        known[host] = _kind_for(fresh[host], sorting.kinds)
+        known[host] = _type_for(fresh[host], sorting.types)
     if not accepts:
         _point_out_odd_ones(site, sorting, fresh)
     return sorting
 
 
 def _only_adds(machine: Machine, before: Machine) -> bool:
-    """As when the driver has come, or another saved report."""
+    """Whether the reading only fills in what was unknown, as after the driver is installed."""
     was_unknown = {key: getattr(before, key) for key in plain(machine).keys() - plain(before).keys()}
     if before.unread_gpus and machine.gpu_total == before.gpu_total + before.unread_gpus:
         was_unknown |= {"gpus": before.gpus, "unread_gpus": before.unread_gpus}
     return not differences(machine.model_copy(update=was_unknown), before)
 
 
-def _kind_for(machine: Machine, kinds: dict[str, Machine]) -> str:
-    for name, kind in kinds.items():
-        if not differences(machine, kind):
+def _type_for(machine: Machine, types: dict[str, Machine]) -> str:
+    for name, each in types.items():
+        if not differences(machine, each):
             return name
-    names = (f"{kind_name(machine)}{f'-{number}' if number > 1 else ''}" for number in itertools.count(1))
-    kinds[name := next(name for name in names if name not in kinds)] = machine
+    names = (f"{type_name(machine)}{f'-{number}' if number > 1 else ''}" for number in itertools.count(1))
+    types[name := next(name for name in names if name not in types)] = machine
     return name
 
 
 def _point_out_odd_ones(site: Site, sorting: Sorting, fresh: Mapping[str, Machine]) -> None:
-    fellows: dict[object, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for host, name in sorting.kind_of.items():
+    peers: dict[object, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for host, name in sorting.type_of.items():
         profile = site.hosts[host].profile
-        fellows[profile.group_name, profile.settings.hardware][name].append(host)
-    for members in fellows.values():
+        peers[profile.group_name, profile.settings.hardware][name].append(host)
+    for members in peers.values():
+        types = sorting.types
         usual = max(
-            members,
-            key=lambda name: (
-                len(members[name]),
-                sorting.kinds[name].gpu_total,
-                sorting.kinds[name].memory or 0,
-            ),
+            members, key=lambda name: (len(members[name]), types[name].gpu_total, types[name].memory or 0)
         )
         for name in members.keys() - {usual}:
             for host in (host for host in members[name] if host in fresh):
-                change = differences(fresh[host], sorting.kinds[usual])
+                change = differences(fresh[host], types[usual])
                 text = f"differs from {brief(members[usual])}: it has {change}"
-                if len(members[name]) < len(members[usual]) and _is_short_of(
-                    fresh[host], sorting.kinds[usual]
-                ):
-                    sorting.kind_of[host] = usual
+                is_minority = len(members[name]) < len(members[usual])
+                if is_minority and _is_short_of(fresh[host], types[usual]):
+                    sorting.type_of[host] = usual
                     text += f". It is stored as one of those; {ACCEPT}"
                 sorting.findings.append((host, text))
 
@@ -179,16 +175,12 @@ def _against_the_site(profile: Profile, machine: Machine) -> Iterator[str]:
         yield f"is {machine.arch}, and cluster.yml says {settings.arch}"
     if machine.cpu and settings.cpu and stated("cpu") and dict(settings.cpu) != dict(machine.cpu):
         yield f"has {words(machine)['cpu']}, and cluster.yml says {'x'.join(str(n) for _, n in settings.cpu)}"
-    if (
-        machine.memory
-        and settings.memory
-        and stated("memory")
-        and machine.memory < real_memory(settings.memory)
-    ):
-        yield f"has {words(machine)['memory']}, and cluster.yml says {settings.memory / 1024:g}"
-    said = sum(gpu.count for gpu in settings.gpus or ())
-    if stated("gpus") and "gpus" in machine.model_fields_set and machine.gpu_total < said:
-        yield f"has {counted(machine.gpu_total, 'GPU')} that answer, and cluster.yml says {said}"
+    memory = settings.memory if stated("memory") else None
+    if machine.memory and memory and machine.memory < real_memory(memory):
+        yield f"has {words(machine)['memory']}, and cluster.yml says {memory / 1024:g}"
+    wanted = sum(gpu.count for gpu in settings.gpus or ())
+    if stated("gpus") and "gpus" in machine.model_fields_set and machine.gpu_total < wanted:
+        yield f"has {counted(machine.gpu_total, 'GPU')} that answer, and cluster.yml says {wanted}"
     if machine.unread_gpus:
         hint = "set `nvidia.driver`, and run `apply` and then `discover` again"
-        yield f"has {counted(machine.unread_gpus, 'GPU')} that nvidia-smi does not tell of; {hint}"
+        yield f"has {counted(machine.unread_gpus, 'GPU')} that nvidia-smi does not list; {hint}"

@@ -14,7 +14,7 @@ from motley.model.values import parse_address
 def assign_addresses(
     description: Description, group_of: Mapping[str, str], errors: Errors
 ) -> dict[str, dict[str, IPv4Address]]:
-    """By host, then by interface."""
+    """Returns the addresses by host, then by interface."""
     assigned: dict[str, dict[str, IPv4Address]] = defaultdict(dict)
     owners: dict[IPv4Address, str] = {}
     for group_name, group in description.groups.items():
@@ -23,16 +23,13 @@ def assign_addresses(
             path, network = ("groups", group_name, "interfaces", key), group.network_of[key]
             if network not in description.networks or errors.is_damaged(*path):
                 continue
-            try:
-                addresses = _addresses(names, interface)
-            except BadValue as error:
-                errors.add(path, error.problem, error.hint)
-                continue
-            addresses = {name: address for name, address in addresses.items() if group_of[name] == group_name}
-            _check_subnet(addresses, description.networks[network].subnet, path, errors)
-            _check_unique(addresses, owners, path, errors)
-            for name, address in addresses.items():
-                assigned[name][key] = address
+            with errors.catching(path):
+                stated = _addresses(names, interface)
+                addresses = {name: each for name, each in stated.items() if group_of[name] == group_name}
+                _check_subnet(addresses, description.networks[network].subnet, path, errors)
+                _check_unique(addresses, owners, path, errors)
+                for name, address in addresses.items():
+                    assigned[name][key] = address
     return assigned
 
 
@@ -50,8 +47,8 @@ def _addresses(names: list[str], interface: Interface) -> dict[str, IPv4Address]
         if len(interface.ip) != len(names):
             raise BadValue(f"{len(interface.ip)} addresses for {len(names)} hosts", "give one for each host")
         return dict(zip(names, map(parse_address, interface.ip), strict=True))
-    if strangers := interface.ip.keys() - set(names):
-        raise BadValue(f"{brief(strangers)} is not in this group", "correct the name, or remove it")
+    if unknown := interface.ip.keys() - set(names):
+        raise BadValue(f"{brief(unknown)} is not in this group", "correct the name, or remove it")
     if missing := set(names) - interface.ip.keys():
         raise BadValue(f"{brief(missing)} has no address", "give one for each host")
     return interface.ip

@@ -1,4 +1,4 @@
-"""The applications that Motley knows, and the site's own laid over them."""
+"""Motley's catalogue of applications, merged with the site's own entries."""
 
 import functools
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def catalogue() -> dict[str, Application]:
 
 
 def listed(software: Software) -> list[Listed]:
-    """With the ready environments that are images."""
+    """The site's applications, and those of its ready environments that are images."""
     found = [
         Listed(name, _over_catalogue(name, stated), ("software", "applications", name, *step))
         for name, versions in software.applications.items()
@@ -54,7 +54,7 @@ def _over_catalogue(name: str, stated: Application) -> Application:
     if name not in catalogue():
         return stated
     keys = stated.model_fields_set
-    # An image of the site's own keeps the entry's commands and check, and nothing of how it is made.
+    # An entry with the site's own image inherits the commands and the check, but no build keys.
     is_own = not keys.isdisjoint(ORIGINS[1:])
     dropped = {"version", "architectures", "environment", *ORIGINS, *WITH_PACKAGES} if is_own else set()
     entry = catalogue()[name]

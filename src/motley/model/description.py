@@ -1,9 +1,10 @@
-"""The keys of cluster.yml. Each docstring also serves the JSON Schema and the reference page."""
+"""The top level of cluster.yml. Each key's docstring also goes into the JSON Schema and the reference."""
 
 from functools import cached_property
 from typing import Annotated, Literal
 
 from motley.model import values as v
+from motley.model.errors import KeyPath
 from motley.model.keys.access import Access
 from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
@@ -22,6 +23,7 @@ from motley.model.keys.shares import Share
 from motley.model.keys.slurm import NodeSet, Partition, Scheduler
 from motley.model.keys.software import Software
 from motley.model.keys.users import Users
+from motley.model.slurm_values import stated_value
 
 PLUGIN = "motley.hpc.cluster"
 FORMAT = 1
@@ -37,9 +39,6 @@ RoleName = Literal[
     "lnet_router",
     "lustre_server",
 ]
-PolicyName = Literal["known", "accept-new"]
-Role = Annotated[RoleName, v.OneOf(RoleName)]
-HostKeyPolicy = Annotated[PolicyName, v.OneOf(PolicyName)]
 
 
 class SiteFile(Section):
@@ -48,9 +47,9 @@ class SiteFile(Section):
     source: v.Text | None = None
     """A file in the site folder, copied byte for byte."""
     content: Annotated[str, v.SCALAR] | None = None
-    """The text itself, in place of `source`. It is never evaluated."""
+    """The file's text, in place of `source`. It is never evaluated as a template."""
     mode: v.Mode | None = None
-    """Octal permissions. Default: 0644, but closed to the group or to others if `source` is."""
+    """Octal permissions. Default: 0644, without the rights of those who cannot read `source`."""
     owner: v.Account = "root"
     """The owning user."""
     group: v.Account = "root"
@@ -59,9 +58,9 @@ class SiteFile(Section):
 
 class Additions(Section):
     packages: v.Words[v.Package] = ()
-    """The site's own packages."""
+    """Further packages to install."""
     files: v.Several[SiteFile] = ()
-    """The site's own files."""
+    """Further files to put on the hosts."""
     ansible_roles: v.Words[v.Name] = ()
     """The site's own roles, from its roles/ folder. They run after Motley's."""
 
@@ -72,50 +71,50 @@ class Override(Additions, Hardware):
     needs_value = ("offline",)
 
     hardware: v.Name | None = None
-    """An entry of `hardware`."""
+    """The name of an entry of `hardware`."""
     os: v.System | None = None
-    """Default: the site's."""
+    """The OS of these hosts. Default: the top-level `os`."""
     offline: v.Reason | None = None
-    """Why the host is out of service. It is skipped, and drained with this reason."""
+    """Why the host is out of service. Motley skips it, and drains it with this reason."""
     slurm: v.SlurmSettings = {}
-    """Keys for the NodeName line of slurm.conf. NodeAddr and its like take a value for each host."""
+    """Keys for the NodeName line of slurm.conf. Keys like NodeAddr take one value for each host."""
     gres: v.Several[v.SlurmSettings] = ()
-    """Lines for gres.conf beside those of `gpus`, like {Name: shard, Count: 8}. `slurm` states their Gres."""
+    """Further gres.conf lines, like {Name: shard, Count: 8}. State their Gres under `slurm`."""
     kernel: v.Version | None = None
-    """Default: the site's."""
+    """The Linux version of these hosts. Default: the top-level `kernel`."""
     pinned_kernel: v.KernelRelease | None = None
     """The kernel to install and boot, as `uname -r` prints it. `roll` makes the change."""
     rdma: Rdma = Rdma()
-    """Where it differs from the site's."""
+    """Overrides keys of the top-level `rdma` for these hosts."""
     lustre: LustreSoftware = LustreSoftware()
-    """Where it differs from the site's. On servers, `version` is theirs."""
+    """Overrides keys of the top-level `lustre`. On servers, `version` is the version that they run."""
     lnet: Lnet = Lnet()
-    """What LNet is told beyond the derived."""
+    """LNet's routes and router settings, where the derived ones do not suit."""
     nvidia: Nvidia = Nvidia()
-    """Where it differs from the site's."""
+    """Overrides keys of the top-level `nvidia` for these hosts."""
     health: HealthLimits = HealthLimits()
-    """Where it differs from the site's."""
+    """Overrides keys of the top-level `health` for these hosts."""
     install: Install = Install()
-    """Where it differs from the site's."""
+    """Overrides keys of the top-level `install` for these hosts."""
     bmc: Bmc = Bmc()
-    """Where it differs from the site's."""
+    """Overrides keys of the top-level `bmc` for these hosts."""
 
 
 class Group(Override):
     """Also takes every key of an override."""
 
     hosts: v.Hosts
-    """A hostlist, or a list of them. A host is in one group."""
-    roles: v.Words[Role] = ()
+    """A hostlist, or a list of them. Each host belongs to exactly one group."""
+    roles: v.Words[v.Choice[RoleName]] = ()
     """controller, login, compute, database, monitor, portal, provisioner, lnet_router or lustre_server."""
     managed: bool = True
-    """False: Motley knows these hosts, and never connects to them."""
+    """False: these hosts are part of the cluster, but Motley never connects to them."""
     interfaces: dict[v.Name, Interface] = {}
-    """By the name of the network. Without them names come from DNS."""
+    """The hosts' interfaces, by network name. Without any, host names are resolved by DNS."""
 
     @cached_property
     def network_of(self) -> dict[str, str]:
-        """By interface."""
+        """Each interface's network."""
         return {name: interface.network or name for name, interface in self.interfaces.items()}
 
     @cached_property
@@ -125,16 +124,16 @@ class Group(Override):
 
 class Ssh(Section):
     user: v.Account = "root"
-    """Any other user needs sudo without a password."""
+    """The user that Motley logs in as. A user other than root needs sudo without a password."""
     port: v.Port | None = None
-    """Default: OpenSSH's."""
+    """The SSH port. Default: OpenSSH's."""
     key: v.Text | None = None
     """A private key file. Default: OpenSSH's keys and agent."""
     config: v.Text | None = None
     """An ssh_config file to use in place of the user's."""
     known_hosts: v.Text | None = None
     """A known_hosts file to use in place of the user's."""
-    host_keys: HostKeyPolicy = "known"
+    host_keys: v.Choice[Literal["known", "accept-new"]] = "known"
     """`accept-new` records a host's key on first contact. A changed key is always refused."""
     network: v.Name | None = None
     """The network to connect through. Default: the one that Slurm uses."""
@@ -142,9 +141,9 @@ class Ssh(Section):
 
 class Secrets(Section):
     folder: v.Text = "secrets"
-    """Holds the encrypted secrets."""
+    """The folder of the encrypted secrets."""
     password_file: v.Text | None = None
-    """Outside the site. Default: ~/.config/motley/NAME.vault-password."""
+    """The vault password, outside the site. Default: ~/.config/motley/NAME.vault-password."""
 
 
 class Names(Section):
@@ -162,13 +161,13 @@ class Time(Section):
     managed: bool = True
     """False: the time service is left to the site."""
     servers: v.Words[v.Server] | None = None
-    """What the controllers follow; [] for nothing. Default: the distribution's pool."""
+    """The NTP servers that the controllers use; [] for none. Default: the distribution's pool."""
 
 
 class Description(Additions):
     """A Slurm cluster, as Motley builds it."""
 
-    plugin: Annotated[str, v.choice([PLUGIN]), v.schema("string", const=PLUGIN)]
+    plugin: v.Choice[Literal["motley.hpc.cluster"]]
     """Always motley.hpc.cluster: it makes this file an Ansible inventory."""
     format: v.Number = FORMAT
     """The version of this format."""
@@ -179,31 +178,31 @@ class Description(Additions):
     ]
     """The cluster's name. Slurm uses it in lower case."""
     example: bool = False
-    """True: can be checked and rendered, and is never connected to."""
+    """True: the site can be checked and rendered, but Motley never connects to its hosts."""
     os: v.System
     """debian12, debian13, ubuntu24.04, rocky9, alma9, rhel9 or openeuler24.03."""
     kernel: v.Version | None = None
     """The Linux that hosts run, like 6.12, for `check` to compare with Lustre. Default: that of the OS."""
     networks: dict[v.Name, Network] = {}
-    """By name."""
+    """The cluster's networks, by name."""
     network: v.Name | None = None
     """The network that Slurm and Ansible use. Default: the first."""
     hardware: dict[v.Name, Hardware] = {}
-    """Kinds of machine, by name. The name becomes a Slurm feature."""
+    """Node types, by name. The name becomes a Slurm feature."""
     groups: dict[v.Name, Group]
-    """What the hosts are, by name."""
+    """Groups of hosts with the same roles and settings, by name."""
     overrides: dict[str, Override] = {}
     """Exceptions, by hostlist. A later one wins; lists add up, except `gpus` and `gres`."""
     node_sets: dict[v.PartitionName, NodeSet] = {}
     """Slurm's NodeSets, by name."""
     partitions: dict[v.PartitionName, Partition] = {}
-    """How the nodes are offered, by name. Default: one partition, `main`, of all."""
+    """Slurm's partitions, by name. Default: one partition, `main`, with every compute node."""
     slurm: v.SlurmSettings = {}
     """Keys for slurm.conf."""
     scheduler: Scheduler = Scheduler()
     """How Slurm is installed and extended."""
     accounting: Accounting = Accounting()
-    """slurmdbd, which runs where a host has the role database."""
+    """Settings for slurmdbd, which runs on the host with the role database."""
     policy: Policy = Policy()
     """Accounts, QOS, priority, preemption, licences and reservations."""
     access: Access = Access()
@@ -219,11 +218,11 @@ class Description(Additions):
     time: Time = Time()
     """Time sync, with chrony."""
     users: Users = Users()
-    """Without it, users are left to the site."""
+    """Local users, or an LDAP directory. Without it, users are left to the site."""
     shares: dict[v.Name, Share] = {}
     """Shared folders, by name."""
     repositories: Repositories = Repositories()
-    """Where hosts get packages. Default: as they are set up."""
+    """Where hosts get packages. Default: the repositories that they have already."""
     lustre: Lustre | None = None
     """File systems, and the client that mounts them."""
     rdma: Rdma = Rdma()
@@ -237,12 +236,22 @@ class Description(Additions):
     monitoring: Monitoring = Monitoring()
     """Ganglia and Prometheus."""
     health: Health = Health()
-    """The check that Slurm runs on each node."""
+    """The health check that Slurm runs on each node."""
     portal: Portal = Portal()
-    """The web portal, which runs where a login node has the role portal."""
+    """The web portal, which runs on login nodes with the role portal."""
     provisioning: Provisioning | None = None
     """Network install, served by the host with the role provisioner, or else by the first controller."""
     install: Install = Install()
-    """What `provision` puts on a blank machine, and `render` into cloud-init's files."""
+    """What `provision` installs on a blank machine. `render` also writes it as cloud-init files."""
     bmc: Bmc = Bmc()
     """How `power` and `provision` reach the machines' BMCs."""
+
+    @property
+    def layers(self) -> list[tuple[KeyPath, Override]]:
+        """Every group and override, with its path."""
+        sections = {"groups": self.groups.items(), "overrides": self.overrides.items()}
+        return [((section, name), each) for section, entries in sections.items() for name, each in entries]
+
+    @property
+    def has_dynamic_nodes(self) -> bool:
+        return bool(stated_value(self.slurm, "MaxNodeCount"))

@@ -1,8 +1,8 @@
-"""What commands store in a site: kinds of machine, the switches of each fabric, and learned addresses."""
+"""The files in a site's discovered/: node types, the switches of each fabric, and learned addresses."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import yaml
 
@@ -18,27 +18,26 @@ from motley.model.sizes import hostlists_in
 from motley.model.validate import validated_stored
 
 HEADING = "# Written by `motley discover`. What cluster.yml states wins over this.\n"
-# On the PCI bus up to Hopper, and then behind a ConnectX card.
-NvSwitch = Literal["pci", "nvlink5"]
 Stored = TypeVar("Stored", bound=Section)
 
 
 class Machine(Section):
-    """As measured. A saved report may leave any part unknown."""
+    """A host's measured hardware. A saved report may leave any part unknown."""
 
     arch: v.Arch | None = None
     model: v.Text = ""
     cpu: Cpu | None = None
     numa_nodes: v.Count | None = None
-    # What the kernel has, which is less than what is fitted.
+    # MemTotal, which is less than what is installed.
     memory: v.Size | None = None
     page_size: v.Number | None = None
     gpus: v.Several[Gpu] | None = None
-    # The sizes in GiB, which tell apart GPUs of one name.
+    # The sizes in GiB, which distinguish GPUs of one name.
     gpu_memory: v.Several[v.Number] = ()
     gpu_generations: v.Several[v.Text] = ()
-    nvswitch: Annotated[NvSwitch, v.OneOf(NvSwitch)] | None = None
-    # NVIDIA cards that no driver told of.
+    # On the PCI bus up to Hopper, and then behind a ConnectX card.
+    nvswitch: v.Choice[Literal["pci", "nvlink5"]] | None = None
+    # NVIDIA cards on the PCI bus that nvidia-smi did not list.
     unread_gpus: v.Number = 0
     cards: v.Several[v.Text] = ()
 
@@ -49,6 +48,9 @@ class Machine(Section):
 
 class MeasuredType(Machine):
     hosts: v.Hosts = Hostlist()
+
+
+NodeTypes = Mapping[str, MeasuredType]
 
 
 class StoredHardware(Section):
@@ -84,7 +86,7 @@ def fabric_file(folder: Path, network: str) -> Path:
 
 
 def fabric_names(networks: Mapping[str, Network]) -> list[str]:
-    """Where the site declares no network of a kind, a scan is stored under the kind's name."""
+    """The names that scans are stored under: each network's, and each fabric kind that has no network."""
     taken = {*networks, *(network.kind for network in networks.values())}
     return [*(kind for kind in ("infiniband", "omnipath") if kind not in taken), *networks]
 
@@ -114,15 +116,15 @@ def load_fabric(file: Path) -> Mapping[str, Switch]:
     return _load(file, StoredFabric, 4 * MAX_HOSTS)[0].switches
 
 
-def load_hardware(file: Path) -> Mapping[str, MeasuredType]:
+def load_hardware(file: Path) -> NodeTypes:
     """Raises InvalidSite."""
     if not file.is_file():
         return {}
     (stored, errors), seen = _load(file, StoredHardware), set[str]()
-    for name, kind in stored.kinds.items():
-        if twice := seen.intersection(kind.hosts):
-            errors.add(("kinds", name, "hosts"), f"{brief(twice)} is of two kinds", "keep one")
-        seen.update(kind.hosts)
+    for name, node_type in stored.kinds.items():
+        if twice := seen.intersection(node_type.hosts):
+            errors.add(("kinds", name, "hosts"), f"{brief(twice)} is in two node types", "keep one")
+        seen.update(node_type.hosts)
     _refuse_if_faulty(errors)
     return stored.kinds
 
@@ -144,20 +146,20 @@ def fabric_text(switches: Mapping[str, Switch], heading: str = HEADING) -> str:
 
 
 def plain(machine: Machine) -> dict[str, Any]:
-    """As it is stored, and as `--json` prints it."""
+    """The machine as it is stored, and as `--json` prints it."""
     found = machine.model_dump(mode="json", exclude_defaults=True, include={*Machine.model_fields})
     found |= {"cpu": machine.cpu.model_dump()} if machine.cpu else {}
     return found | ({"memory": f"{machine.memory}M"} if machine.memory else {})
 
 
-def hardware_text(kinds: Mapping[str, MeasuredType]) -> str:
-    stored = {name: {"hosts": fold(kinds[name].hosts), **plain(kinds[name])} for name in sorted(kinds)}
+def hardware_text(types: NodeTypes) -> str:
+    stored = {name: {"hosts": fold(types[name].hosts), **plain(types[name])} for name in sorted(types)}
     data = {"format": 1, "kinds": stored}
     return HEADING + yaml.safe_dump(data, sort_keys=False, width=2**20, default_flow_style=None)
 
 
 def store(file: Path, text: str) -> bool:
-    """Whether it changed."""
+    """Writes the file, and returns whether it changed."""
     if file.exists() and file.read_text(encoding="utf-8-sig", errors="replace") == text:
         return False
     file.parent.mkdir(exist_ok=True)

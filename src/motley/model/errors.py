@@ -1,8 +1,10 @@
 """What is wrong with a site: where, what, and what to do."""
 
 import difflib
+import graphlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -20,7 +22,7 @@ class Failure(Exception):
 
 
 class Unreadable(ValueError):
-    """Says why a text is of no use."""
+    """A program's output or a saved file cannot be parsed. The message says why."""
 
 
 class BadValue(ValueError):
@@ -85,8 +87,17 @@ def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     return f"use one of {', '.join(names[:30])}" if names else otherwise
 
 
+def find_cycle(graph: Mapping[str, Iterable[str]]) -> list[str]:
+    """A cycle, along the graph's edges and with its first name again at the end. Empty if there is none."""
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
 class Errors:
-    """Collects errors, and knows which values were set aside so that one error is told once."""
+    """Collects a file's errors. A bad value is set aside, and rules skip it, so that it is reported once."""
 
     def __init__(self, file: str, line_of: Callable[[KeyPath], int]) -> None:
         self.file = file
@@ -106,15 +117,24 @@ class Errors:
     def warn(self, path: KeyPath, problem: str, hint: str) -> None:
         self.add(path, problem, hint, "warning")
 
+    @contextmanager
+    def catching(self, path: KeyPath, severity: Severity = "error") -> Iterator[None]:
+        """Reports a BadValue at this key, and goes on after the block."""
+        try:
+            yield
+        except BadValue as error:
+            self.add(path, error.problem, error.hint, severity)
+
     def set_aside(self, path: KeyPath) -> None:
         self._lost.add(path)
         self._holding_lost.update(path[:end] for end in range(len(path)))
 
     def is_lost(self, *path: str | int) -> bool:
+        """Whether this value, or one that contains it, was set aside."""
         return any(path[:end] in self._lost for end in range(len(path) + 1))
 
     def is_damaged(self, *path: str | int) -> bool:
-        """Whether this value, or anything in it, was set aside."""
+        """Whether this value is lost, or anything in it was set aside."""
         return path in self._holding_lost or self.is_lost(*path)
 
     def lost_in(self, *path: str | int) -> bool:

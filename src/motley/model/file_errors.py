@@ -1,9 +1,9 @@
-"""An error of the operating system on the admin's machine, as a sentence: where, what, and what to do."""
+"""Turns an OSError on the admin's machine into a sentence: where, what, and what to do."""
 
 import errno
 import re
 
-# These come from what the user named. Any other is the machine's.
+# A path that the user gave causes these, so they are bad input. Any other is a failure.
 USERS = {
     errno.ENOENT: "check the path",
     errno.EACCES: "check its owner and mode, and those of its folders",
@@ -11,7 +11,7 @@ USERS = {
     errno.EEXIST: "move it away, or name another place",
     errno.EISDIR: "a file is needed there",
     errno.ENOTDIR: "a part of the path is a file",
-    errno.ELOOP: "mend the link",
+    errno.ELOOP: "fix the link",
     errno.ENAMETOOLONG: "use a shorter one",
     errno.EROFS: "name a place that can be written",
 }
@@ -26,7 +26,7 @@ def is_users(error: BaseException) -> bool:
 
 
 def described(error: object) -> str:
-    """By its text, as Ansible and urllib hand such errors on inside their own messages."""
+    """Works on the error's text, as Ansible and urllib pass such errors on inside their own messages."""
     return AS_PYTHON_SAYS.sub(_sentence, str(error))
 
 

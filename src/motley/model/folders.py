@@ -1,17 +1,17 @@
-"""Folders on a host that a site cannot have for a purpose of its own."""
+"""The system's folders on a host, which a site may not use for its own data."""
 
-# All that is in them goes at boot, or with age.
+# The system deletes their contents at boot, or with age.
 CLEANED = ("/tmp", "/var/tmp", "/run", "/var/run", "/var/lock", "/var/cache", "/dev/shm")
-# All that is in them belongs to the kernel, to packages or to another daemon.
+# Everything in them belongs to the kernel, to packages or to another daemon.
 SYSTEM_TREES = (
     *("/bin", "/boot", "/dev", "/lib", "/lib64", "/proc", "/sbin", "/sys"),
     *("/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/sbin"),
     *("/etc/motley", "/etc/munge", "/etc/ssh", "/etc/systemd", "/root/.ssh"),
     *(f"/var/lib/{name}" for name in ("apt", "dnf", "dpkg", "motley", "munge", "mysql", "rpm", "systemd")),
 )
-# The system cannot do without what they hold, though a site may have a folder inside.
+# The system needs these, though a site may have a folder inside.
 SYSTEM_FOLDERS = ("/etc", "/root", "/usr", "/usr/share", "/var", "/var/lib", "/var/log", "/var/spool")
-# They are there for everybody's things.
+# Many programs share these.
 COMMON_FOLDERS = (
     *("/home", "/media", "/mnt", "/opt", "/srv", "/usr/local", "/usr/src"),
     *(f"/usr/local/{name}" for name in ("bin", "etc", "include", "lib", "sbin", "share", "src")),
@@ -33,5 +33,5 @@ def is_systems(path: str) -> bool:
 
 
 def can_be_owned(path: str) -> bool:
-    """Whether one daemon may have it to itself, for what must last."""
+    """Whether a daemon may own the folder, and keep lasting data in it."""
     return not (is_cleaned(path) or is_systems(path) or path in COMMON_FOLDERS)

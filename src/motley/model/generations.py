@@ -1,4 +1,4 @@
-"""NVIDIA's generations of GPU: how each is known, and which drivers and toolkits serve it."""
+"""NVIDIA's GPU generations: how each is recognised, and which drivers and toolkits support it."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Generation:
     name: str
     # Ranges of PCI device numbers, with both ends.
     numbers: tuple[tuple[int, int], ...]
-    # Its products, as they are written without brand, spaces and capitals.
+    # A pattern for its product names, without brand, spaces and capitals.
     products: str
     first_branch: int = 0
     last_branch: int | None = None
@@ -26,7 +26,7 @@ def _old(name: str, products: str, *numbers: tuple[int, int]) -> Generation:
     return Generation(name, numbers, products, last_branch=580, last_toolkit=12, open_modules=False)
 
 
-# The first that fits counts.
+# The first match wins.
 GENERATIONS = (
     Generation("Kepler", ((0x0FC0, 0x103F), (0x1180, 0x12FF)), r"k(20|40|80)[cmstx]{0,2}", 0, 470, 11, False),
     _old(
@@ -61,7 +61,7 @@ def by_pci_id(number: int) -> Generation | None:
 
 
 def by_type(name: str) -> Generation | None:
-    """Of a type as sites write it: V100, tesla_v100-sxm2-32gb, rtx_4090, or just volta."""
+    """The generation of a GPU type like V100, tesla_v100-sxm2-32gb, rtx_4090, or just volta."""
     words = re.findall(r"[a-z\d]+", re.sub(BRANDS, " ", name.lower()))
     for end in range(len(words), 0, -1):
         start = "".join(words[:end])
@@ -72,7 +72,7 @@ def by_type(name: str) -> Generation | None:
 
 
 def generations_of(profile: Profile) -> list[Generation]:
-    """Those of its GPUs that are known. A site may call a GPU what it likes, so what was measured wins."""
+    """The known generations of its GPUs. A site may call a GPU anything, so measured hardware wins."""
     machine = profile.machine
     found = {by_type(gpu.type) for gpu in profile.settings.gpus or () if gpu.is_nvidia}
     if machine:

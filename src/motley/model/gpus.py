@@ -13,7 +13,7 @@ DEVICE = re.compile(r"(/dev(?:/[\w-]+)*/)([\w-]+(?:\[[\d,-]+\])?)", re.ASCII)
 
 
 def device_files(gpus: Sequence[Gpu]) -> list[list[str]]:
-    """For each entry. Unstated ones are numbered on from the entries before."""
+    """The device files of each entry. An entry without `files` continues the numbering."""
     entries: list[list[str]] = []
     for gpu in gpus:
         first = sum(map(len, entries))
@@ -29,7 +29,7 @@ def device_files(gpus: Sequence[Gpu]) -> list[list[str]]:
 
 
 def placed(stated: Sequence[Gpu], measured: Sequence[Gpu]) -> tuple[Gpu, ...]:
-    """The stated GPUs, with the measured files and cores where the two are plainly the same."""
+    """The stated GPUs, with the measured device files and cores if their types and counts match."""
     if any(gpu.files or gpu.cores for gpu in stated):
         return tuple(stated)
     wanted = sorted((gpu for gpu in stated for _ in range(gpu.count)), key=lambda gpu: gpu.type)

@@ -25,7 +25,7 @@ class TooManyHosts(BadValue):
 
 @dataclass(frozen=True)
 class Hostlist:
-    """Counted before it is expanded, and expanded in the order written."""
+    """A hostlist is counted before it is expanded, and expands in the order written."""
 
     terms: tuple[str, ...] = ()
     size: int = 0
@@ -108,6 +108,6 @@ def fold(names: Iterable[str]) -> str:
 
 
 def brief(names: Iterable[str]) -> str:
-    """For messages."""
+    """A folded hostlist, cut to fit in a message."""
     text = fold(names)
     return text if len(text) <= 120 else text[:117] + "..."

@@ -23,9 +23,9 @@ Values = dict[str, int]
 @dataclass(frozen=True)
 class Settled:
     options: Values
-    # By LNet: what it then runs on.
+    # By LNet: the values that it then runs with.
     tunables: dict[str, Values]
-    # The LNets and keys whose stated values it cannot have.
+    # The LNets and keys whose stated values the host cannot have.
     unmet: list[tuple[str, str]]
 
 
@@ -53,7 +53,7 @@ def settle(wanted: Mapping[str, Values], stated: Mapping[str, Tunables], release
 
 
 def _choose(key: str, nets: Mapping[str, Values], fixed: list[str]) -> int:
-    """What is stated comes first. Then no LNet gets less than it would alone."""
+    """Picks the option's value. Stated values come first; then no LNet should get less than it wants."""
 
     def merit(option: int) -> tuple[int, ...]:
         excess = {net: _taken(key, option, values) - values[key] for net, values in nets.items()}

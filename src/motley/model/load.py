@@ -40,22 +40,19 @@ def find_site(given: str) -> Path:
 
 
 def load_site(file: Path, is_sketch: bool = False) -> Site:
-    """Raises InvalidSite, with every error. A sketch may lack the hardware that `discover` is to read."""
+    """Raises InvalidSite, with every error. With `is_sketch`, for `discover`, hardware may be missing."""
     document, folder = Document(file), file.parent.resolve()
     errors = document.errors
     description = validate(document.data, errors)
     stored = {name: fabric_file(folder, name) for name in fabric_names(description.networks)}
     try:
         discovered = {name: load_fabric(file) for name, file in stored.items() if file.is_file()}
-        machines = load_hardware(hardware_file(folder))
+        node_types = load_hardware(hardware_file(folder))
         addresses = load_addresses(addresses_file(folder))
     except InvalidSite as invalid:
         raise InvalidSite((*errors.diagnostics, *invalid.diagnostics)) from None
-    site = dataclasses.replace(
-        resolve(folder, description, machines, is_sketch, errors),
-        discovered=discovered,
-        stored_addresses=addresses,
-    )
+    site = resolve(folder, description, node_types, is_sketch, errors)
+    site = dataclasses.replace(site, discovered=discovered, stored_addresses=addresses)
     check_rules(site, errors)
     if errors.has_errors:
         raise InvalidSite(errors.diagnostics)

@@ -7,13 +7,13 @@ from motley.model.values import LUSTRE_FOLDER
 
 
 class LustreSource(NamedTuple):
-    # Each an address or a name, and an LNet as lnetctl prints it.
+    # The NIDs: each is an address or a name, and an LNet as lnetctl prints it.
     mgs: tuple[tuple[str, str], ...]
     filesystem: str
 
     @property
     def nids(self) -> list[str]:
-        """Those that every lnetctl can ping."""
+        """The NIDs with an IPv4 address, which every release of lnetctl can ping."""
         return [f"{address}@{net}" for address, net in self.mgs if re.fullmatch(r"[0-9.]+", address)]
 
 

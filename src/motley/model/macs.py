@@ -1,4 +1,4 @@
-"""MAC addresses: any spelling of one, and whose they are."""
+"""Parses MAC addresses in any spelling, and assigns them to a group's hosts."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ SPELLINGS = re.compile(
 
 
 def parse_mac(text: str) -> str:
-    """As Linux prints it."""
+    """Returns the address as Linux prints it."""
     typed = text.strip().lower().removeprefix("0x")
     if re.fullmatch(r"[0-9]([.,][0-9]+)?e\+[0-9]+|[0-9]{6,11}", typed):
         hint = "a spreadsheet may have taken it for a number; format the column as text, and fill it anew"
@@ -29,8 +29,8 @@ def parse_mac(text: str) -> str:
 
 def by_host(names: list[str], stated: Macs) -> Mapping[str, str]:
     if isinstance(stated, dict):
-        if strangers := stated.keys() - set(names):
-            raise BadValue(f"{brief(strangers)} is not in this group", "correct the name, or remove it")
+        if unknown := stated.keys() - set(names):
+            raise BadValue(f"{brief(unknown)} is not in this group", "correct the name, or remove it")
         return stated
     if len(stated) != len(names):
         hint = "give one for each host, or a map from host to address"

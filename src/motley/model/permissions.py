@@ -1,4 +1,4 @@
-"""A copy of a file in the site folder is open to nobody to whom that file is closed."""
+"""File modes: a host's copy of a site file is never more readable than the original."""
 
 import os
 import stat

@@ -8,8 +8,8 @@ from typing import Any
 
 from motley.model.addresses import assign_addresses
 from motley.model.description import Additions, Description, Override, SiteFile
-from motley.model.discovered import MeasuredType
-from motley.model.errors import BadValue, Errors, KeyPath, suggest
+from motley.model.discovered import MeasuredType, NodeTypes
+from motley.model.errors import Errors, KeyPath, suggest
 from motley.model.gpus import placed
 from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.nodes import Cpu
@@ -33,11 +33,7 @@ PLACEHOLDERS: dict[str, Any] = {"arch": "x86_64", "cpu": Cpu.model_construct(cor
 
 
 def resolve(
-    folder: Path,
-    description: Description,
-    machines: Mapping[str, MeasuredType],
-    is_sketch: bool,
-    errors: Errors,
+    folder: Path, description: Description, node_types: NodeTypes, is_sketch: bool, errors: Errors
 ) -> Site:
     overrides = _override_hostlists(description, errors)
     refuse_oversize(description, overrides, errors)
@@ -48,17 +44,17 @@ def resolve(
             overridden[name] += (key,)
     addresses = assign_addresses(description, group_of, errors)
     own = _per_node_settings(description, overrides, errors)
-    kind_of = {host: name for name, kind in machines.items() for host in kind.hosts}
+    type_of = {host: name for name, each in node_types.items() for host in each.hosts}
     profiles: dict[tuple[str, tuple[str, ...], str], Profile] = {}
     hosts = {}
     for name, group in group_of.items():
-        like = (group, overridden.get(name, ()), kind_of.get(name, ""))
-        if like not in profiles:
-            profiles[like] = _profile(folder, description, *like, machines.get(like[2]), is_sketch)
-        hosts[name] = Host(name, profiles[like], addresses.get(name, {}), own.get(name, NOTHING))
+        basis = (group, overridden.get(name, ()), type_of.get(name, ""))
+        if basis not in profiles:
+            profiles[basis] = _profile(folder, description, *basis, node_types.get(basis[2]), is_sketch)
+        hosts[name] = Host(name, profiles[basis], addresses.get(name, {}), own.get(name, NOTHING))
     partitions = _partitions(description, hosts, errors)
     return Site(
-        folder, description, hosts, partitions, errors.line_of, machines=machines, is_sketch=is_sketch
+        folder, description, hosts, partitions, errors.line_of, node_types=node_types, is_sketch=is_sketch
     )
 
 
@@ -80,7 +76,7 @@ def known_hosts(names: Iterable[str], known: Mapping[str, Any], path: KeyPath, e
 
 
 def check_name(name: str, section: KeyPath, known: Mapping[str, Any], path: KeyPath, errors: Errors) -> None:
-    """Reports a name that no entry of a section bears."""
+    """Reports a name that is not an entry of the section."""
     if name not in known and not errors.is_lost(*section, name):
         noun = str(section[-1]).removesuffix("s")
         hint = suggest(name, known, f"add it under `{'.'.join(map(str, section))}`")
@@ -90,10 +86,8 @@ def check_name(name: str, section: KeyPath, known: Mapping[str, Any], path: KeyP
 def _override_hostlists(description: Description, errors: Errors) -> dict[str, Hostlist]:
     hostlists = {}
     for key in description.overrides:
-        try:
+        with errors.catching(("overrides", key)):
             hostlists[key] = Hostlist.parse(key)
-        except BadValue as error:
-            errors.add(("overrides", key), error.problem, error.hint)
     return hostlists
 
 
@@ -106,7 +100,7 @@ def _group_hosts(description: Description, errors: Errors) -> dict[str, str]:
             errors.add(path, "names no host", "give a hostlist, or remove the group")
         if repeated := [name for name, count in counts.items() if count > 1]:
             errors.add(path, f"{brief(repeated)} is listed twice", "list each host once")
-        # Motley names the other hosts, and slurmctld looks for its short name.
+        # With `names.managed`, Motley sets host names; and slurmctld needs a controller's short name.
         is_any_node = not description.names.managed and group.roles == ("compute",)
         is_valid = is_node_name if is_any_node and not description.names.domain else is_host_name
         only_named = {"localhost"} if is_any_node and not group.managed else set()
@@ -133,13 +127,10 @@ def _per_node_settings(
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for path, hosts, layer in layers:
         for key in (key for key in PER_NODE_KEYS if stated_value(layer.slurm, key)):
-            try:
+            with errors.catching((*path, "slurm", key)):
                 parts = per_node(key, stated_value(layer.slurm, key), len(hosts))
-            except BadValue as error:
-                errors.add((*path, "slurm", key), error.problem, error.hint)
-                continue
-            for name, part in zip(hosts, parts, strict=True):
-                found[name][key] = part
+                for name, part in zip(hosts, parts, strict=True):
+                    found[name][key] = part
     return found
 
 
@@ -148,7 +139,7 @@ def _profile(
     description: Description,
     group_name: str,
     override_keys: tuple[str, ...],
-    machine_name: str,
+    measured_type: str,
     machine: MeasuredType | None,
     is_sketch: bool,
 ) -> Profile:
@@ -185,7 +176,7 @@ def _profile(
     unstated = frozenset(known.keys() - merged.keys())
     origins |= dict.fromkeys(unstated, ("groups", group_name))
     settings, system = Override.model_construct(**known | merged), merged.get("os", description.os)
-    return Profile(group_name, group, settings, system, origins, machine, machine_name, unstated)
+    return Profile(group_name, group, settings, system, origins, machine, measured_type, unstated)
 
 
 def _with_mode(folder: Path, file: SiteFile) -> SiteFile:
@@ -207,17 +198,13 @@ def _partitions(
 ) -> dict[str, tuple[str, ...]]:
     for name, node_set in description.node_sets.items():
         _compute_nodes(node_set.hosts, description, hosts, ("node_sets", name, "hosts"), errors)
-    needs_one = any(host.profile.has("compute") for host in hosts.values()) or _is_dynamic(description)
+    needs_one = any(host.profile.has("compute") for host in hosts.values()) or description.has_dynamic_nodes
     has_main = needs_one and description.scheduler.default_partition
     stated = description.partitions or ({"main": Partition()} if has_main else {})
     return {name: _members(name, each, description, hosts, errors) for name, each in stated.items()}
 
 
-def _is_dynamic(description: Description) -> bool:
-    return bool(stated_value(description.slurm, "MaxNodeCount"))
-
-
-def _are_roles_lost(description: Description, errors: Errors) -> bool:
+def are_roles_lost(description: Description, errors: Errors) -> bool:
     return any(errors.is_lost("groups", group, "roles") for group in description.groups)
 
 
@@ -226,7 +213,7 @@ def _compute_nodes(
 ) -> set[str]:
     named = set(known_hosts(names, hosts, path, errors))
     idle = [host for host in named if not hosts[host].profile.has("compute")]
-    if idle and not _are_roles_lost(description, errors):
+    if idle and not are_roles_lost(description, errors):
         errors.add(path, f"{brief(idle)} runs no jobs", "give its group the role compute")
     return named
 
@@ -238,20 +225,17 @@ def _members(
     for group in partition.groups:
         check_name(group, ("groups",), description.groups, (*path, "groups"), errors)
         is_idle = group in description.groups and "compute" not in description.groups[group].roles
-        if is_idle and not _are_roles_lost(description, errors):
+        if is_idle and not are_roles_lost(description, errors):
             errors.add((*path, "groups"), f'group "{group}" runs no jobs', "give it the role compute")
     named = _compute_nodes(partition.hosts, description, hosts, (*path, "hosts"), errors)
     for node_set in partition.node_sets:
         check_name(node_set, ("node_sets",), description.node_sets, (*path, "node_sets"), errors)
-        named |= (
-            node_set_members(description, hosts, node_set) if node_set in description.node_sets else set()
-        )
+        if node_set in description.node_sets:
+            named |= node_set_members(description, hosts, node_set)
     if partition.exclude and partition.node_sets:
         errors.add((*path, "exclude"), "Slurm takes a node set whole", "name its hosts in place of the set")
-    excluded = set(
-        known_hosts(partition.exclude, {**hosts, **description.groups}, (*path, "exclude"), errors)
-    )
-    takes_all = partition.takes_all
+    known, takes_all = {**hosts, **description.groups}, partition.takes_all
+    excluded = set(known_hosts(partition.exclude, known, (*path, "exclude"), errors))
     offered = [
         host
         for host in hosts.values()
@@ -261,7 +245,7 @@ def _members(
     members = tuple(
         host.name for host in offered if excluded.isdisjoint((host.name, host.profile.group_name))
     )
-    is_open = _is_dynamic(description) and partition.node_sets
+    is_open = description.has_dynamic_nodes and partition.node_sets
     if not members and (offered or not (takes_all or partition.groups or partition.hosts or is_open)):
         errors.warn(path, "has no nodes", "jobs sent to it will be refused")
     return members

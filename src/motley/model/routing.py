@@ -1,4 +1,4 @@
-"""The LNet routes of every kind of host: the shortest ways between clients and servers, and back."""
+"""Derives each host's LNet routes: the shortest ways between clients and servers, and back."""
 
 import functools
 import itertools
@@ -39,7 +39,7 @@ class Routing:
         self._fill()
 
     def table(self, profile: Profile) -> dict[str, tuple[Route, ...]]:
-        """By the LNet that they lead to."""
+        """The host's routes, by the LNet that they lead to."""
         return self._tables.get(profile, {})
 
     def routes(self, profile: Profile) -> list[Route]:
@@ -47,7 +47,7 @@ class Routing:
         return [route for net in sorted(table, key=lambda net: (len(net), net)) for route in table[net]]
 
     def clients(self, filesystem: LustreFilesystem) -> list[Profile]:
-        """With those that mount a part of it as a share."""
+        """The clients, including those that mount a part of the file system as a share."""
         site = self._site
         names = {name.partition("/")[0] for name, each in site.filesystems.items() if each is filesystem}
         return [
@@ -61,7 +61,7 @@ class Routing:
         ]
 
     def servers(self, filesystem: LustreFilesystem) -> list[Profile]:
-        """With the MGS, which several file systems may share."""
+        """The servers, including the MGS, which several file systems may share."""
         hosts = self._site.hosts
         holding_mgs = {hosts[name].profile for name in filesystem.mgs if name in hosts}
         return [
@@ -76,7 +76,7 @@ class Routing:
         return [net for net in theirs if net in own] or [net for net in theirs if self.table(sender).get(net)]
 
     def _measure(self, target: str) -> dict[str, int]:
-        """The routers between each LNet and the target."""
+        """The number of routers between each LNet and the target."""
         distances, waiting, crossed = {target: 0}, deque([target]), set()
         while waiting:
             net = waiting.popleft()
@@ -93,7 +93,7 @@ class Routing:
         return min((distances.get(net, math.inf) for net in nets), default=math.inf)
 
     def _nearest_gateways(self, nets: Lnets, target: str) -> tuple[Route, ...]:
-        """One for each router: discovery merges a router's NIDs into one peer."""
+        """One route for each router, as LNet's discovery merges a router's NIDs into one peer."""
         distance, found = self._distance(nets, target), dict[str, Route]()
         for net in nets if 0 < distance < math.inf else ():
             for router in self._routers_on.get(net, ()):
@@ -120,7 +120,7 @@ class Routing:
             self._tables[profile][stated.net] = tuple(found.values())
 
     def _pairs(self) -> dict[Profile, set[Pair]]:
-        """Between which of its LNets and which far one each client and server sends."""
+        """For each client and server: the pairs of a local and a remote LNet that it sends between."""
         sides = [
             (clients, servers)
             for filesystem in self._site.filesystems.values()
@@ -155,7 +155,7 @@ class Routing:
                 for far in {far for _, far in pairs}:
                     nets = tuple(net for net in profile.group.lnets if (net, far) in pairs)
                     self._tables[profile][far] = self._gateways_from_each(profile, nets, far)
-        # Nothing is learnt in LNet, so each router on the way needs the route too.
+        # LNet does not learn routes, so each router on the way needs the route too.
         waiting = [(profile, target) for profile, table in self._tables.items() for target in table]
         done = set(waiting)
         while waiting:
@@ -169,7 +169,7 @@ class Routing:
                     waiting.append((router, target))
 
     def _gateways_from_each(self, profile: Profile, nets: Lnets, target: str) -> tuple[Route, ...]:
-        # A longer way from a router could lead round.
+        # A router takes only its shortest routes, as a longer one could form a loop.
         if profile.has("lnet_router"):
             return self._gateways(profile.group.lnets, target)
         found = {route.router: route for net in reversed(nets) for route in self._gateways((net,), target)}

@@ -1,4 +1,4 @@
-"""A program's output that someone saved to a file."""
+"""Reads a program's output that someone saved to a file."""
 
 import math
 from pathlib import Path

@@ -15,7 +15,7 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def encode_default(self, default: Any) -> Any:
-        """Only defaults that say something."""
+        """Shows only scalar defaults that are not empty."""
         return default if isinstance(default, bool | int | str) and default != "" else None
 
 
@@ -37,6 +37,6 @@ def _as_typed(node: Any) -> Any:
         one = items if "$ref" in items else {"type": "string"}
         node["anyOf"] = [{"type": node.pop("type"), "items": items}, one]
     if types := node.pop(ALSO, None):
-        told = {key: node.pop(key) for key in node.keys() & {"description"}}
-        return {"anyOf": [node, {"type": types}], **told}
+        outer = {key: node.pop(key) for key in node.keys() & {"description"}}
+        return {"anyOf": [node, {"type": types}], **outer}
     return node

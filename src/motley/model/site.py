@@ -9,7 +9,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from motley.model.description import Description, Group, Override
-from motley.model.discovered import HostAddresses, Machine, MeasuredType
+from motley.model.discovered import HostAddresses, Machine, NodeTypes
 from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, nearest, parse_flag
 from motley.model.folders import is_within
 from motley.model.hostlist import Hostlist, brief
@@ -33,7 +33,7 @@ SLURM_ROLES = frozenset({"controller", "login", "compute"})
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """All that like hosts share: their group's keys, with hardware and overrides merged in."""
+    """The settings that hosts of one type share: their group's keys, merged with hardware and overrides."""
 
     group_name: str
     group: Group
@@ -41,15 +41,15 @@ class Profile:
     os: System
     # Where each key was last set, for messages.
     origins: Mapping[str, KeyPath]
-    # What `discover` stored of these hosts, and under which name.
+    # The hardware that `discover` stored for these hosts, and the name of its node type.
     machine: Machine | None = None
-    machine_name: str = ""
+    measured_type: str = ""
     # The keys of `settings` that cluster.yml left to `discover`.
     unstated: frozenset[str] = frozenset()
 
     @property
     def hardware_name(self) -> str:
-        return self.settings.hardware or (self.machine_name if "cpu" in self.unstated else "")
+        return self.settings.hardware or (self.measured_type if "cpu" in self.unstated else "")
 
     @property
     def node_type(self) -> str:
@@ -57,37 +57,30 @@ class Profile:
 
     @property
     def kernel(self) -> str:
-        """Empty where the site does not say."""
+        """The kernel that the site pins or states; empty if it does neither."""
         return self.settings.pinned_kernel or self.settings.kernel or ""
 
     @property
     def has_nvidia_gpus(self) -> bool:
-        """Also ones that still wait for their driver."""
+        """Includes GPUs that have no driver yet."""
         if self.settings.gpus is None:
             return bool(self.machine and self.machine.unread_gpus)
         return any(gpu.is_nvidia for gpu in self.settings.gpus)
 
     @property
     def has_fabric_manager(self) -> bool:
-        """As far as the site knows. A host with NVSwitch gets it even before it is discovered."""
+        """By the site's files. A host with NVSwitch also gets Fabric Manager before it is discovered."""
         stated = self.settings.nvidia.fabric_manager
         return bool(self.machine and self.machine.nvswitch) if stated is None else stated
 
     def features(self, description: Description) -> list[str]:
-        """As Slurm is told them."""
+        """The node's Slurm features."""
         networks = (description.networks.get(name) for name in self.group.network_of.values())
         fabrics = [network.kind for network in networks if network and network.is_fabric]
         gpu_types = [gpu.type for gpu in self.settings.gpus or ()]
         passed = listed(stated_value(self.settings.slurm, "Features"))
-        found = [
-            self.settings.arch,
-            self.hardware_name,
-            *fabrics,
-            *gpu_types,
-            *self.settings.features,
-            *passed,
-        ]
-        return [feature for feature in dict.fromkeys(found) if feature]
+        derived = [self.settings.arch, self.hardware_name, *fabrics, *gpu_types]
+        return [feature for feature in dict.fromkeys([*derived, *self.settings.features, *passed]) if feature]
 
     def has(self, role: str) -> bool:
         return role in self.group.roles
@@ -113,9 +106,9 @@ class Profile:
 class Host:
     name: str
     profile: Profile
-    # By interface. The first on each network bears that network's name.
+    # By interface. The first interface on each network has that network's name.
     addresses: Mapping[str, IPv4Address]
-    # Its own value of each key that the site states for every node of a line, like NodeAddr.
+    # This node's own value of each per-node key of slurm.conf, like NodeAddr.
     slurm: Mapping[str, str]
 
 
@@ -129,11 +122,11 @@ class Site:
     line_of: Callable[[KeyPath], int]
     # The switches that `discover` stored, by network.
     discovered: Mapping[str, Mapping[str, Switch]] = field(default_factory=dict)
-    # The kinds of machine that it stored, by name.
-    machines: Mapping[str, MeasuredType] = field(default_factory=dict)
+    # The node types that `discover` stored, by name.
+    node_types: NodeTypes = field(default_factory=dict)
     # What `provision` stored, by host.
     stored_addresses: Mapping[str, HostAddresses] = field(default_factory=dict)
-    # Loaded for `discover`: what is not known of a node's hardware has a placeholder.
+    # True when loaded for `discover`: hardware that is not known has a placeholder.
     is_sketch: bool = False
     warnings: tuple[Diagnostic, ...] = ()
 
@@ -157,7 +150,7 @@ class Site:
         return host.addresses.get(self.network or "")
 
     def fabrics_of(self, profile: Profile) -> dict[str, Network]:
-        """By interface."""
+        """The InfiniBand and Omni-Path networks of these hosts, by interface."""
         networks = self.description.networks
         on = {key: networks[name] for key, name in profile.group.network_of.items() if name in networks}
         return {key: network for key, network in on.items() if network.is_fabric}
@@ -167,16 +160,13 @@ class Site:
         return self.description.lustre.filesystems if self.description.lustre else {}
 
     def filesystems_of(self, profile: Profile) -> dict[str, LustreFilesystem]:
-        """Those that it mounts."""
+        """The Lustre file systems that these hosts mount."""
         return {name: each for name, each in self.filesystems.items() if profile.group_name in each.clients}
 
     def lustre_shares_of(self, profile: Profile) -> list[tuple[Share, LustreSource]]:
-        """The entries of `shares` that it mounts through Lustre."""
-        mounted = (
-            each
-            for each in self.description.shares.values()
-            if each.type == "lustre" and profile.mounts(each)
-        )
+        """The entries of `shares` that these hosts mount through Lustre."""
+        shares = self.description.shares.values()
+        mounted = (each for each in shares if each.type == "lustre" and profile.mounts(each))
         return [(share, source) for share in mounted if (source := lustre_source(share.source or ""))]
 
     @cached_property
@@ -188,12 +178,16 @@ class Site:
         )
         return [*self.description.shares.values(), *lustre]
 
-    def share_holding(self, path: str) -> Share | None:
-        holding = [share for share in self.shares if is_within(path, share.path)]
+    def share_holding(self, path: str, host: Host | None = None) -> Share | None:
+        """The innermost share that contains the path. With `host`, of those that it mounts or serves."""
+        shares = (
+            each for each in self.shares if not host or host.profile.mounts(each) or each.server == host.name
+        )
+        holding = [share for share in shares if is_within(path, share.path)]
         return max(holding, key=lambda share: len(share.path), default=None)
 
     def names_of(self, host: Host) -> set[str]:
-        """Each name and address that leads to it, in lower case. Its BMC's do not."""
+        """The host's names and addresses in lower case, without those of its BMC."""
         names, network_of = self.description.names, host.profile.group.network_of
         bmc_network = host.profile.settings.bmc.network
         own = {key: address for key, address in host.addresses.items() if network_of[key] != bmc_network}
@@ -225,7 +219,7 @@ class Site:
 
     @property
     def serving_controller(self) -> Host:
-        """The first that is in service."""
+        """The first controller that is in service, or else the primary."""
         in_service = (host for host in self.controllers if host.profile.is_in_service)
         return next(in_service, self.controllers[0])
 
@@ -253,28 +247,28 @@ class Site:
 
     @cached_property
     def macs(self) -> Mapping[str, str]:
-        """On the network that machines are installed through, by host."""
+        """By host: its MAC address on the install network."""
         found = {name: each.mac for name, each in self.stored_addresses.items() if each.mac}
         for group in self.description.groups.values():
             if (interface := group.interfaces.get(self.install_network or "")) and interface.mac:
-                # `check` tells of it.
+                # `check` reports it.
                 with suppress(BadValue):
                     found |= by_host(list(dict.fromkeys(group.hosts)), interface.mac)
         return {name: mac for name, mac in found.items() if name in self.hosts}
 
     @cached_property
     def architectures(self) -> list[Arch]:
-        """Of the compute nodes."""
+        """The architectures of the compute nodes."""
         stated = (profile.settings.arch for profile in self.profiles if profile.has("compute"))
         return [arch for arch in dict.fromkeys(stated) if arch]
 
     def arch(self, profile: Profile) -> Arch | None:
-        """Jobs follow their submit host, so in a mixed cluster one that states none counts as x86_64."""
+        """Jobs follow their submit host's architecture, so in a mixed cluster it defaults to x86_64."""
         is_needed = profile.uses_slurm and len(self.architectures) > 1
         return profile.settings.arch or ("x86_64" if is_needed else None)
 
     def image_architectures(self, application: Application) -> list[Arch]:
-        """Of compute and login nodes, as far as the application is there for them."""
+        """The architectures of compute and login nodes that the application can be built for."""
         logins = (self.arch(profile) for profile in self.profiles if profile.has("login"))
         supplied = {each.arch for each in (*application.sif, *application.archive)} or {None}
         return [
@@ -289,14 +283,14 @@ class Site:
         # Where the system has none, `check` asks for a version.
         return self.description.scheduler.version or RELEASES[system].slurm or NEWEST_KNOWN
 
-    def slurm_setting(self, key: str) -> str:
-        """As the site states it."""
-        return stated_value(self.description.slurm, key)
+    def slurm_setting(self, key: str, default: str = "") -> str:
+        """The value under the site's `slurm`, in any letter case of the key."""
+        return stated_value(self.description.slurm, key, default)
 
     @property
     def takes_dynamic_nodes(self) -> bool:
-        """Slurm lets nodes register that slurm.conf does not name."""
-        return bool(self.slurm_setting("MaxNodeCount"))
+        """Whether nodes that are not in slurm.conf may register."""
+        return self.description.has_dynamic_nodes
 
     @property
     def reaches_only_the_lab(self) -> bool:

@@ -12,7 +12,7 @@ MAX_MENTIONS = 20 * MAX_HOSTS
 
 
 def hostlists_in(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Hostlist]]:
-    """At any depth, so that a new key is counted too."""
+    """Finds hostlists at any depth, so that a new key is counted too."""
     if isinstance(value, Hostlist):
         yield path, value
     elif isinstance(value, Section):

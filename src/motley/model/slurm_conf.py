@@ -56,7 +56,7 @@ def read_text(file: Path) -> str:
 
 
 def find_beside(named: Path, *folders: Path) -> Path | None:
-    """A copy of /etc/slurm keeps its subfolders, and loses the path that led to it.
+    """Finds a named file in a copy of /etc/slurm, which has the subfolders but not the path above them.
 
     The copy comes first: this machine may have another file at that path.
     """
@@ -94,7 +94,7 @@ class _Reader:
 
 
 def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without comments, and each with the number of its first line."""
+    """Joins continued lines and strips comments. Each comes with the number of its first line."""
     pieces: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = COMMENT.sub("", line).rstrip()

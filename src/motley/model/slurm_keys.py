@@ -20,9 +20,9 @@ class Term:
     # The bits of a number, or flag, time, or path. Empty for any text.
     kind: str
     first: SlurmVersion
-    # From here on Slurm reads it, and does nothing with it or says that it will go.
+    # From this release on, Slurm ignores it or warns that it is deprecated.
     retired: SlurmVersion
-    # From here on Slurm does not start with it.
+    # From this release on, Slurm does not start with it.
     end: SlurmVersion
 
     def is_in(self, version: SlurmVersion) -> bool:
@@ -36,7 +36,7 @@ class Term:
 
 class Vocabulary(NamedTuple):
     known: dict[str, Term]
-    # Those that other files or roles depend on, with the key of cluster.yml that sets each.
+    # The keys that Motley must set itself, each with the key of cluster.yml that controls it.
     own: dict[str, str]
 
     def names(self, version: SlurmVersion) -> list[str]:
@@ -44,7 +44,7 @@ class Vocabulary(NamedTuple):
 
 
 def terms(text: str) -> dict[str, Term]:
-    """By lower-case name: Slurm ignores letter case."""
+    """Parses a list of entries. The result is by lower-case name, as Slurm ignores letter case."""
 
     def release(written: str | None, default: SlurmVersion) -> SlurmVersion:
         return SlurmVersion(*map(int, written.split("."))) if written else default

@@ -32,7 +32,7 @@ def _plugins(prefix: str, names: str, is_list: bool = False) -> Plugins:
 
 _CREDENTIALS = _plugins("cred", "munge none")
 _INTERCONNECTS = _plugins("acct_gather_interconnect", "none ofed sysfs")
-# SchedMD's own, by key. A build has only those whose libraries it found.
+# SchedMD's plugins, by key. A build has only those whose libraries it found.
 PLUGINS = {
     "accountingstoragetype": _plugins("accounting_storage", "none slurmdbd filetxt-22.05 mysql-22.05"),
     "acctgatherenergytype": _plugins("acct_gather_energy", "none gpu ibmaem ipmi pm_counters rapl xcc", True),
@@ -138,24 +138,24 @@ def listed(value: str) -> list[str]:
     return [word.strip() for word in value.split(",") if word.strip()]
 
 
-def stated_value(stated: Mapping[str, str], key: str) -> str:
-    return next((value for name, value in stated.items() if name.lower() == key.lower()), "")
+def stated_value(stated: Mapping[str, str], key: str, default: str = "") -> str:
+    return next((value for name, value in stated.items() if name.lower() == key.lower()), default)
 
 
 def plugin_names(key: str, value: str) -> list[str]:
-    """Without their prefix."""
+    """The plugins in a value, without their prefix."""
     prefix = PLUGINS[key.lower()].prefix or "mpi"
     return [word.removeprefix(f"{prefix}/") for word in listed(value)]
 
 
 def named_plugins(key: str, value: str) -> list[str]:
-    """With their prefix, like jobcomp/kafka. None, where the key takes no plugin."""
+    """The plugins in a value with their prefix, like jobcomp/kafka. Empty if the key takes none."""
     plugins = PLUGINS.get(key.lower())
     return [f"{plugins.prefix}/{name}" for name in plugin_names(key, value)] if plugins else []
 
 
 def full_plugin_name(key: str, value: str) -> str:
-    """Which releases take a short name differs from key to key, and all take the full one."""
+    """Adds the plugin's prefix, as not every release accepts a short name for every key."""
     plugins = PLUGINS.get(key.lower())
     if not (plugins and plugins.prefix) or (plugins.is_list and key.lower() != "authalttypes"):
         return value
@@ -165,7 +165,7 @@ def full_plugin_name(key: str, value: str) -> str:
 
 
 def parse_number(text: str, bits: int = 64) -> int:
-    """As C reads it: 010 is 8. Unlimited is the largest."""
+    """Reads a number as C does: 010 is 8. Unlimited is the largest value."""
     if text.lower() in UNLIMITED:
         return (1 << bits) - 1
     if not (match := NUMBER.fullmatch(text.lower())):

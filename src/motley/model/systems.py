@@ -1,4 +1,4 @@
-"""The operating systems that hosts run, and what each packages."""
+"""The operating systems that hosts can run, and what each of them packages."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class SlurmFlaw:
     effect: str
     # Nobody updates the package, so `check` can refuse it.
     is_final: bool = False
-    # Else `apply` installs it only once the host is offered a later version than this.
+    # Otherwise `apply` installs it only once the host is offered a later version than this.
     last_known: str = ""
 
 
@@ -35,10 +35,10 @@ class Release:
     # The major version that it packages.
     pmix: int
     suite: str = ""
-    # What a site needs another source for.
+    # The packages that the system lacks, so that a site needs another source for them.
     lacks: tuple[str, ...] = ()
     slurm_flaw: SlurmFlaw | None = None
-    # Those of its Slurm's release that its packages lack, or that do not load.
+    # The plugins of its Slurm release that its packages lack, or that do not load.
     missing_plugins: tuple[str, ...] = ()
 
 

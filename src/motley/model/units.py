@@ -42,7 +42,7 @@ class SlurmVersion(NamedTuple):
 
 
 OLDEST_SLURM = SlurmVersion(22, 5)
-# From here on Slurm has sackd, tells systemd when it is ready, and takes new nodes by reconfigure.
+# From this release on, Slurm has sackd, notifies systemd, and adds nodes on a reconfigure.
 LIVE_RECONFIGURE = SlurmVersion(23, 11)
 DEBIAN_ARCHES: dict[Arch, str] = {"x86_64": "amd64", "aarch64": "arm64"}
 
@@ -69,7 +69,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def format_figure(value: float | None) -> str:
-    """Four digits of a measurement."""
+    """A measurement, to four significant digits."""
     return "-" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
 
 
@@ -104,7 +104,7 @@ def _seconds(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """As Slurm writes it."""
+    """Formats it as Slurm does."""
     if math.isinf(seconds):
         return "UNLIMITED"
     days, rest = divmod(int(seconds), 86400)

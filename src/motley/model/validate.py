@@ -39,12 +39,8 @@ def validate(data: Any, errors: Errors) -> Description:
 
 
 def refuse_other_format(stated: Any, errors: Errors) -> None:
-    if (
-        isinstance(stated, str)
-        and stated.isascii()
-        and stated.isdigit()
-        and stated.lstrip("0") != str(FORMAT)
-    ):
+    is_number = isinstance(stated, str) and stated.isascii() and stated.isdigit()
+    if is_number and stated.lstrip("0") != str(FORMAT):
         problem = f"this Motley reads format {FORMAT}, not {quoted(stated)}"
         errors.add(("format",), problem, "use the Motley that wrote the file, or a newer one")
         raise InvalidSite(errors.diagnostics)
@@ -60,7 +56,7 @@ def validated(shape: type[Shape], data: Any, errors: Errors) -> Shape:
 
 
 def validated_stored(shape: type[Shape], document: Document) -> Shape:
-    """A file that Motley wrote into the site. Raises InvalidSite."""
+    """Validates a file that Motley wrote into the site. Raises InvalidSite."""
     data = document.data
     refuse_other_format(data.get("format") if isinstance(data, dict) else None, document.errors)
     return validated(shape, data, document.errors)
@@ -129,9 +125,7 @@ def _remove(data: dict[str, Any], path: KeyPath) -> KeyPath:
     holder, depth = data, 0
     while depth + 1 < len(path):
         child = holder.get(str(path[depth]))
-        if not isinstance(child, dict):
-            break
-        if path[depth + 1] not in child:
+        if not isinstance(child, dict) or path[depth + 1] not in child:
             break
         holder, depth = child, depth + 1
     holder.pop(str(path[depth]), None)

@@ -1,13 +1,19 @@
-"""The kinds of value in cluster.yml. Each admits only text that is safe where it will be printed."""
+"""The types of value in cluster.yml. Each accepts only text that is safe where it will be printed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network
 from typing import Annotated, Any, TypeVar, get_args
 
-from annotated_types import GroupedMetadata
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
+    PlainValidator,
+    WithJsonSchema,
+)
+from pydantic_core import CoreSchema
 
 from motley.model import macs, systems, units
 from motley.model.errors import BadValue, quoted, suggest
@@ -16,7 +22,7 @@ from motley.model.hostlist import Hostlist
 T = TypeVar("T")
 MAX_TEXT = 16_384
 ALSO = "also"
-# Commas part a list, except inside a range's brackets.
+# Commas separate a list's items, except inside a range's brackets.
 ITEM = re.compile(r"(?=[^\s,])(?:[^,\[]+|\[[^\]]*\]?)+")
 
 
@@ -38,8 +44,9 @@ def line_of(value: Any) -> str:
     return text
 
 
-def parsed(parse: Callable[[str], Any]) -> PlainValidator:
-    return PlainValidator(lambda value: parse(line_of(value)))
+def parsed(parse: Callable[[str], Any], shown_as: Any = str) -> PlainValidator:
+    """Reads a value that is one line of text. `shown_as` is its type in the JSON Schema."""
+    return PlainValidator(lambda value: parse(line_of(value)), json_schema_input_type=shown_as)
 
 
 def schema(*types: str, **more: Any) -> WithJsonSchema:
@@ -47,7 +54,7 @@ def schema(*types: str, **more: Any) -> WithJsonSchema:
 
 
 def also(*types: str) -> Any:
-    """Further JSON types that a validator turns into the annotated one."""
+    """Adds to the JSON Schema the other types that a validator accepts and converts."""
     return Field(json_schema_extra={ALSO: list(types)})
 
 
@@ -60,36 +67,24 @@ def matching(pattern: str, what: str, hint: str) -> PlainValidator:
     return parsed(check)
 
 
-def choice(names: Iterable[str]) -> PlainValidator:
-    """Any letter case; dashes and underscores do not count."""
-    known = {re.sub("[_-]", "", name): name for name in names}
+def _choice(literal: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    """Takes one of a Literal's values, in any letter case. Dashes and underscores do not count."""
+    known: dict[str, str] = {re.sub("[_-]", "", name): name for name in get_args(literal)}
 
     def check(text: str) -> str:
         if (name := known.get(re.sub("[_ -]", "", text.lower()))) is None:
             raise BadValue(f"{quoted(text)} is not known", suggest(text, known.values()))
         return name
 
-    return parsed(check)
-
-
-@dataclass(frozen=True)
-class OneOf(GroupedMetadata):
-    """Marks a Literal as a `choice`."""
-
-    literal: Any
-
-    def __iter__(self) -> Iterator[object]:
-        yield choice(get_args(self.literal))
-        yield schema("string", enum=list(get_args(self.literal)))
+    return parsed(check, literal).__get_pydantic_core_schema__(literal, handler)
 
 
 def _lnet(text: str) -> str:
     """As lnetctl prints it: o2ib0 is o2ib."""
     match = re.fullmatch(r"(o2ib|tcp)([0-9]{0,5})", text.lower())
     if not match or int(match[2] or 0) > 65_535:
-        raise BadValue(
-            f"{quoted(text)} is not an LNet", "write o2ib or tcp, and a number up to 65535: o2ib11"
-        )
+        hint = "write o2ib or tcp, and a number up to 65535: o2ib11"
+        raise BadValue(f"{quoted(text)} is not an LNet", hint)
     return f"{match[1]}{int(match[2] or 0) or ''}"
 
 
@@ -106,11 +101,8 @@ def _sha256(text: str) -> str:
 
 
 def _kernel_release(text: str) -> str:
-    if not (
-        match := re.fullmatch(
-            r"(?:linux-image-|vmlinuz-|kernel-)?(\d+\.\d+[.\d]*[+-][a-z\d._+-]{1,60})", text
-        )
-    ):
+    pattern = r"(?:linux-image-|vmlinuz-|kernel-)?(\d+\.\d+[.\d]*[+-][a-z\d._+-]{1,60})"
+    if not (match := re.fullmatch(pattern, text)):
         hint = "write all that `uname -r` prints, like 6.12.57+deb13-amd64"
         raise BadValue(f"{quoted(text)} is not a kernel's release", hint)
     return match[1]
@@ -203,7 +195,6 @@ def _gigahertz(text: str) -> float:
     return clock
 
 
-STRING = schema("string")
 SCALAR = schema("string", "number")
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 CLUSTER_NAME = r"\w[\w.+-]{0,39}"
@@ -211,6 +202,8 @@ PARTITION_NAME = r"\w[\w.+@:-]{0,62}"
 DNS_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,252}"
 ONE_OR_MANY = {"one_or_many": True}
 
+Choice = Annotated[T, GetPydanticSchema(_choice)]
+# Lists. One item may stand for a list, and for `Words` also a string with commas.
 Words = Annotated[tuple[T, ...], BeforeValidator(split_words), Field(json_schema_extra=dict(ONE_OR_MANY))]
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed), Field(json_schema_extra=dict(ONE_OR_MANY))]
 
@@ -221,32 +214,30 @@ PartitionName = Annotated[
     matching(PARTITION_NAME, "a partition's name", "use up to 63 letters, digits and . _ - + @ :"),
     SCALAR,
 ]
-Server = Annotated[str, matching(DNS_NAME, "a host name or address", "write it like ntp.example.org"), STRING]
+Server = Annotated[str, matching(DNS_NAME, "a host name or address", "write it like ntp.example.org")]
 Account = Annotated[
-    str,
-    matching(r"[A-Za-z_][\w.-]{0,31}", "an account name", "use up to 32 letters, digits and . _ -"),
-    STRING,
+    str, matching(r"[A-Za-z_][\w.-]{0,31}", "an account name", "use up to 32 letters, digits and . _ -")
 ]
 Package = Annotated[
-    str, matching(r"[A-Za-z0-9][\w.+-]*[\w+]", "a package name", "give the name alone, like htop"), STRING
+    str, matching(r"[A-Za-z0-9][\w.+-]*[\w+]", "a package name", "give the name alone, like htop")
 ]
-Url = Annotated[str, matching(r"https?://[\w.:/~%+-]+", "a URL", "write http://host:port/path"), STRING]
-LdapUrl = Annotated[str, matching(r"ldaps?://[\w.:-]+/?", "an LDAP URL", "write ldaps://host"), STRING]
+Url = Annotated[str, matching(r"https?://[\w.:/~%+-]+", "a URL", "write http://host:port/path")]
+LdapUrl = Annotated[str, matching(r"ldaps?://[\w.:-]+/?", "an LDAP URL", "write ldaps://host")]
 Options = Annotated[
-    str, matching(r"[\w.,:=/@+-]+", "a list of options", "write it like ro,vers=4.2, with no spaces"), STRING
+    str, matching(r"[\w.,:=/@+-]+", "a list of options", "write it like ro,vers=4.2, with no spaces")
 ]
 MountSource = Annotated[
-    str, matching(r"[\w/][\w.,:=/@+-]*", "something to mount", "write it like nas:/export/home"), STRING
+    str, matching(r"[\w/][\w.,:=/@+-]*", "something to mount", "write it like nas:/export/home")
 ]
 RepositoryUrl = Annotated[
-    str, matching(r"(https?://|file:/)[\w.:/~%+-]+", "a URL", "write https://host/path or file:/path"), STRING
+    str, matching(r"(https?://|file:/)[\w.:/~%+-]+", "a URL", "write https://host/path or file:/path")
 ]
-Suite = Annotated[str, matching(r"[\w./+-]+", "a suite", "write it like trixie, or ./"), STRING]
+Suite = Annotated[str, matching(r"[\w./+-]+", "a suite", "write it like trixie, or ./")]
 Device = Annotated[
-    str, matching(r"\w[\w.-]{0,14}", "an interface's name", "use up to 15 letters, digits and . _ -"), STRING
+    str, matching(r"\w[\w.-]{0,14}", "an interface's name", "use up to 15 letters, digits and . _ -")
 ]
-PciAddress = Annotated[str, parsed(_pci_address), STRING]
-LnetName = Annotated[str, parsed(_lnet), STRING]
+PciAddress = Annotated[str, parsed(_pci_address)]
+LnetName = Annotated[str, parsed(_lnet)]
 LUSTRE_FOLDER = r"[\w-]{1,8}(/(?!\.\.?(/|$))[\w.+@-]+)*"
 FilesystemName = Annotated[
     str,
@@ -257,20 +248,19 @@ FilesystemName = Annotated[
     ),
     SCALAR,
 ]
-Sha256 = Annotated[str, parsed(_sha256), STRING]
+Sha256 = Annotated[str, parsed(_sha256)]
 ConfigureOption = Annotated[
-    str, matching(r"--[\w.,:=/+-]+", "an option of configure", "write it like --disable-gss"), STRING
+    str, matching(r"--[\w.,:=/+-]+", "an option of configure", "write it like --disable-gss")
 ]
 Mode = Annotated[str, matching(r"[0-7]{3,4}", "a file mode", "write it like 0644"), SCALAR]
 Version = Annotated[
     str, matching(r"\d{1,4}\.\d{1,4}([._+-][\w.+-]{1,60})?", "a version", "write it like 2.17.0"), SCALAR
 ]
-KernelRelease = Annotated[str, parsed(_kernel_release), STRING]
-FullName = Annotated[str, matching(r"[^:]*", "a name that passwd can hold", "remove the colon"), STRING]
+KernelRelease = Annotated[str, parsed(_kernel_release)]
+FullName = Annotated[str, matching(r"[^:]*", "a name that passwd can hold", "remove the colon")]
 PublicKey = Annotated[
     str,
     matching(r"(.* )?(ssh|ecdsa|sk)-\S+ AAAA\S+( .*)?", "an SSH public key", "paste the line of a .pub file"),
-    STRING,
 ]
 Number = Annotated[int, BeforeValidator(_whole_number)]
 Count = Annotated[int, Field(ge=1, le=65_533), BeforeValidator(_whole_number)]
@@ -279,7 +269,7 @@ Id = Annotated[int, Field(ge=1, le=2**32 - 3), BeforeValidator(_whole_number)]
 Weight = Annotated[int, Field(le=2**32 - 2), BeforeValidator(_whole_number)]
 Fraction = Annotated[float, parsed(_fraction), SCALAR]
 Clock = Annotated[float, parsed(_gigahertz), SCALAR]
-HostPath = Annotated[str, parsed(host_path), STRING]
+HostPath = Annotated[str, parsed(host_path)]
 Arch = Annotated[units.Arch, parsed(units.parse_arch), schema("string", examples=list(units.ARCH_NAMES))]
 System = Annotated[
     systems.System, parsed(systems.parse_system), schema("string", examples=[*systems.RELEASES])
@@ -291,15 +281,15 @@ Duration = Annotated[float, parsed(units.parse_duration), schema("string", "inte
 SlurmVersion = Annotated[units.SlurmVersion, parsed(units.parse_slurm_version), SCALAR]
 Reason = Annotated[str, parsed(_offline), schema("string", "boolean")]
 Hosts = Annotated[Hostlist, PlainValidator(_hostlist), schema("string", "array")]
-Address = Annotated[IPv4Address, parsed(parse_address), STRING]
+Address = Annotated[IPv4Address, parsed(parse_address)]
 Addresses = Annotated[
     Hostlist | dict[str, IPv4Address],
     PlainValidator(_addresses),
     schema("string", "array", "object"),
 ]
-Mac = Annotated[str, parsed(macs.parse_mac), STRING]
+Mac = Annotated[str, parsed(macs.parse_mac)]
 Macs = Annotated[macs.Macs, PlainValidator(_macs), schema("string", "array", "object")]
-Subnet = Annotated[IPv4Network, parsed(_subnet), STRING]
+Subnet = Annotated[IPv4Network, parsed(_subnet)]
 
 
 def _slurm_value(value: Any) -> str:
@@ -311,6 +301,6 @@ def _slurm_value(value: Any) -> str:
     return {"true": "YES", "false": "NO"}.get(text.lower(), text)
 
 
-SettingKey = Annotated[str, matching(r"[A-Za-z]\w*", "a setting's name", "use letters and digits"), STRING]
+SettingKey = Annotated[str, matching(r"[A-Za-z]\w*", "a setting's name", "use letters and digits")]
 SlurmValue = Annotated[str, PlainValidator(_slurm_value), schema("string", "number", "boolean", "array")]
 SlurmSettings = dict[SettingKey, SlurmValue]

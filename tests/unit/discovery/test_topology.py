@@ -127,7 +127,7 @@ def test_declared_switches_and_a_node_that_none_names(tmp_path):
 @pytest.mark.parametrize(
     ("switches", "told"),
     [
-        ("{a: {switches: b}, b: {switches: a}}", "go round"),
+        ("{a: {switches: b}, b: {switches: a}}", "form a loop"),
         ("{a: {switches: c}}", "no switch c"),
         ("{a: {hosts: node9}}", "no host node9"),
         ("{a: {hosts: head1}}", 'head1 has no interface on "ib"'),

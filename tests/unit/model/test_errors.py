@@ -28,7 +28,7 @@ partitions:
 NETWORK = "networks: {lan: {subnet: 10.1.0.0/24}}\n"
 
 
-def test_every_mistake_is_told_at_once_and_only_once(tmp_path):
+def test_every_error_is_reported_at_once_and_only_once(tmp_path):
     told = [
         str(diagnostic).removeprefix(f"{tmp_path}/cluster.yml:") for diagnostic in diagnostics(tmp_path, MANY)
     ]
@@ -64,7 +64,7 @@ def test_every_mistake_is_told_at_once_and_only_once(tmp_path):
         ("os: debian13", "os: sles15"),
     ],
 )
-def test_one_slip_is_one_mistake(tmp_path, right, wrong):
+def test_one_typo_is_one_error(tmp_path, right, wrong):
     assert len(diagnostics(tmp_path, TINY.replace(right, wrong))) == 1
 
 

@@ -50,5 +50,5 @@ def test_firewall_opens_the_portal_to_all_and_gmetad_to_the_portal(tmp_path):
         ("portal: {desktops: {paraview: {partition: veiw}}}", 'did you mean "view"'),
     ],
 )
-def test_mistake_is_named(tmp_path, change, told):
+def test_error_is_named(tmp_path, change, told):
     assert told in " ".join(map(str, diagnostics(tmp_path, tiny_with(change, WITH_PORTAL))))

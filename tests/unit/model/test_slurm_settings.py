@@ -244,4 +244,6 @@ def test_discover_counts_sockets_as_slurmd_will(tmp_path, motley, parameters, la
     load(tmp_path, text := tiny_with(f"slurm: {{SlurmdParameters: '{parameters}'}}"))
     (tmp_path / "lscpu.txt").write_text(EPYC)
     motley("discover", "--site", tmp_path, "--hosts", "node1", "--lscpu", tmp_path / "lscpu.txt")
-    assert [(kind.cpu.sockets, kind.cpu.cores) for kind in load(tmp_path, text).machines.values()] == [layout]
+    assert [(kind.cpu.sockets, kind.cpu.cores) for kind in load(tmp_path, text).node_types.values()] == [
+        layout
+    ]

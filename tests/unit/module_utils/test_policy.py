@@ -72,7 +72,7 @@ def with_policy(text):
         ("{reservations: {r: {hosts: nodes, users: alice, start: 9am, duration: 1h}}}", "is not a start"),
     ],
 )
-def test_mistake_is_told_once(tmp_path, policy, told):
+def test_error_is_reported_once(tmp_path, policy, told):
     (found,) = diagnostics(tmp_path, with_policy(policy))
     assert told in str(found)
 
@@ -89,7 +89,7 @@ def test_mistake_is_told_once(tmp_path, policy, told):
         ("{slurm: {PriorityType: priority/basic}, policy: {priority: {age: 1}}}", "sets this too"),
     ],
 )
-def test_mistake_outside_the_policy(tmp_path, changes, told):
+def test_error_outside_the_policy(tmp_path, changes, told):
     (found,) = diagnostics(tmp_path, tiny_with(changes))
     assert told in str(found)
 

@@ -275,7 +275,7 @@ def stand_ins(tmp_path, monkeypatch):
     return write
 
 
-def test_dnf_holds_slurm_to_the_clusters_release(stand_ins, tmp_path, monkeypatch):
+def test_dnf_pins_slurm_to_the_clusters_release(stand_ins, tmp_path, monkeypatch):
     called = stand_ins(dnf="")
     monkeypatch.setattr(dnf, "SLURM_PIN", tmp_path / "pin")
     dnf.SLURM_PIN.write_text("24.11\n")

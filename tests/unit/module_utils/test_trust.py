@@ -78,6 +78,6 @@ def test_site_without_addresses_can_say_where_its_hosts_are(tmp_path):
     ("trusted", "told"),
     [("campos", 'did you mean "campus"'), ("10.1.0.1/8", "is not a subnet"), ("10.1", "is not a subnet")],
 )
-def test_mistake_is_named(tmp_path, trusted, told):
+def test_error_is_named(tmp_path, trusted, told):
     found = diagnostics(tmp_path, tiny_with(f"access: {{trusted: '{trusted}'}}", MANY_NETWORKS))
     assert told in " ".join(map(str, found))

@@ -31,12 +31,12 @@ class Access(Section):
     only_with_job: bool = False
     """True: a user can ssh to a compute node only while they have a job there (pam_slurm_adopt)."""
     admins: v.Words[v.Account] = ()
-    """Users and Unix groups who always can, as root and `ssh.user` do."""
+    """Users and Unix groups who can log in even without a job, as root and `ssh.user` can."""
     firewall: bool = False
-    """True: each host takes connections only on the ports that its roles need."""
+    """True: each host accepts connections only on the ports that its roles need."""
     ports: dict[v.Name, v.Words[Annotated[str, v.parsed(_ports), v.SCALAR]]] = {}
     """By group: further ports, open to all, like 443, 8000-8010 or 53/udp."""
-    trusted: v.Words[Annotated[str | IPv4Network, v.parsed(_network_or_subnet), v.STRING]] = ()
+    trusted: v.Words[Annotated[str | IPv4Network, v.parsed(_network_or_subnet)]] = ()
     """Names of `networks`, or subnets, that may reach the cluster's own ports, as Slurm's network may."""
     tokens: bool = False
-    """True: Slurm also takes the JSON Web Tokens of `scontrol token`."""
+    """True: Slurm also accepts the JSON Web Tokens of `scontrol token`."""

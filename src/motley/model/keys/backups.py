@@ -1,4 +1,4 @@
-"""What is kept against losing a host."""
+"""Backups of the controllers and the database."""
 
 import re
 from typing import Annotated
@@ -16,11 +16,11 @@ def _clock(text: str) -> str:
 
 class Backup(Section):
     # No country's clocks skip this hour for summer time.
-    at: v.Words[Annotated[str, v.parsed(_clock), v.STRING]] = ("04:15",)
+    at: v.Words[Annotated[str, v.parsed(_clock)]] = ("04:15",)
     """Times of day, by each host's clock, like 02:30. Default: 04:15. `[]`: only when `backup` is run."""
     folder: v.HostPath = "/var/backups/motley"
-    """Where the controllers and the database host keep theirs. Only a share outlives the host."""
+    """Where the controllers and the database host keep backups. Use a share, to survive losing a host."""
     keep: v.Count = 14
-    """How many stay there, of each host."""
+    """How many backups of each host are kept."""
     managed: bool = True
     """False: Motley makes no backups, and leaves them to the site."""

@@ -10,11 +10,7 @@ from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
 from motley.model.keys.software import Command, Variable
 
-SizeName = Literal["full", "small"]
-ParallelName = Literal["mpi", "threads"]
-ReaderName = Literal["seconds", "lammps", "namd"]
-BetterName = Literal["higher", "lower"]
-# No variable: the share of a task's CPUs that get a thread.
+# A key of `tries` that is not a variable: the share of a task's CPUs that get a thread.
 THREADS = "threads"
 THREAD_SHARE = re.compile(r"1/[1-9][0-9]?")
 
@@ -30,43 +26,41 @@ def _pattern(text: str) -> str:
 
 
 Module = Annotated[
-    str,
-    v.matching(r"\w[\w.+-]{0,62}(/\w[\w.+-]{0,62}){0,3}", "a module", "write it like lammps or namd/3.0"),
-    v.STRING,
+    str, v.matching(r"\w[\w.+-]{0,62}(/\w[\w.+-]{0,62}){0,3}", "a module", "write it like lammps or namd/3.0")
 ]
-Script = Annotated[str, PlainValidator(v.text_of), v.STRING]
-Pattern = Annotated[str, v.parsed(_pattern), v.STRING]
+Script = Annotated[str, PlainValidator(v.text_of), v.schema("string")]
+Pattern = Annotated[str, v.parsed(_pattern)]
 Setting = Annotated[str, v.matching(r"[\w.,:=/+^-]{1,200}", "a setting", "use letters, digits and .,:=/+^-")]
 
 
 class Hpl(Section):
     modules: v.Words[Module] = ()
-    """What has the command."""
+    """The modules that provide `command`."""
     command: Command
-    """Like xhpl. It reads HPL.dat, and is started with a rank on each core."""
+    """The HPL program, like xhpl. It reads HPL.dat, and is started with a rank on each core."""
 
 
 class Benchmarks(Section):
     user: v.Account | None = None
-    """Who runs the jobs. Default: the first local user who may."""
+    """The user who runs the jobs. Default: the first local user who may run jobs."""
     folder: v.HostPath | None = None
     """Where the jobs work: a shared folder that the user can write to. Default: the user's home."""
     results: v.Text = "results"
     """Where results are kept, relative to the site folder."""
-    size: Annotated[SizeName, v.OneOf(SizeName)] = "full"
-    """full, or small: problems of seconds, which prove that the benchmarks run."""
+    size: v.Choice[Literal["full", "small"]] = "full"
+    """full, or small: problems that take seconds, only to prove that the benchmarks run."""
     at_once: v.Count = 500
     """The most jobs in the queue at a time."""
     partition: v.Name | None = None
-    """Default: one of the lowest tier that has the nodes."""
+    """The partition of the jobs. Default: one of the lowest tier that has the nodes."""
     account: v.Name | None = None
-    """Default: the user's own."""
+    """The account of the jobs. Default: the user's own."""
     qos: v.Name | None = None
-    """Default: the user's own."""
+    """The QOS of the jobs. Default: the user's own."""
     reservation: v.Name | None = None
-    """As for nodes that are not yet open to users."""
+    """A reservation to run in, such as one for nodes that are not yet open to users."""
     variables: dict[Variable, v.Text] = {}
-    """For every benchmark job: the paths that benchmarks need, and MPI's settings."""
+    """Environment variables for every benchmark job, such as paths and MPI's settings."""
     hpl: Hpl | None = None
     """The site's own HPL, such as a vendor's. Default: that of the catalogue's hpcc."""
 
@@ -75,7 +69,7 @@ class Benchmark(Section):
     summary: v.Text = ""
     modules: v.Words[Module] = ()
     nodes: Annotated[v.Words[v.Count], Field(min_length=1, max_length=32)] = (1,)
-    parallel: Annotated[ParallelName, v.OneOf(ParallelName)] = "threads"
+    parallel: v.Choice[Literal["mpi", "threads"]] = "threads"
     gpus: v.Number = 0
     time: v.Duration = 4 * 3600
     needs: v.Words[Variable] = ()
@@ -85,10 +79,10 @@ class Benchmark(Section):
     prepare: Script = ""
     run: Script
     expect: v.Text = ""
-    read: Annotated[ReaderName, v.OneOf(ReaderName)] = "seconds"
+    read: v.Choice[Literal["seconds", "lammps", "namd"]] = "seconds"
     figure: Pattern | None = None
     unit: v.Text = "s"
-    better: Annotated[BetterName, v.OneOf(BetterName)] | None = None
+    better: v.Choice[Literal["higher", "lower"]] | None = None
     answer: Pattern | None = None
     tolerance: v.Fraction = 0.0
     against: v.Name | None = None
@@ -98,5 +92,5 @@ class Benchmark(Section):
 
 class Tuned(Section):
     format: v.Number
-    # By module, then by kind of hardware.
+    # By module, then by node type.
     modules: dict[v.Name, dict[v.Name, dict[Variable, Setting]]] = {}

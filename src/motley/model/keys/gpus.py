@@ -7,11 +7,8 @@ from pydantic import Field
 from motley.model import values as v
 from motley.model.keys.section import Section
 
-DriverName = Literal["none", "distribution", "nvidia"]
 MigProfile = Annotated[
-    str,
-    v.matching(r"[1-8]g\.\d{1,4}gb([+-][a-z.]{1,10})?", "a MIG profile", "write it like 3g.40gb"),
-    v.STRING,
+    str, v.matching(r"[1-8]g\.\d{1,4}gb([+-][a-z.]{1,10})?", "a MIG profile", "write it like 3g.40gb")
 ]
 
 
@@ -19,13 +16,13 @@ class Gpu(Section):
     type: v.Name = ""
     """The GRES type, and a Slurm feature. Without it, jobs can ask only for `gpu`."""
     count: Annotated[v.Count, Field(le=1024)] = 1
-    """GPUs of this type."""
+    """The number of GPUs of this type."""
     files: v.Words[v.Text] = ()
     """Device files, like /dev/nvidia[0-3]. Default: /dev/nvidia0 on, in the order of the list."""
     cores: Annotated[str, v.matching(r"\d+([,-]\d+)*", "a core list", "write it like 0-31"), v.SCALAR] = ""
     """Indices of the cores (not threads) near these GPUs. Must cover whole sockets."""
     mig: v.Words[MigProfile] = ()
-    """Cut each of these GPUs into these MIG profiles, like [3g.40gb, 2g.20gb, 2g.20gb]."""
+    """MIG profiles to split each of these GPUs into, like [3g.40gb, 2g.20gb, 2g.20gb]."""
 
     @property
     def label(self) -> str:
@@ -37,15 +34,15 @@ class Gpu(Section):
 
     @property
     def slurm_types(self) -> list[str]:
-        """One for each of its slices, or its own."""
+        """The GRES type of each MIG slice, or without MIG that of the GPU."""
         return [f"{self.type}_{profile.replace('+', '_')}" for profile in self.mig] or [self.type]
 
 
 class Nvidia(Section):
-    driver: Annotated[DriverName, v.OneOf(DriverName)] = "none"
-    """Whose packages: distribution, nvidia (from `repositories.extra`), or none to leave it to the site."""
+    driver: v.Choice[Literal["none", "distribution", "nvidia"]] = "none"
+    """The driver's source: distribution, nvidia (from `repositories.extra`), or none for the site's own."""
     branch: Annotated[str, v.matching(r"\d{3,4}", "a driver branch", "write it like 580"), v.SCALAR] = ""
-    """With nvidia, or on Ubuntu: the branch to hold, like 580. Default: the newest at the first install."""
+    """With nvidia, or on Ubuntu: the branch to pin, like 580. Default: the newest at the first install."""
     open_modules: bool | None = None
     """The open kernel modules, for Turing and newer. Default: as the GPUs need; else true with nvidia."""
     cuda: Annotated[
@@ -55,7 +52,7 @@ class Nvidia(Section):
     ] = "none"
     """The CUDA toolkit on GPU and login nodes, as a module: NVIDIA's, like 12.8, or distribution."""
     persistence: bool = True
-    """Keeps the driver ready between jobs."""
+    """Persistence mode, which keeps the driver ready between jobs."""
     fabric_manager: bool | None = None
     """Installs Fabric Manager with the driver; false leaves it to the site. Default: with NVSwitch."""
     peermem: bool | None = None

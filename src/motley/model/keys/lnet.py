@@ -12,33 +12,33 @@ Setting = Annotated[v.Number, Field(le=2**31 - 1)]
 
 class StatedRoute(Section):
     net: v.LnetName
-    """The LNet that it leads to."""
+    """The remote LNet that the route leads to."""
     via: v.Hosts
     """Routers, or groups of them."""
     hop: Annotated[v.Count, Field(le=255)] | None = None
-    """Default: the routers on the shortest way from there."""
+    """The hop count. Default: the number of routers on the shortest way."""
     priority: Setting | None = None
-    """Default: the router's."""
+    """The route's priority. Default: the router's `lnet.priority`."""
 
 
 class Buffers(Section):
     tiny: Annotated[Setting, Field(ge=512)] | None = None
-    """Default: twice `large`."""
+    """The number of tiny buffers. Default: twice `large`."""
     small: Annotated[Setting, Field(ge=4096)] | None = None
-    """A page each. Default: 16 times `large`."""
+    """The number of buffers of one page. Default: 16 times `large`."""
     large: Annotated[Setting, Field(ge=256)] | None = None
-    """1 MiB each. Default: 1024 to 4096, by the credits of the hosts that use the router."""
+    """The number of 1 MiB buffers. Default: 1024 to 4096, by the credits of the router's peers."""
 
 
 class Lnet(Section):
     needs_value = ("routes",)
 
     routes: v.Several[StatedRoute] | None = None
-    """In place of the derived routes, as for an appliance whose routes are fixed."""
+    """Routes to use in place of the derived ones, such as for an appliance whose routes are fixed."""
     priority: Setting = 0
-    """Of the routes through this router. The lowest is used; equals share the load."""
+    """On a router: the priority of routes through it. The lowest is used; equals share the load."""
     buffers: Buffers = Buffers()
-    """This router's."""
+    """On a router: its buffers."""
 
 
 class Tunables(Section):

@@ -1,6 +1,6 @@
-"""Lustre file systems, the client's software, and LNet."""
+"""Lustre file systems, and the client's software."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from motley.model import values as v
 from motley.model.keys.lnet import GlobalName, Setting, Tunables
@@ -11,8 +11,8 @@ InstallName = Literal["packages", "dkms", "source", "none"]
 
 class LustreSoftware(Section):
     version: v.Version | None = None
-    """Like 2.17.0."""
-    install: Annotated[InstallName, v.OneOf(InstallName)] | None = None
+    """Lustre's version, like 2.17.0."""
+    install: v.Choice[InstallName] | None = None
     """packages, dkms, source, or none where the site installs it. Default: source if given, else packages."""
     source: v.Text | None = None
     """A source archive: a file on the admin's machine, or a URL that it can reach."""
@@ -45,15 +45,15 @@ class LustreFilesystem(Section):
     clients: v.Words[v.Name] = ()
     """Groups that mount it."""
     options: v.Options = "flock"
-    """Mount options. nosuid and nodev are added, unless they have `suid` or `dev`."""
+    """Mount options. nosuid and nodev are added, unless the options include `suid` or `dev`."""
 
 
 class Lustre(LustreSoftware):
     version: v.Version
-    """Like 2.17.0. Also the servers', unless their group states another."""
+    """Lustre's version, like 2.17.0. Servers are taken to run it too, unless their group states another."""
     filesystems: dict[v.FilesystemName, LustreFilesystem] = {}
     """By file system name, or like tank/projects to mount only that subdirectory."""
     tunables: dict[v.LnetName, Tunables] = {}
-    """By LNet, for all of its hosts. On 2.17, the LNets of one host share some of o2ib's."""
-    settings: dict[Annotated[GlobalName, v.OneOf(GlobalName)], Setting] = {}
+    """Tunables by LNet, for all its hosts. On Lustre 2.17, a host's o2ib LNets share some of them."""
+    settings: dict[v.Choice[GlobalName], Setting] = {}
     """LNet's global settings, like `discovery: 0`."""

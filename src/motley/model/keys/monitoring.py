@@ -7,22 +7,22 @@ from pydantic import Field
 from motley.model import values as v
 from motley.model.keys.section import Section
 
-CheckName = Literal["gpus", "memory", "mounts", "links", "disks"]
 GANGLIA_TLS_PORT = 444
+Folder = Annotated[str, v.matching(r"/[\w.+@/-]*", "a path", "write it like /tmp")]
 Seconds = Annotated[v.Number, Field(ge=5, le=3600)]
 
 
 class Monitoring(Section):
     ganglia: bool = True
-    """Ganglia, where a host has the role monitor."""
+    """True: Ganglia runs if a host has the role monitor."""
     allow: v.Words[v.Subnet] = ()
     """Subnets that may open Ganglia's pages, over HTTPS. Default: only the monitor host itself."""
     certificate: v.HostPath | None = None
-    """Its file on the monitor, with the chain. Default: a self-signed one, of which browsers warn."""
+    """The TLS certificate and its chain, on the monitor. Default: self-signed, so browsers warn."""
     key: v.HostPath | None = None
     """The file of the certificate's key, on the monitor."""
     prometheus: bool = False
-    """node_exporter on every host, on port 9100, with Motley's metrics."""
+    """True: node_exporter runs on every host, on port 9100, with Motley's metrics."""
     interval: Seconds = 20
     """Seconds between readings."""
 
@@ -30,16 +30,12 @@ class Monitoring(Section):
 class HealthLimits(Section):
     needs_value = ("disks",)
 
-    skip: v.Words[Annotated[CheckName, v.OneOf(CheckName)]] = ()
+    skip: v.Words[v.Choice[Literal["gpus", "memory", "mounts", "links", "disks"]]] = ()
     """Checks to leave out: gpus, memory, mounts, links or disks."""
-    disks: v.Words[Annotated[str, v.matching(r"/[\w.+@/-]*", "a path", "write it like /tmp"), v.STRING]] = (
-        "/",
-        "/tmp",
-        "/var",
-    )
-    """Folders that must have room. Default: /, /tmp and /var."""
+    disks: v.Words[Folder] = ("/", "/tmp", "/var")
+    """Folders that must have free space. Default: /, /tmp and /var."""
     min_free: v.Size = 256
-    """The room that each must have. Default: 256M."""
+    """The free space that each of `disks` must have. Default: 256M."""
 
 
 class Health(HealthLimits):

@@ -8,10 +8,6 @@ from motley.model import values as v
 from motley.model.hostlist import Hostlist
 from motley.model.keys.section import Section
 
-KindName = Literal["ethernet", "infiniband", "omnipath"]
-ModeName = Literal["datagram", "connected"]
-StackName = Literal["kernel", "vendor"]
-
 
 class Switch(Section):
     hosts: v.Hosts = Hostlist()
@@ -23,22 +19,22 @@ class Switch(Section):
 
 
 class Network(Section):
-    kind: Annotated[KindName, v.OneOf(KindName)] = "ethernet"
-    """InfiniBand and Omni-Path become a Slurm feature of the nodes on them."""
+    kind: v.Choice[Literal["ethernet", "infiniband", "omnipath"]] = "ethernet"
+    """ethernet, infiniband or omnipath. The last two become a Slurm feature of the nodes on them."""
     subnet: v.Subnet
-    """IPv4, like 10.1.0.0/16."""
+    """The IPv4 subnet, like 10.1.0.0/16."""
     managed: bool = True
     """False: the RDMA stack and the addresses on this fabric are left to the site, as Ethernet always is."""
-    mode: Annotated[ModeName, v.OneOf(ModeName)] | None = None
+    mode: v.Choice[Literal["datagram", "connected"]] | None = None
     """IPoIB's mode: datagram or connected. Default: the driver's."""
     mtu: Annotated[v.Number, Field(ge=1280, le=65_520)] | None = None
     """IPoIB's MTU. Default: the driver's."""
     subnet_managers: v.Hosts = Hostlist()
-    """Hosts that run opensm or opa-fm; opensm prefers the first. Default: none, as a switch does it."""
+    """Hosts that run opensm or opa-fm; opensm prefers the first. Default: none, as a switch runs one."""
     reaches: v.Words[v.Name] = ()
     """Networks that IP routing joins to this one, so that one LNet may span them."""
     switches: dict[v.Name, Switch] = {}
-    """By name, for Slurm's topology. They win over what `discover` stored."""
+    """Switches by name, for Slurm's topology. They win over what `discover` stored."""
 
     @property
     def is_fabric(self) -> bool:
@@ -47,25 +43,25 @@ class Network(Section):
 
 class Interface(Section):
     network: v.Name | None = None
-    """For a second interface on a network, which needs a name of its own."""
+    """The interface's network. Needed only for a second interface there, which has a name of its own."""
     base: v.Address | None = None
-    """The address is this plus the number that ends the host's name."""
+    """Each host's address is this plus the number that ends its name."""
     ip: v.Addresses | None = None
     """A list in the hosts' order (ranges allowed), or a map from host to address."""
     mac: v.Macs | None = None
-    """Like `ip`, for `provision`. A map may leave hosts out."""
+    """MAC addresses for `provision`, as a list or a map like `ip`. A map may leave hosts out."""
     device: v.Device | None = None
-    """Its name on the host. With it, an interface on a fabric gets that name and its address."""
+    """The device's name, like ib0. On a fabric, Motley then gives the interface that name and its address."""
     pci: v.PciAddress | None = None
-    """Which card it is, on a host with several of one kind."""
+    """The card's PCI address, on a host with several cards of one kind."""
     port: Annotated[v.Count, Field(le=8)] | None = None
-    """Which port of the card it is, from 1."""
+    """The card's port, counted from 1."""
     lnet: v.Words[v.LnetName] = ()
     """The LNets that it is on, like o2ib11 or tcp."""
 
 
 class Rdma(Section):
-    stack: Annotated[StackName, v.OneOf(StackName)] = "kernel"
-    """`vendor`: an OFED in place of the kernel's drivers and the distribution's tools."""
+    stack: v.Choice[Literal["kernel", "vendor"]] = "kernel"
+    """kernel, or vendor for an OFED in place of the kernel's drivers and the distribution's tools."""
     packages: v.Words[v.Package] = ()
-    """With `vendor`: its packages, unless the site installs them itself."""
+    """With `vendor`: the OFED's packages, unless the site installs them itself."""

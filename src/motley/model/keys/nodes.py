@@ -1,4 +1,4 @@
-"""What a machine is made of, and its GPUs' software."""
+"""The hardware of a node type."""
 
 from motley.model import values as v
 from motley.model.keys.gpus import Gpu
@@ -20,7 +20,7 @@ class Hardware(Section):
     cpu: Cpu | None = None
     """The CPU layout."""
     memory: v.Size | None = None
-    """What is fitted, like 192G."""
+    """The installed memory, like 192G."""
     gpus: v.Several[Gpu] | None = None
     """One entry for each GPU type."""
     features: v.Words[v.Name] = ()
@@ -34,6 +34,6 @@ class Hardware(Section):
     reserved_cores: v.Number | None = None
     """Cores kept from jobs (CoreSpecCount)."""
     clock: v.Clock | None = None
-    """For the theoretical peak, like 2.6GHz. Default: the base clock that the node tells."""
+    """The CPU's clock, like 2.6GHz, for the theoretical peak. Default: the node's base clock."""
     flops_per_cycle: v.Count | None = None
-    """For the theoretical peak: of a core, in double precision. Default: by the CPU's model."""
+    """Double-precision flops per core and cycle, for the theoretical peak. Default: by the CPU's model."""

@@ -12,8 +12,6 @@ from motley.model.hostlist import Hostlist
 from motley.model.keys.scheduling import Amount, Backfill, Licence, Preemption, PreemptMode, Priority
 from motley.model.keys.section import Section
 
-RepeatName = Literal["daily", "weekly", "weekdays", "weekends"]
-LevelName = Literal["operator", "admin"]
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # The key of `gpus` that counts all types together.
 ANY_GPU = "any"
@@ -52,31 +50,34 @@ Label = Annotated[
 UserName = Annotated[
     str, v.matching(r"\w[\w.@-]{0,63}", "a user's name", "use up to 64 letters, digits and . _ - @"), v.SCALAR
 ]
-SqlName = Annotated[
-    str, v.matching(r"\w{1,32}", "a plain name", "use up to 32 letters, digits and _"), v.STRING
-]
+SqlName = Annotated[str, v.matching(r"\w{1,32}", "a plain name", "use up to 32 letters, digits and _")]
+
+
+DESCRIPTION = v.matching(
+    r"""[^"'`\\|]{1,200}""", "a description", "use up to 200 characters, without quotes, \\ or |"
+)
 
 
 class Resources(Section):
     cpus: Amount | None = None
-    """Slurm's CPUs."""
+    """A number of CPUs, as Slurm counts them."""
     memory: v.Size | None = None
-    """Like 512G."""
+    """An amount of memory, like 512G."""
     nodes: Amount | None = None
-    """Nodes."""
+    """A number of nodes."""
     gpus: Annotated[dict[v.Name, Amount], _short_for(ANY_GPU), v.schema("integer", "object")] = {}
-    """A number, or numbers by type, like {a100: 2, any: 4}."""
+    """A number of GPUs, or numbers by type, like {a100: 2, any: 4}."""
     licences: dict[Label, Amount] = {}
-    """By name."""
+    """Numbers of licences, by name."""
 
 
 class Usage(Resources):
     """Also takes every key of `per_job`."""
 
     jobs: Amount | None = None
-    """Running jobs."""
+    """A number of running jobs."""
     submitted: Amount | None = None
-    """Running and waiting jobs."""
+    """A number of running and pending jobs."""
 
 
 class Limited(Section):
@@ -85,89 +86,83 @@ class Limited(Section):
     per_job: Resources = Resources()
     """The most that one job may ask for."""
     total: Usage = Usage()
-    """The most that all its jobs may hold together."""
+    """The most that all its jobs may use together."""
 
 
 class Qos(Limited):
     priority: Amount | None = None
-    """Counts by `policy.priority.qos`."""
+    """The QOS's priority, which is weighted by `policy.priority.qos`."""
     preempts: v.Words[Label] = ()
-    """The QOS whose jobs give way to its own."""
+    """The QOS whose jobs it can preempt."""
     when_preempted: PreemptMode | None = None
     """requeue, suspend or cancel. Default: `policy.preemption.mode`."""
     grace_time: v.Duration | None = None
-    """How long its jobs go on once preempted. Default: `policy.preemption.grace_time`."""
+    """How long its jobs run on once preempted. Default: `policy.preemption.grace_time`."""
     per_user: Usage = Usage()
-    """The most for each user."""
+    """The most that each user may use."""
     per_account: Usage = Usage()
-    """The most for each account."""
+    """The most that each account may use."""
 
 
 class Member(Limited):
     shares: Amount | None = None
-    """Its part of the fair share, against its siblings'. Default: 1."""
+    """Its fair-share weight, relative to its siblings'. Default: 1."""
     qos: v.Words[Label] = ()
-    """What its jobs may ask for. Default: what the account above has, and at the top normal."""
+    """The QOS that its jobs may use. Default: those of the account above, and at the top normal."""
     default_qos: Label | None = None
-    """Default: the one above if it is in `qos`, or else the first of those."""
+    """The QOS of a job that names none. Default: that of the account above if in `qos`, else the first."""
 
 
 class Account(Member):
     """Also takes every key of one of its users."""
 
     parent: Label | None = None
-    """The account above it."""
-    description: Annotated[
-        str,
-        v.matching(
-            r"""[^"'`\\|]{1,200}""", "a description", "use up to 200 characters, without quotes, \\ or |"
-        ),
-        v.SCALAR,
-    ] = ""
-    """Slurm keeps it in lower case."""
+    """The parent account."""
+    description: Annotated[str, DESCRIPTION, v.SCALAR] = ""
+    """The account's description, which Slurm stores in lower case."""
     users: Annotated[dict[UserName, Member], BeforeValidator(_as_mapping), v.also("array", "string")] = {}
     """A list of names, or each name with its own shares and limits."""
     coordinators: v.Words[UserName] = ()
-    """Users who may manage it, and those below it, with sacctmgr."""
+    """Users who may manage this account and its sub-accounts with sacctmgr."""
 
 
 class SlurmUser(Section):
     default_account: Label | None = None
-    """Default: the first that has the user, unless they have chosen another."""
-    level: Annotated[LevelName, v.OneOf(LevelName)] | None = None
-    """Slurm's rights of an operator or an admin."""
+    """The user's default account. Default: the first that lists them, unless they have chosen another."""
+    level: v.Choice[Literal["operator", "admin"]] | None = None
+    """Slurm's AdminLevel: operator or admin."""
 
 
 class Reservation(Section):
     hosts: v.Hosts = Hostlist()
     """Compute nodes, or groups of them."""
     users: v.Words[UserName] = ()
-    """Who may use it."""
+    """The users who may use it."""
     accounts: v.Words[Label] = ()
-    """In place of `users`: these accounts, and those below them."""
-    start: Annotated[Start, v.parsed(_start), v.STRING] | None = None
-    """Like 09:00 or monday 09:00, by the controller's clock. Default: it always holds."""
+    """In place of `users`: these accounts, and their sub-accounts."""
+    start: Annotated[Start, v.parsed(_start)] | None = None
+    """Like 09:00 or monday 09:00, by the controller's clock. Default: the reservation is permanent."""
     duration: v.Duration | None = None
-    """With `start`."""
-    repeat: Annotated[RepeatName, v.OneOf(RepeatName)] | None = None
+    """With `start`: how long it lasts."""
+    repeat: v.Choice[Literal["daily", "weekly", "weekdays", "weekends"]] | None = None
     """daily, weekly, weekdays or weekends. Default: weekly if `start` names a day, or else daily."""
 
 
 class Policy(Section):
     accounts: dict[Label, Account] = {}
-    """By name. With any, only their users may run jobs."""
+    """Slurm's accounts, by name. If there are any, only their users may run jobs."""
     users: dict[UserName, SlurmUser] = {}
-    """What holds for a user in all accounts."""
+    """Settings of a user that apply in all accounts."""
     qos: dict[Label, Qos] = {}
-    """By name. Slurm always has normal."""
+    """QOS by name. The QOS normal always exists."""
     priority: Priority | None = None
-    """Weights. Default: those below where there are accounts, and else Slurm's own."""
+    """The priority weights. Default: the defaults below if there are accounts, and else Slurm's own."""
     preemption: Preemption | None = None
-    """Default: no job is preempted."""
+    """Which jobs preempt which. Default: no job is preempted."""
     backfill: Backfill = Backfill()
-    """Short jobs start early where they delay no other."""
+    """Backfill, which starts short jobs early if they delay no other."""
     licences: dict[Label, Annotated[Licence, _short_for("count"), v.also("integer")]] = {}
-    """By name: a count, or these keys."""
+    """Licences by name: each is a count, or has the keys below."""
     reservations: dict[Label, Reservation] = {}
     """Standing reservations, by name."""
     prune: bool = False
@@ -178,7 +173,7 @@ class Policy(Section):
         return frozenset(user for account in self.accounts.values() for user in account.users)
 
     def ancestors(self, name: str) -> list[str]:
-        """The nearest first. An account in a circle is among its own."""
+        """The account's ancestors, nearest first. An account in a cycle is among its own."""
         found: dict[str, None] = {}
         while (parent := self.accounts[name].parent) in self.accounts and parent not in found:
             found[name := str(parent)] = None
@@ -189,17 +184,17 @@ class SqlServer(Section):
     host: v.Server
     """A MariaDB or MySQL server."""
     port: v.Port = 3306
-    """Its port."""
+    """The server's port."""
     user: SqlName = "slurm"
-    """Its password is the secret database_password."""
+    """The database user. Its password is the secret database_password."""
 
 
 class Accounting(Section):
     managed: bool = True
     """False: slurmdbd and its database, on the host with the role database, are left to the site."""
     server: SqlServer | None = None
-    """The site's own. Default: MariaDB, beside slurmdbd."""
+    """A database server that the site runs itself. Default: MariaDB, on slurmdbd's host."""
     database: SqlName = "slurm_acct_db"
-    """Its name. On the site's own server it must exist."""
+    """The database's name. On the site's own server it must exist already."""
     slurmdbd: v.SlurmSettings = {}
     """Keys for slurmdbd.conf."""

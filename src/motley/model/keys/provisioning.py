@@ -9,9 +9,6 @@ from motley.model import values as v
 from motley.model.errors import BadValue, quoted
 from motley.model.keys.section import Section
 
-ProtocolName = Literal["redfish", "ipmi"]
-FirmwareName = Literal["uefi", "bios"]
-FilesystemName = Literal["ext4", "xfs"]
 REST = 0
 
 
@@ -28,17 +25,13 @@ def _mount_point(text: str) -> str:
 
 
 SourceUrl = Annotated[
-    str,
-    v.matching(r"http://([\w.:/~%+-]|\{arch\})+", "a URL", "write http://host/path; iPXE has no TLS"),
-    v.STRING,
+    str, v.matching(r"http://([\w.:/~%+-]|\{arch\})+", "a URL", "write http://host/path; iPXE has no TLS")
 ]
 Disk = Annotated[
-    str, v.matching(r"smallest|/dev/[\w.:/+-]+", "a disk", "write smallest, or a path under /dev"), v.STRING
+    str, v.matching(r"smallest|/dev/[\w.:/+-]+", "a disk", "write smallest, or a path under /dev")
 ]
 KernelOption = Annotated[
-    str,
-    v.matching(r"(\w[\w.,:=/+ -]*)?", "a kernel's options", "write them like console=ttyS0,115200"),
-    v.STRING,
+    str, v.matching(r"(\w[\w.,:=/+ -]*)?", "a kernel's options", "write them like console=ttyS0,115200")
 ]
 
 
@@ -48,59 +41,59 @@ class Provisioning(Section):
     gateway: v.Address | None = None
     """The default route of installed hosts. Default: none."""
     dns: v.Words[v.Address] = ()
-    """Their name servers."""
+    """The name servers of installed hosts."""
     port: Annotated[v.Port, Field(ge=1024)] = 8069
-    """For HTTP."""
+    """The port of the HTTP server."""
     uid: v.Id = 64034
-    """The uid and gid of motley-install, who serves HTTP."""
+    """The uid and gid of motley-install, the user that runs the HTTP server."""
 
 
 class Install(Section):
     os: v.System | None = None
-    """Default: the host's `os`. Another only if it is not managed."""
+    """The OS to install. Default: the host's `os`. Only an unmanaged host may get another."""
     source: SourceUrl | None = None
     """The install tree on your mirror, or Ubuntu's server ISO. `{arch}` stands for the architecture."""
     netboot: SourceUrl | None = None
     """For Ubuntu: the folder that has that ISO's `linux` and `initrd`."""
     disk: Disk | None = None
-    """The disk to wipe: a path under /dev, or smallest. Default: the only one; with several, it stops."""
-    layout: dict[
-        Annotated[str, v.parsed(_mount_point), v.STRING], Annotated[int, v.parsed(_share_of_disk), v.STRING]
-    ] = {"/": REST}
+    """The disk to wipe: a path under /dev, or smallest. Default: the only disk; with several, it stops."""
+    layout: dict[Annotated[str, v.parsed(_mount_point)], Annotated[int, v.parsed(_share_of_disk)]] = {
+        "/": REST
+    }
     """Sizes by mount point, like {/: 50G, swap: 4G, /tmp: rest}. Default: all for /."""
-    filesystem: Annotated[FilesystemName, v.OneOf(FilesystemName)] = "ext4"
+    filesystem: v.Choice[Literal["ext4", "xfs"]] = "ext4"
     """ext4 or xfs."""
-    firmware: Annotated[FirmwareName, v.OneOf(FirmwareName)] | None = None
+    firmware: v.Choice[Literal["uefi", "bios"]] | None = None
     """uefi or bios. Default: uefi, but a Redfish BMC keeps the boot mode that it shows."""
     keys: v.Several[v.PublicKey] = ()
     """SSH public keys of `ssh.user`. Default: those that your ssh offers to the host."""
     kernel_options: KernelOption = ""
-    """For the installer and the installed system, like console=ttyS0,115200."""
-    timezone: Annotated[
-        str, v.matching(r"\w[\w/+-]*", "a time zone", "write it like Europe/Paris"), v.STRING
-    ] = "Etc/UTC"
-    """As in /usr/share/zoneinfo."""
+    """Kernel options for the installer and the installed system, like console=ttyS0,115200."""
+    timezone: Annotated[str, v.matching(r"\w[\w/+-]*", "a time zone", "write it like Europe/Paris")] = (
+        "Etc/UTC"
+    )
+    """The time zone, as named in /usr/share/zoneinfo."""
 
 
 class Bmc(Section):
-    protocol: Annotated[ProtocolName, v.OneOf(ProtocolName)] = "redfish"
+    protocol: v.Choice[Literal["redfish", "ipmi"]] = "redfish"
     """redfish or ipmi."""
     network: v.Name | None = None
-    """The interface on this network is the BMC's."""
+    """The BMCs' network: each host's interface there gives its BMC's address."""
     address: v.Server | None = None
-    """In an override, in place of `network` or the vendor's CSV."""
+    """One BMC's address, in an override, in place of `network` or the vendor's CSV."""
     port: v.Port | None = None
-    """Default: 443, or for IPMI 623."""
+    """The BMC's port. Default: 443, or for IPMI 623."""
     user: Annotated[v.Text, v.matching(r"\w[\w .@-]*", "a user's name", "use letters and digits")] = "admin"
-    """Its password is the secret bmc_password, or the host's own from the vendor's CSV."""
+    """The BMC's user. The password is the secret bmc_password, or the host's own from the vendor's CSV."""
     via: v.Name | None = None
-    """A host that reaches the BMCs. Default: your machine does."""
+    """A host through which the BMCs are reached. Default: your machine reaches them directly."""
     stagger: Annotated[v.Number, Field(le=600)] = 1
     """Seconds from switching one machine on to the next."""
     ca_file: v.Text | None = None
     """For Redfish: the certificate of the BMCs or their CA, in the site folder. Default: the system's."""
     verify: bool = True
-    """False: any certificate is taken, as BMCs come with self-signed ones."""
+    """False: any certificate is accepted, as BMCs come with self-signed ones."""
     system: v.Name | None = None
     """For Redfish, where one BMC has several machines: the Id of this one."""
     cipher: Annotated[v.Number, Field(ge=1, le=17)] | None = None

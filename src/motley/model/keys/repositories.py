@@ -3,7 +3,7 @@
 from motley.model import values as v
 from motley.model.keys.section import Section
 
-# In a bundle: the key that it has signed the lists of unsigned sources with.
+# The key with which a bundle signs the indexes of unsigned repositories.
 BUNDLE_KEY = "packages/signing-key.asc"
 
 
@@ -11,13 +11,13 @@ class Repository(Section):
     url: v.RepositoryUrl
     """http, https, or file:/path on each host."""
     suite: v.Suite = "./"
-    """For apt. The default is a flat folder of packages."""
+    """The suite, for apt. The default is a flat folder of packages."""
     components: v.Words[v.Name] = ()
-    """With a suite, like main."""
+    """With `suite`: its components, like main."""
     key: v.Text | None = None
-    """Its signing key in the site folder, as .asc or (for apt) .gpg. A file: URL may go without."""
+    """The signing key in the site folder, as .asc or (for apt) .gpg. A file: URL needs none."""
     unsigned: bool = False
-    """True, in place of `key`: its packages are taken unchecked. Only for an https or file: URL."""
+    """True, in place of `key`: signatures are not checked. Only for an https or file: URL."""
     os: v.Words[v.System] = ()
     """The systems that it is for. Default: those with the package format of the site's `os`."""
     arch: v.Arch | None = None
@@ -30,7 +30,7 @@ class Mirrors(Section):
     security_mirror: v.Url | None = None
     """With `mirror`, for Debian: where security updates come from."""
     arm_mirror: v.Url | None = None
-    """With `mirror`, for Ubuntu: the mirror of its ports."""
+    """With `mirror`, for Ubuntu: the mirror of ubuntu-ports, which has the ARM packages."""
 
 
 class Repositories(Mirrors):

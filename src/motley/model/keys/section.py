@@ -18,7 +18,7 @@ class NoValue:
 
 
 class Section(BaseModel):
-    # Keys whose absence means much, such as "every node".
+    # Keys that may not be left empty, because their default reaches far, such as "every node".
     needs_value: ClassVar[tuple[str, ...]] = ()
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 

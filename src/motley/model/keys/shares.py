@@ -8,18 +8,18 @@ class Share(Section):
     needs_value = ("clients",)
 
     path: v.HostPath
-    """Where it is mounted."""
+    """Where the share is mounted."""
     server: v.Name | None = None
     """A host of this site, which Motley makes an NFS server."""
     export: v.HostPath | None = None
     """The folder on `server`. Default: `path`."""
     export_options: v.Options = "rw,sync,root_squash,no_subtree_check"
-    """As in exports(5)."""
+    """Export options, as in exports(5)."""
     source: v.MountSource | None = None
-    """In place of `server`: what the site serves itself, like nas:/export/home."""
+    """In place of `server`: a file system that the site serves itself, like nas:/export/home."""
     type: v.Name = "nfs"
     """The file system type of `source`."""
     options: v.Options = "defaults"
-    """Mount options. nosuid and nodev are added, unless they have `suid` or `dev`."""
+    """Mount options. nosuid and nodev are added, unless the options include `suid` or `dev`."""
     clients: v.Words[v.Name] | None = None
     """Groups that mount it. Default: controllers, login and compute nodes."""

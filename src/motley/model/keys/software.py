@@ -8,53 +8,46 @@ from motley.model import values as v
 from motley.model.hostlist import Hostlist
 from motley.model.keys.section import Section
 
-EnvironmentName = Literal["mpi", "openmp", "pytorch", "tensorflow", "data"]
-SourceName = Literal["packages", "repository", "installer"]
-InstallName = Literal["conda-forge", "packages", "none"]
-Command = Annotated[
-    str, v.matching(r"\w[\w.+-]{0,62}", "a command's name", "give the name alone, like lmp"), v.STRING
-]
+Command = Annotated[str, v.matching(r"\w[\w.+-]{0,62}", "a command's name", "give the name alone, like lmp")]
 Label = Annotated[str, v.matching(r"(?!default$)\w[\w.+-]{0,62}", "a version", "write it like 2.1"), v.SCALAR]
-Variable = Annotated[str, v.matching(r"[A-Za-z_]\w*", "a variable's name", "use letters and _"), v.STRING]
+Variable = Annotated[str, v.matching(r"[A-Za-z_]\w*", "a variable's name", "use letters and _")]
 Requirement = Annotated[
-    str, v.matching(r"\w[\w.,;=<>!~*+\[\]' -]*", "a requirement", "write it like numpy==2.2.4"), v.STRING
+    str, v.matching(r"\w[\w.,;=<>!~*+\[\]' -]*", "a requirement", "write it like numpy==2.2.4")
 ]
 Reference = Annotated[
-    str,
-    v.matching(r"(docker|oras)://\w[\w.:/@-]*", "a reference", "write it like docker://host/name:tag"),
-    v.STRING,
+    str, v.matching(r"(docker|oras)://\w[\w.:/@-]*", "a reference", "write it like docker://host/name:tag")
 ]
 
 
 class Check(Section):
-    run: Annotated[str, PlainValidator(v.text_of), v.STRING]
+    run: Annotated[str, PlainValidator(v.text_of), v.schema("string")]
     """A shell script. It runs in the image, in an empty folder, without root, and stops at an error."""
     expect: v.Text
-    """The known answer, which it must print."""
+    """The text that the script must print."""
 
 
 class Supplied(Section):
     file: v.Text
-    """On the admin's machine; relative to the site folder."""
+    """A file on the admin's machine, relative to the site folder."""
     sha256: v.Sha256
-    """Its checksum."""
+    """The file's checksum."""
     arch: v.Arch | None = None
-    """What it runs on. Default: any."""
+    """The architecture that it runs on. Default: any."""
 
 
 class Application(Section):
     version: Label | None = None
     """The module's version."""
     default: bool = False
-    """What `module load` gives without a version. Default: the first listed."""
+    """True: `module load` gives this version if none is named. Default: the first listed."""
     summary: v.Text = ""
     """What `module whatis` says."""
     architectures: v.Words[v.Arch] = ()
-    """Default: every one that the cluster has."""
+    """The architectures to build for. Default: every one that the cluster has."""
     packages: v.Words[v.Package] = ()
-    """Build it from these Debian packages."""
+    """Build the image from these Debian packages."""
     os: v.Debian = "debian13"
-    """With `packages`: whose they are."""
+    """With `packages`: the Debian release that they come from."""
     unpack_only: bool = False
     """With `packages`: run none of their set-up scripts. Quick and small, for simple programs."""
     pip: v.Several[Requirement] = ()
@@ -62,25 +55,25 @@ class Application(Section):
     archive: v.Several[Supplied] = ()
     """With `packages`: a tar or zip file, unpacked to /opt/NAME, which is on PATH with its bin."""
     definition: v.Text | None = None
-    """Build it from this definition file in the site folder."""
+    """Build the image from this definition file in the site folder."""
     files: v.Words[v.Text] = ()
     """With `definition`: the files in the site folder that it names."""
     registry: Reference | None = None
-    """Take it from a registry."""
+    """Pull the image from this registry reference."""
     sif: v.Several[Supplied] = ()
-    """Take these images, one for each `arch`."""
+    """Use these ready images, one for each `arch`."""
     commands: v.Words[Command] = ()
-    """What the module puts on PATH, beside NAME-exec, which runs any command in the image."""
+    """The commands that the module puts on PATH. It also adds NAME-exec, which runs any other."""
     environment: dict[Variable, v.Text] = {}
-    """Variables for its commands."""
+    """Environment variables for its commands."""
     check: Check | None = None
-    """An image is published only once this passes."""
+    """A test that an image must pass before it is published."""
 
 
 class Oneapi(Section):
     accept_licence: bool = False
     """True says that the site accepts Intel's licences for oneAPI."""
-    source: Annotated[SourceName, v.OneOf(SourceName)] = "packages"
+    source: v.Choice[Literal["packages", "repository", "installer"]] = "packages"
     """packages (from PyPI and conda-forge), repository (Intel's, in `repositories.extra`), or installer."""
     version: Label | None = None
     """With repository or installer: the modules' version."""
@@ -91,10 +84,10 @@ class Oneapi(Section):
 
 
 class Apptainer(Section):
-    install: Annotated[InstallName, v.OneOf(InstallName)] = "conda-forge"
+    install: v.Choice[Literal["conda-forge", "packages", "none"]] = "conda-forge"
     """conda-forge (by way of the admin's machine), packages (from `repositories.extra`), or none."""
     version: v.Version = "1.4.5"
-    """With conda-forge."""
+    """With conda-forge: Apptainer's version."""
 
 
 def _by_name(value: Any) -> Any:
@@ -108,21 +101,21 @@ class Software(Section):
     path: v.HostPath
     """The software tree: a folder on a share that login and compute nodes mount."""
     uid: v.Id = 64032
-    """The uid and gid of motley-software, who owns the tree."""
+    """The uid and gid of motley-software, the user that owns the tree."""
     applications: Annotated[
         dict[v.Name, v.Several[Application]],
         BeforeValidator(_by_name),
         Field(json_schema_extra={"type": ["object", "array", "string"]}),
     ] = {}
-    """By name; a list gives several versions. A name in the catalogue needs no keys."""
-    environments: v.Words[Annotated[EnvironmentName, v.OneOf(EnvironmentName)]] = ()
+    """Applications by name; a list gives several versions. A name in the catalogue needs no keys."""
+    environments: v.Words[v.Choice[Literal["mpi", "openmp", "pytorch", "tensorflow", "data"]]] = ()
     """mpi, openmp, pytorch, tensorflow or data."""
     oneapi: Oneapi | None = None
     """Intel's compiler and libraries, for x86_64."""
     builders: v.Hosts = Hostlist()
-    """Hosts that build; one of another architecture emulates. Default: a login or compute node of each."""
+    """Build hosts, which emulate other architectures. Default: a login or compute node per architecture."""
     binds: v.Words[v.HostPath] = ()
-    """Folders that images see, beside the shares, Lustre, the home and the working folder."""
+    """Folders to bind into images, besides the shares, Lustre, the home and the working folder."""
     apptainer: Apptainer = Apptainer()
     """How Apptainer is installed."""
 

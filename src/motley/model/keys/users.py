@@ -8,7 +8,7 @@ from motley.model.keys.section import Section
 
 class User(Section):
     uid: v.Id
-    """The same on every host."""
+    """The user id, which is the same on every host."""
     name: v.FullName = ""
     """The person's name."""
     group: v.Account | None = None
@@ -25,7 +25,7 @@ class User(Section):
 
 class UserGroup(Section):
     gid: v.Id
-    """The same on every host."""
+    """The group id, which is the same on every host."""
 
 
 class Ldap(Section):
@@ -34,7 +34,7 @@ class Ldap(Section):
     base: v.Text
     """The search base."""
     bind_dn: v.Text | None = None
-    """Its password is the secret ldap_bind_password. Default: bind anonymously."""
+    """The DN to bind as. Its password is the secret ldap_bind_password. Default: bind anonymously."""
     ca_file: v.Text | None = None
     """The CA certificate, in the site folder. Default: the system's."""
     options: dict[v.SettingKey, Annotated[v.Text, v.schema("string", "number", "boolean")]] = {}
@@ -49,4 +49,4 @@ class Users(Section):
     create_homes: bool = True
     """False: home folders are left to the site."""
     ldap: Ldap | None = None
-    """The site's directory, through sssd."""
+    """The site's LDAP directory, which hosts use through sssd."""

@@ -1,4 +1,4 @@
-"""What must outlive a host: the state that controllers share, and backups."""
+"""What must survive the loss of a host: backups, and the state that controllers share."""
 
 import re
 
@@ -22,7 +22,8 @@ def check(site: Site, errors: Errors) -> None:
     if not (backup := site.backups) or errors.is_damaged("backup"):
         return
     if site.share_holding(backup.folder):
-        _check_backups(site, backup.folder, errors)
+        for host in _backed_up(site):
+            _check_share(site, backup.folder, [host], "its backups", ("backup", "folder"), errors)
     elif not _check_exports(site, backup.folder, errors) and backup.at and backup.model_fields_set & STATED:
         problem = f"{backup.folder} is on no share, and is lost with its host"
         errors.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
@@ -39,18 +40,13 @@ def _check_state(site: Site, errors: Errors) -> None:
             ("groups", site.controllers[-1].profile.group_name),
             "the controllers do not share their state, so a takeover would lose every job",
             "set `scheduler.state_dir` to a folder that all of them mount",
-            # No host gets an example, and a rehearsal of it shares the folder.
+            # An example is never applied, and a rehearsal of it shares the folder.
             "warning" if site.description.example else "error",
         )
 
 
-def _check_backups(site: Site, folder: str, errors: Errors) -> None:
-    for host in _backed_up(site):
-        _check_share(site, folder, [host], "its backups", ("backup", "folder"), errors)
-
-
 def _check_exports(site: Site, folder: str, errors: Errors) -> bool:
-    """Whether it names a host's own share by the folder that the host exports."""
+    """Reports a backup folder inside an export of a backed-up host. Returns whether it is one."""
     names = {host.name for host in _backed_up(site)}
     own = [
         each for each in site.shares if each.server in names and is_within(folder, each.export or each.path)
@@ -69,8 +65,8 @@ def _backed_up(site: Site) -> list[Host]:
 def _check_share(
     site: Site, folder: str, hosts: list[Host], what: str, path: KeyPath, errors: Errors
 ) -> list[Share]:
-    """Each host must write to it, and it must outlive each. Gives what they mount."""
-    mounted = {host.name: _share_of(site, host, folder) for host in hosts if host.profile.group.managed}
+    """Checks that each host can write to the folder's share, and none serves it. Returns their shares."""
+    mounted = {host.name: site.share_holding(folder, host) for host in hosts if host.profile.group.managed}
     if without := [name for name, share in mounted.items() if not share]:
         problem = f"{brief(without)} does not mount the share that holds {folder}"
         errors.add(path, problem, "add its group to the share's `clients`")
@@ -83,12 +79,6 @@ def _check_share(
         elif "ro" in f"{share.options},{share.export_options}".split(","):
             errors.add(path, f"{share.path} is read-only", "remove `ro`")
     return shares
-
-
-def _share_of(site: Site, host: Host, folder: str) -> Share | None:
-    reached = (each for each in site.shares if host.profile.mounts(each) or each.server == host.name)
-    holding = [share for share in reached if is_within(folder, share.path)]
-    return max(holding, key=lambda share: len(share.path), default=None)
 
 
 def _serves(site: Site, host: Host, share: Share) -> bool:

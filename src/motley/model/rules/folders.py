@@ -7,7 +7,7 @@ from motley.model.folders import CLEANED, COMMON_FOLDERS, is_cleaned, is_systems
 from motley.model.site import Site
 
 SPOOL = "/var/lib/slurm/slurmd"
-# Root has these with mode 0755 already, and Slurm's own build defaults to one of them.
+# These already belong to root with mode 0755, and Slurm's own build defaults to one of them.
 CONF_FOLDERS = ("/etc", "/usr/local/etc")
 
 
@@ -24,18 +24,18 @@ def check(site: Site, errors: Errors) -> None:
     if backup := site.backups:
         _check_lasts(backup.folder, ("backup", "folder"), errors)
     for name, share in description.shares.items():
-        _check_mount_point(share.path, ("shares", name, "path"), errors)
+        _check_mount_point(site, share.path, ("shares", name, "path"), errors)
         if share.server and (share.export or not is_systems(share.path)):
             key = "export" if share.export else "path"
             _check_lasts(share.export or share.path, ("shares", name, key), errors)
     for name, filesystem in site.filesystems.items():
-        _check_mount_point(filesystem.mount, ("lustre", "filesystems", name, "mount"), errors)
+        _check_mount_point(site, filesystem.mount, ("lustre", "filesystems", name, "mount"), errors)
     if not errors.has_errors:
         _check_state_is_alone(site, errors)
 
 
 def _owned(site: Site) -> Iterator[tuple[KeyPath, str, str]]:
-    """Each key, its folder, and whom that is given to."""
+    """Yields each key, its folder, and the folder's future owner."""
     description = site.description
     yield ("scheduler", "state_dir"), description.scheduler.state_dir, "slurm"
     yield ("scheduler", "conf_dir"), description.scheduler.conf_dir, "root"
@@ -54,13 +54,15 @@ def _check_lasts(folder: str, path: KeyPath, errors: Errors) -> None:
         errors.add(path, f"{folder} is the system's", "name a folder of its own, as in /srv")
 
 
-def _check_mount_point(folder: str, path: KeyPath, errors: Errors) -> None:
+def _check_mount_point(site: Site, folder: str, path: KeyPath, errors: Errors) -> None:
+    if is_within(site.description.scheduler.conf_dir, folder):
+        errors.add(path, "holds scheduler.conf_dir", "keep that folder local to each host")
     if is_systems(folder) or folder in ("/run", "/var/run"):
         errors.add(path, f"it would hide the system's {folder}", "mount it on a folder of its own")
 
 
 def _check_state_is_alone(site: Site, errors: Errors) -> None:
-    """Only slurm can enter that folder, so nobody else reaches what lies in it."""
+    """Only the slurm user can enter the state folder, so nothing else may lie in it."""
     description, state = site.description, site.description.scheduler.state_dir
     others = {folder: ".".join(map(str, path)) for path, folder, owner in _owned(site) if owner != "slurm"}
     others |= {
@@ -70,9 +72,8 @@ def _check_state_is_alone(site: Site, errors: Errors) -> None:
         each.path: f'the share "{name}"' for name, each in description.shares.items() if each.path != state
     }
     others |= {each.export: f'the share "{name}"' for name, each in description.shares.items() if each.export}
-    if any(host.profile.has("compute") for host in site.controllers) and "slurmdspooldir" not in map(
-        str.lower, description.slurm
-    ):
+    has_spool = "slurmdspooldir" in map(str.lower, description.slurm)
+    if any(host.profile.has("compute") for host in site.controllers) and not has_spool:
         others[SPOOL] = "slurmd's spool"
     for folder, what in others.items():
         if is_within(folder, state):

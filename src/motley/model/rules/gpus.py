@@ -13,7 +13,7 @@ from motley.model.systems import distribution, uses_rpm
 
 MOST_MIG_UNITS = 7
 WITHOUT_MIG = ("Kepler", "Maxwell", "Pascal", "Volta", "Turing", "Ada")
-# The eighths of its memory that a slice takes at least, by its compute units.
+# By a slice's compute units: the eighths of the GPU's memory that it takes at least.
 MIG_EIGHTHS = {3: 4, 7: 8}
 DEBIAN_BRANCHES = {"debian12": 535, "debian13": 550}
 # By the toolkit's major version.
@@ -24,9 +24,8 @@ def check(site: Site, errors: Errors) -> None:
     for profile in site.profiles:
         _check_mig(profile, errors)
         _check_sources(site, profile, errors)
-        is_damaged = errors.is_damaged("nvidia") or errors.is_damaged(
-            *profile.origins.get("nvidia", ["nvidia"])
-        )
+        origin = profile.origins.get("nvidia", ("nvidia",))
+        is_damaged = errors.is_damaged("nvidia") or errors.is_damaged(*origin)
         # `discover` must be able to correct what the site believes of its GPUs.
         if not profile.has_nvidia_gpus or site.is_sketch or is_damaged:
             continue
@@ -71,7 +70,7 @@ def _check_sources(site: Site, profile: Profile, errors: Errors) -> None:
 
 
 def _branch(profile: Profile) -> int | None:
-    """None for the newest."""
+    """The driver's branch; None for the newest."""
     nvidia = profile.settings.nvidia
     if nvidia.driver == "distribution" and profile.os in DEBIAN_BRANCHES:
         return DEBIAN_BRANCHES[profile.os]
@@ -88,14 +87,9 @@ def _check_branch(profile: Profile, errors: Errors) -> None:
     if not branch and (nvidia.driver == "distribution" or distribution(profile.os) == "ubuntu"):
         return
     path = profile.origins["nvidia.branch" if nvidia.branch and not is_fixed else "nvidia.driver"]
-    driver = (
-        f"{profile.os}'s driver {branch}"
-        if is_fixed
-        else f"branch {branch}"
-        if branch
-        else "the newest branch"
-    )
-    write = "set `driver: nvidia` and" if is_fixed else "set"
+    driver, write = f"branch {branch}" if branch else "the newest branch", "set"
+    if is_fixed:
+        driver, write = f"{profile.os}'s driver {branch}", "set `driver: nvidia` and"
     for each in generations:
         if branch and branch < each.first_branch:
             hint = f"{write} `branch: {each.first_branch}` or a newer one"
@@ -112,19 +106,13 @@ def _check_modules(profile: Profile, errors: Errors) -> None:
     if True in needs and False in needs:
         problem = f"no kernel module drives both {needs[False].name} and {_gpus(profile, needs[True])}"
         errors.add(profile.origins["nvidia.driver"], problem, "put them in different machines")
-    elif stated is not None and (not stated) in needs:
-        problem = (
-            f"the {'open' if stated else 'closed'} modules cannot drive {_gpus(profile, needs[not stated])}"
-        )
-        hint = f"remove it, or set it to {str(not stated).lower()} for that group"
-        errors.add(profile.origins["nvidia.open_modules"], problem, hint)
-    elif (
-        stated is not None
-        and branch
-        and (branch < FIRST_OPEN_BRANCH if stated else branch > LAST_CLOSED_BRANCH)
-    ):
-        problem = f"branch {branch} has no {'open' if stated else 'closed'} modules"
-        errors.add(profile.origins["nvidia.open_modules"], problem, "remove it")
+    elif stated is not None:
+        path, modules = profile.origins["nvidia.open_modules"], "open modules" if stated else "closed modules"
+        if other := needs.get(not stated):
+            hint = f"remove it, or set it to {str(not stated).lower()} for that group"
+            errors.add(path, f"the {modules} cannot drive {_gpus(profile, other)}", hint)
+        elif branch and (branch < FIRST_OPEN_BRANCH if stated else branch > LAST_CLOSED_BRANCH):
+            errors.add(path, f"branch {branch} has no {modules}", "remove it")
 
 
 def _check_fabric_manager(profile: Profile, errors: Errors) -> None:
@@ -139,7 +127,7 @@ def _check_fabric_manager(profile: Profile, errors: Errors) -> None:
 
 
 def _check_toolkit(profile: Profile, errors: Errors) -> None:
-    """Warnings, as jobs may bring a toolkit of their own."""
+    """These are only warnings, as jobs may bring a toolkit of their own."""
     nvidia, branch = profile.settings.nvidia, _branch(profile)
     if not nvidia.cuda[0].isdigit():
         return

@@ -55,15 +55,14 @@ def _check_purpose(site: Site, name: str, group: Group, errors: Errors) -> None:
     elif "lnet_router" in group.roles and len(group.lnets) < 2:
         errors.add(path, "a router needs two LNets", "give its interfaces different `lnet` keys")
     elif (has_role or is_client) and not group.lnets:
-        errors.add(
-            path, "is on no LNet, and Lustre needs one", "add `lnet` to an interface, like o2ib or tcp"
-        )
+        hint = "add `lnet` to an interface, like o2ib or tcp"
+        errors.add(path, "is on no LNet, and Lustre needs one", hint)
     elif group.lnets and not (has_role or is_client or any(map(site.runs_lnet, profiles))):
         errors.warn(path, "is on an LNet and mounts nothing", "add it to a file system's `clients`")
 
 
 def _check_carriers(site: Site, errors: Errors) -> dict[str, str]:
-    """Gives the network that each LNet is on. Hosts on one LNet talk to each other with no router."""
+    """Returns each LNet's network. Hosts on one LNet must reach each other without an LNet router."""
     networks, carriers = site.description.networks, dict[str, str]()
     island = {name: {name} for name in networks}
     for name, network in networks.items():
@@ -110,5 +109,5 @@ def _check_route(site: Site, profile: Profile, route: StatedRoute, path: KeyPath
     elif route.hop == 1 and (
         far := [name for name, group in group_of.items() if route.net not in group.lnets]
     ):
-        problem = f"{brief(far)} is not on {route.net}, so LNet holds a route of one hop down"
+        problem = f"{brief(far)} is not on {route.net}, so LNet marks a route of one hop as down"
         errors.add((*path, "hop"), problem, "remove `hop`, or state the true one")

@@ -1,4 +1,4 @@
-"""LNet's tunables and settings. A host would silently run on other values than those that it cannot take."""
+"""LNet's tunables and settings. LNet silently replaces a value that it cannot take."""
 
 from collections.abc import Mapping
 
@@ -52,7 +52,7 @@ def _check_release(path: KeyPath, profiles: list[Profile], errors: Errors) -> No
     known = [each for each in profiles if each.settings.lustre.version]
     old = [each for each in known if each.settings.lustre.release < (2, 16)]
     if path[-1] in NEW_IN_2_16 and old:
-        # The site sets its own hosts up as it likes.
+        # On unmanaged hosts it is only a warning.
         worst = max(old, key=lambda each: each.group.managed)
         problem = f'needs Lustre 2.16, and "{worst.group_name}" has {worst.settings.lustre.version}'
         hint = "remove it, or upgrade"
@@ -62,7 +62,7 @@ def _check_release(path: KeyPath, profiles: list[Profile], errors: Errors) -> No
     elif (
         path[-1] == "map_on_demand"
         and known
-        and all(each.settings.lustre.release >= (2, 17) for each in known)
+        and min(each.settings.lustre.release for each in known) >= (2, 17)
     ):
         errors.warn(path, "has no effect from Lustre 2.17", "remove it")
 

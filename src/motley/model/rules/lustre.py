@@ -70,11 +70,8 @@ def _check_members(site: Site, filesystem: LustreFilesystem, path: KeyPath, erro
     mgs = known_hosts(filesystem.mgs, site.hosts, (*path, "mgs"), errors)
     serving = {site.hosts[name].profile.group_name: "mgs" for name in mgs}
     for name, key in (serving | dict.fromkeys(filesystem.servers, "servers")).items():
-        if (
-            name in groups
-            and "lustre_server" not in groups[name].roles
-            and not errors.is_lost("groups", name, "roles")
-        ):
+        is_known = name in groups and not errors.is_lost("groups", name, "roles")
+        if is_known and "lustre_server" not in groups[name].roles:
             errors.add((*path, key), f'group "{name}" is no server', "give it the role lustre_server")
 
 
@@ -93,8 +90,6 @@ def _check_mount(site: Site, name: str, filesystem: LustreFilesystem, errors: Er
     ]
     if there:
         errors.add(path, f'"{there[0]}" is mounted there too', "give each its own path")
-    if (site.description.scheduler.conf_dir + "/").startswith(filesystem.mount + "/"):
-        errors.add(path, "holds scheduler.conf_dir", "keep that folder local to each host")
 
 
 def _interoperate(one: tuple[int, int], other: tuple[int, int]) -> bool:
@@ -136,9 +131,8 @@ def _check_kernel(profile: Profile, errors: Errors) -> None:
     if software.release < NEWEST_KNOWN and major_minor(kernel) >= NEWEST_KERNEL:
         hint = "use 2.17 or newer, or state the older `kernel` that the hosts run"
         # A vendor's release, and packages that are built already, may have the fixes.
-        is_certain = software.method in ("source", "dkms") and not (software.version or "").strip(
-            "0123456789."
-        )
+        is_upstream = not (software.version or "").strip("0123456789.")
+        is_certain = is_upstream and software.method in ("source", "dkms")
         problem = f"Lustre {software.version} does not compile for {linux}"
         errors.add(path, problem, hint, "error" if is_certain else "warning")
     elif software.release == NEWEST_KNOWN and major_minor(kernel) > NEWEST_KERNEL:

@@ -15,6 +15,10 @@ def check(site: Site, errors: Errors) -> None:
     if not monitors and not errors.lost_in("groups") and monitoring.ganglia:
         for key in monitoring.model_fields_set & {"ganglia", "allow", "certificate"}:
             errors.add(("monitoring", key), "no host runs Ganglia", "give one group the role monitor")
-    if bool(monitoring.certificate) != bool(monitoring.key) and not errors.lost_in("monitoring"):
-        given, missing = ("certificate", "key") if monitoring.certificate else ("key", "certificate")
-        errors.add(("monitoring", given), f"it comes without its {missing}", f"give `{missing}` too")
+    check_certificate(monitoring.certificate, monitoring.key, "monitoring", errors)
+
+
+def check_certificate(certificate: str | None, key: str | None, section: str, errors: Errors) -> None:
+    if bool(certificate) != bool(key) and not errors.lost_in(section):
+        given, missing = ("certificate", "key") if certificate else ("key", "certificate")
+        errors.add((section, given), f"it comes without its {missing}", f"give `{missing}` too")

@@ -1,11 +1,10 @@
 """Networks, the interfaces on them, and their switches."""
 
-import graphlib
 import itertools
 from collections import Counter
 
 from motley.model.description import Group
-from motley.model.errors import Errors, KeyPath
+from motley.model.errors import Errors, KeyPath, find_cycle
 from motley.model.hostlist import brief
 from motley.model.keys.networks import Network
 from motley.model.resolve import check_name, known_hosts
@@ -54,16 +53,14 @@ def _check_interfaces(site: Site, group: Group, at: KeyPath, errors: Errors) -> 
         if not errors.is_lost(*at, key, "network"):
             check_name(network, ("networks",), networks, (*at, key), errors)
         if key != network and key in networks:
-            errors.add((*at, key), f'bears the name of another network than "{network}"', "rename it")
+            errors.add((*at, key), f'has the name of another network than "{network}"', "rename it")
         elif network in networks and network not in group.interfaces and not errors.is_damaged(*at):
             errors.add((*at, key), f'is the first interface on "{network}"', f'name it "{network}"')
     if not {*group.network_of.values()} <= networks.keys() or errors.is_damaged(*at):
         return
     if group.managed and group.interfaces and not errors.lost_in("networks"):
-        for needed in {
-            site.network,
-            site.description.ssh.network,
-        } & networks.keys() - group.interfaces.keys():
+        used = {site.network, site.description.ssh.network}
+        for needed in used & networks.keys() - group.interfaces.keys():
             errors.warn(at, f'no address on "{needed}"', "give one, unless DNS knows these hosts")
     devices = Counter(interface.device for interface in group.interfaces.values() if interface.device)
     for device in (device for device, count in devices.items() if count > 1):
@@ -122,7 +119,7 @@ def _check_switches(site: Site, name: str, errors: Errors) -> None:
         at = (*path, switch_name)
         named = known_hosts(switch.hosts, {**site.hosts, **groups}, (*at, "hosts"), errors)
         group_of = {each: each if each in groups else site.hosts[each].profile.group_name for each in named}
-        if strangers := [
+        if outsiders := [
             each
             for each, group in group_of.items()
             if groups[group].interfaces
@@ -130,12 +127,9 @@ def _check_switches(site: Site, name: str, errors: Errors) -> None:
             and not errors.is_damaged("groups", group)
         ]:
             hint = "give it one, or take it off this switch"
-            errors.add((*at, "hosts"), f'{brief(strangers)} has no interface on "{name}"', hint)
+            errors.add((*at, "hosts"), f'{brief(outsiders)} has no interface on "{name}"', hint)
         for key, others in (("switches", switch.switches), ("links", switch.links)):
             if unknown := [each for each in others if each not in known and not errors.is_lost(*path, each)]:
                 errors.add((*at, key), f"no switch {brief(unknown)}", "declare it, or correct the name")
-    try:
-        graphlib.TopologicalSorter({each: switch.switches for each, switch in stated.items()}).prepare()
-    except graphlib.CycleError as error:
-        circle = " above ".join(reversed(error.args[1]))
-        errors.add(path, f"the switches go round: {circle}", "use `links` for switches side by side")
+    if loop := " above ".join(find_cycle({each: switch.switches for each, switch in stated.items()})):
+        errors.add(path, f"the switches form a loop: {loop}", "use `links` for switches side by side")

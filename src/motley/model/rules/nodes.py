@@ -1,13 +1,13 @@
-"""Groups and hardware."""
+"""Groups, and the hardware of their nodes."""
 
 import re
 from collections import Counter
 
-from motley.model.description import Override
 from motley.model.errors import BadValue, Errors, KeyPath
 from motley.model.gpus import are_whole_sockets, core_indices, device_files
 from motley.model.hostlist import brief
-from motley.model.keys.nodes import Hardware
+from motley.model.keys.gpus import Gpu
+from motley.model.keys.nodes import Cpu
 from motley.model.resolve import check_name
 from motley.model.site import Profile, Site
 from motley.model.systems import uses_rpm
@@ -16,18 +16,17 @@ from motley.model.units import DEBIAN_ARCHES, format_size
 
 def check(site: Site, errors: Errors) -> None:
     _check_group_names(site, errors)
-    description = site.description
-    for section, entries in (("groups", description.groups), ("overrides", description.overrides)):
-        for name, entry in entries.items():
-            if entry.hardware:
-                path = (section, name, "hardware")
-                check_name(entry.hardware, ("hardware",), description.hardware, path, errors)
+    for path, layer in site.description.layers:
+        if layer.hardware:
+            check_name(layer.hardware, ("hardware",), site.description.hardware, (*path, "hardware"), errors)
     for profile in site.profiles:
         _check_kernel(site, profile, errors)
         if profile.has("compute") and not (site.is_sketch and profile.unstated):
             _check_complete(site, profile, errors)
             _check_limits(profile, errors)
-            _check_gpus(profile, errors)
+            if gpus := profile.settings.gpus:
+                with errors.catching(profile.origins["gpus"]):
+                    _check_gpus(gpus, profile.settings.cpu)
     spellings = Counter(name.lower() for name in site.hosts)
     if twins := [name for name in site.hosts if spellings[name.lower()] > 1]:
         errors.add(("groups",), f"{brief(twins)} differ only in letter case", "DNS takes them for one host")
@@ -68,22 +67,21 @@ def _check_complete(site: Site, profile: Profile, errors: Errors) -> None:
         if not value and not any(errors.is_lost(*place, key) for place in places)
     ]
     if missing:
-        hint = (
-            "add it here"
-            if settings.hardware
-            else "run `discover`, name an entry of `hardware`, or state them"
+        problem, hint = (
+            f"compute nodes need {', '.join(missing)}",
+            "run `discover`, name an entry of `hardware`, or state them",
         )
-        errors.add(places[-1], f"compute nodes need {', '.join(missing)}", hint)
+        errors.add(places[-1], problem, "add it here" if settings.hardware else hint)
 
 
 def _origin(profile: Profile, *keys: str) -> KeyPath:
-    """The most particular place that set one of these keys."""
+    """The most specific place that set one of these keys."""
     order = ("hardware", "groups", "overrides")
     return max((profile.origins[key] for key in keys), key=lambda path: order.index(str(path[0])))
 
 
 def _check_limits(profile: Profile, errors: Errors) -> None:
-    settings: Override = profile.settings
+    settings = profile.settings
     if settings.memory and settings.real_memory and settings.real_memory > settings.memory:
         problem = f"real_memory is more than the {format_size(settings.memory)} fitted"
         errors.add(_origin(profile, "real_memory", "memory"), problem, "lower it, or Slurm drains the node")
@@ -98,25 +96,14 @@ def _check_limits(profile: Profile, errors: Errors) -> None:
         errors.add(path, "no core is left for jobs", f"reserve fewer than {cores}")
 
 
-def _check_gpus(profile: Profile, errors: Errors) -> None:
-    try:
-        device_files(profile.settings.gpus or ())
-        _check_gpu_types(profile.settings)
-        _check_gpu_cores(profile.settings)
-    except BadValue as error:
-        errors.add(profile.origins["gpus"], error.problem, error.hint)
-
-
-def _check_gpu_types(hardware: Hardware) -> None:
-    gpus = hardware.gpus or ()
+def _check_gpus(gpus: tuple[Gpu, ...], cpu: Cpu | None) -> None:
+    """Raises BadValue."""
+    device_files(gpus)
     if not all(gpu.type for gpu in gpus) and any(gpu.type or gpu.mig for gpu in gpus):
         raise BadValue("GPUs need a type beside others that have one, and for MIG", "add `type`")
-
-
-def _check_gpu_cores(hardware: Hardware) -> None:
-    if not (cpu := hardware.cpu):
+    if not cpu:
         return
-    for gpu in hardware.gpus or ():
+    for gpu in gpus:
         cores = core_indices(gpu.cores, cpu.sockets * cpu.cores)
         if not are_whole_sockets(cores, cpu.cores):
             hint = f"Slurm needs whole sockets: the first is 0-{cpu.cores - 1}"

@@ -1,4 +1,4 @@
-"""Accounting, and the accounts, QOS and limits that it holds."""
+"""Accounting, accounts, QOS, limits and reservations."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ DAYS = {"weekdays": range(5), "weekends": range(5, 7)}
 
 
 def partition_qos(site: Site) -> list[tuple[str, str, str]]:
-    """Each a partition, its key, and the QOS that this names."""
+    """Each QOS that a partition names, as the partition, the key and the QOS."""
     return [
         (partition, key, name)
         for partition, each in site.description.partitions.items()
@@ -44,17 +44,15 @@ def check(site: Site, errors: Errors) -> None:
     for partition, key, name in partition_qos(site):
         offered |= {name} if key.lower() == "qos" else set()
         if name not in (*policy.qos, NORMAL_QOS, "all") and policy.qos and not errors.is_damaged(*QOS):
+            problem = f'`policy.qos` has no "{name}", and slurmctld does not start without it'
+            path = ("partitions", partition, "slurm", key)
             errors.add(
-                ("partitions", partition, "slurm", key),
-                f'`policy.qos` has no "{name}", and slurmctld does not start without it',
-                "declare it, or correct the name",
-                "error" if policy.prune else "warning",
+                path, problem, "declare it, or correct the name", "error" if policy.prune else "warning"
             )
     for name in policy.qos.keys() - offered - {NORMAL_QOS}:
         if not policy.accounts and not errors.is_damaged(*ACCOUNTS):
-            errors.add(
-                (*QOS, name), "Slurm holds jobs to a QOS only by their account", "add `policy.accounts`"
-            )
+            problem = "Slurm enforces a QOS only through a job's account"
+            errors.add((*QOS, name), problem, "add `policy.accounts`")
         elif not errors.has_errors:
             errors.warn((*QOS, name), "no account may use it", "add it to an account's `qos`")
     _check_limits(site, errors)
@@ -64,10 +62,8 @@ def check(site: Site, errors: Errors) -> None:
 def _check_database(site: Site, errors: Errors) -> None:
     description, hosts = site.description, site.with_role("database")
     if hosts[1:]:
-        path = ("groups", hosts[1].profile.group_name)
-        errors.add(
-            path, f"{brief(host.name for host in hosts)} have the role database", "give it to one host"
-        )
+        problem = f"{brief(host.name for host in hosts)} have the role database"
+        errors.add(("groups", hosts[1].profile.group_name), problem, "give it to one host")
     if hosts or errors.is_damaged("groups"):
         if not description.accounting.managed:
             for key in description.accounting.model_fields_set - {"managed"}:
@@ -102,10 +98,8 @@ def _check_users(policy: Policy, errors: Errors) -> None:
         account = policy.accounts.get(user.default_account or "")
         if user.default_account and name in policy.members and not (account and name in account.users):
             own = [key for key, each in policy.accounts.items() if name in each.users]
-            problem = f'{name} is not in "{user.default_account}"'
-            errors.add(
-                ("policy", "users", name, "default_account"), problem, suggest(user.default_account, own)
-            )
+            problem, hint = f'{name} is not in "{user.default_account}"', suggest(user.default_account, own)
+            errors.add(("policy", "users", name, "default_account"), problem, hint)
     if policy.accounts and not policy.members:
         errors.warn(ACCOUNTS, "no account has a user, so nobody can run a job", "add `users` to one")
 
@@ -150,6 +144,7 @@ def _check_limits(site: Site, errors: Errors) -> None:
     gpus = (gpu for profile in site.profiles for gpu in profile.settings.gpus or ())
     types = {kind.lower() for gpu in gpus for kind in gpu.slurm_types}
     knows_gpus = not site.is_sketch and not any(map(errors.is_damaged, ("groups", "hardware", "overrides")))
+    may_filter = "lua" in site.slurm_setting("JobSubmitPlugins", "lua").replace("job_submit/", "").split(",")
     for path, limited in _limited(policy):
         for key in limited.model_fields_set:
             if not isinstance(limits := getattr(limited, key), Resources):
@@ -160,19 +155,13 @@ def _check_limits(site: Site, errors: Errors) -> None:
                 if not types or kind.lower() not in {*types, ANY_GPU}:
                     problem = f'no node has GPUs of the type "{kind}"' if types else "no node has GPUs"
                     errors.add((*path, key, "gpus"), problem, suggest(kind, sorted(types), "remove it"))
-            if limits.gpus.keys() - {ANY_GPU} and not _may_filter(site):
-                errors.add(
-                    (*path, key, "gpus"),
-                    "a job that names no type would escape this limit, as `slurm.JobSubmitPlugins` lacks lua",
-                    "add lua there",
+            if limits.gpus.keys() - {ANY_GPU} and not may_filter:
+                problem = (
+                    "a job that names no type would escape this limit, as `slurm.JobSubmitPlugins` lacks lua"
                 )
+                errors.add((*path, key, "gpus"), problem, "add lua there")
             for name in limits.licences:
                 check_name(name, ("policy", "licences"), policy.licences, (*path, key, "licences"), errors)
-
-
-def _may_filter(site: Site) -> bool:
-    stated = (value for key, value in site.description.slurm.items() if key.lower() == "jobsubmitplugins")
-    return all("lua" in value.replace("job_submit/", "").split(",") for value in stated)
 
 
 def _check_reservations(site: Site, errors: Errors) -> None:
@@ -186,19 +175,15 @@ def _check_reservations(site: Site, errors: Errors) -> None:
 def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, errors: Errors) -> None:
     start, duration, repeat = reservation.start, reservation.duration, reservation.repeat
     if not errors.is_damaged("groups"):
-        nodes = site.with_role("compute")
-        unknown = set(reservation.hosts) - {
-            name for node in nodes for name in (node.name, node.profile.group_name)
-        }
+        known = {name for node in site.with_role("compute") for name in (node.name, node.profile.group_name)}
+        unknown = set(reservation.hosts) - known
         if unknown or not reservation.hosts:
             problem = f"no compute node or group {brief(unknown)}" if unknown else "holds no node"
             errors.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
     if bool(reservation.users) == bool(reservation.accounts):
         errors.add(path, "needs either `users` or `accounts`", "give one of them")
     for name in reservation.accounts:
-        check_name(
-            name, ("policy", "accounts"), site.description.policy.accounts, (*path, "accounts"), errors
-        )
+        check_name(name, ACCOUNTS, site.description.policy.accounts, (*path, "accounts"), errors)
     if not start:
         for key in reservation.model_fields_set & {"duration", "repeat"}:
             errors.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
@@ -208,29 +193,28 @@ def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, erro
     elif not duration or math.isinf(duration):
         errors.add(path, "has no end", "give a `duration`, like 4h")
     elif duration >= DAY * (1 if start.day is None else 7):
-        errors.add(
-            (*path, "duration"), "reaches its next start", "shorten it, or remove `start` to hold it always"
-        )
+        hint = "shorten it, or remove `start` to hold it always"
+        errors.add((*path, "duration"), "reaches its next start", hint)
 
 
 def _check_overlaps(site: Site, errors: Errors) -> None:
     reservations = site.description.policy.reservations
     nodes = {name: set(site.nodes_of(each.hosts)) for name, each in reservations.items()}
     for earlier, name in itertools.combinations(reservations, 2):
-        if (both := nodes[earlier] & nodes[name]) and _meet(reservations[earlier], reservations[name]):
+        if (both := nodes[earlier] & nodes[name]) and _overlap(reservations[earlier], reservations[name]):
             problem = f"it would hold {brief(both)} at the same time as {earlier}"
             errors.add(("policy", "reservations", name), problem, "give it other hosts, or another time")
 
 
-def _meet(first: Reservation, second: Reservation) -> bool:
+def _overlap(first: Reservation, second: Reservation) -> bool:
     return any(
         (other - start) % WEEK < length or (start - other) % WEEK < other_length
-        for (start, length), (other, other_length) in itertools.product(_turns(first), _turns(second))
+        for (start, length), (other, other_length) in itertools.product(_periods(first), _periods(second))
     )
 
 
-def _turns(reservation: Reservation) -> list[tuple[int, float]]:
-    """Each start in a week, and its length, in seconds."""
+def _periods(reservation: Reservation) -> list[tuple[int, float]]:
+    """Each start within a week and its length, in seconds."""
     if not (start := reservation.start):
         return [(0, WEEK)]
     hour, minute = map(int, start.clock.split(":"))

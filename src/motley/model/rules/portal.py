@@ -3,6 +3,7 @@
 from motley.model.errors import Errors
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.resolve import check_name
+from motley.model.rules.monitoring import check_certificate
 from motley.model.site import Site
 from motley.model.units import SlurmVersion
 
@@ -16,9 +17,7 @@ def check(site: Site, errors: Errors) -> None:
         errors.add(("portal",), "no host runs the portal", "give a login node's group the role portal")
     for name in (name for name, group in groups.items() if "login" not in group.roles):
         errors.add(("groups", name, "roles"), "the portal runs only on a login node", "add the role login")
-    if bool(portal.certificate) != bool(portal.key) and not errors.lost_in("portal"):
-        given, missing = ("certificate", "key") if portal.certificate else ("key", "certificate")
-        errors.add(("portal", given), f"it comes without its {missing}", f"give `{missing}` too")
+    check_certificate(portal.certificate, portal.key, "portal", errors)
     if portal.rest and not description.access.tokens and not errors.is_lost("access", "tokens"):
         errors.add(("portal", "rest"), "Slurm takes no tokens", "set `access: {tokens: true}`")
     if portal.rest and not site.database_host and site.slurm_version < REST_STANDS_ALONE:

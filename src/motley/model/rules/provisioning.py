@@ -1,6 +1,8 @@
 """What installing and power control need of the rest of the site."""
 
-from motley.model.errors import BadValue, Errors, KeyPath
+from collections.abc import Mapping
+
+from motley.model.errors import Errors, KeyPath
 from motley.model.hostlist import brief
 from motley.model.keys.provisioning import REST
 from motley.model.macs import by_host
@@ -25,20 +27,16 @@ def _check_macs(site: Site, errors: Errors) -> None:
     for name, group in site.description.groups.items():
         for key, interface in group.interfaces.items():
             path = ("groups", name, "interfaces", key, "mac")
-            try:
+            macs: Mapping[str, str] = {}
+            with errors.catching(path):
                 macs = by_host(list(dict.fromkeys(group.hosts)), interface.mac) if interface.mac else {}
-            except BadValue as error:
-                errors.add(path, error.problem, error.hint)
-                continue
             for host, mac in macs.items():
                 if mac in owners:
                     errors.add(path, f"{mac} is used twice, by {owners[mac]} and {host}", "correct one")
                 owners[mac] = host
     for host, mac in site.macs.items():
-        if (
-            owners.setdefault(mac, host) != host
-            and getattr(site.stored_addresses.get(host), "mac", "") == mac
-        ):
+        is_stored = host in site.stored_addresses and site.stored_addresses[host].mac == mac
+        if owners.setdefault(mac, host) != host and is_stored:
             problem = f"{mac} is used twice, by {owners[mac]} and, in discovered/addresses.yml, {host}"
             errors.add(("groups",), problem, "remove it from that file")
 
@@ -80,7 +78,7 @@ def _origin(profile: Profile, key: str) -> KeyPath:
 
 
 def lacking_for_install(profile: Profile) -> list[str]:
-    """The keys of `install` that must say where the installer is, and do not."""
+    """The keys of `install` that locate this OS's installer, and are missing."""
     install = profile.settings.install
     needed = {"debian": (), "ubuntu": ("source", "netboot")}.get(
         distribution(install.os or profile.os), ("source",)
@@ -98,14 +96,9 @@ def _check_install(site: Site, profile: Profile, errors: Errors) -> None:
         errors.add(_origin(profile, "install.os"), problem, "remove it, or set `managed: false`")
     for key in lacking_for_install(profile) if site.provisioner else ():
         errors.add(_origin(profile, "install.os"), f"{system} needs `{key}`", "give its URL on your mirror")
-    if (
-        system.startswith("debian")
-        and site.provisioner
-        and not site.provisioner.profile.os.startswith("debian")
-    ):
-        problem = (
-            f"{site.provisioner.name} takes Debian's installer from its own mirror, and runs another system"
-        )
+    server = site.provisioner
+    if system.startswith("debian") and server and not server.profile.os.startswith("debian"):
+        problem = f"{server.name} takes Debian's installer from its own mirror, and runs another system"
         errors.add(_origin(profile, "install.os"), problem, "give a Debian host the role provisioner")
     at, root = _origin(profile, "install.layout"), install.layout.get("/")
     if root is None or REST < root < LEAST_ROOT_MIB:
@@ -117,7 +110,7 @@ def _check_install(site: Site, profile: Profile, errors: Errors) -> None:
 
 
 def _check_bmc_addresses(site: Site, errors: Errors) -> None:
-    """The BMC's password goes to whatever answers there."""
+    """A wrong address is dangerous, as the BMC's password goes to whatever is there."""
     stated = [
         hosts[0] for each, hosts in site.profiles.items() if each.settings.bmc.address and not hosts[1:]
     ]
@@ -138,7 +131,7 @@ def _check_bmc_addresses(site: Site, errors: Errors) -> None:
 
 
 def _machine(host: Host) -> tuple[object, ...]:
-    """Hosts with the same would be switched off as one."""
+    """Identifies a host's machine to its BMC. Two hosts with the same would be switched together."""
     bmc = host.profile.settings.bmc
     return str(bmc.address or host.addresses.get(bmc.network or "")).lower(), bmc.port, bmc.system, bmc.via
 

@@ -29,20 +29,17 @@ def check(site: Site, errors: Errors) -> None:
     _check_pmix(site, errors)
     apptainer = site.description.software and site.description.software.apptainer
     if apptainer and apptainer.install == "conda-forge" and re.match(r"0\.|1\.[0-3]\b", apptainer.version):
-        errors.add(
-            ("software", "apptainer", "version"),
-            "pulls for another architecture need Apptainer 1.4",
-            "use that or a newer one",
-        )
+        problem = "pulls for another architecture need Apptainer 1.4"
+        errors.add(("software", "apptainer", "version"), problem, "use that or a newer one")
     for profile in (profile for profile in site.profiles if profile.group.managed):
         _check_host(site, profile, errors)
 
 
 def _check_pmix(site: Site, errors: Errors) -> None:
     """srun and the nodes must load the same plugin, and there is one for each major version."""
-    stated = {key.lower(): value for key, value in site.description.slurm.items()}
+    uses_pmix = site.slurm_setting("MpiDefault", "pmix").lower().startswith("pmix")
     # OpenHPC brings its own.
-    if not stated.get("mpidefault", "pmix").lower().startswith("pmix") or site.description.scheduler.openhpc:
+    if not uses_pmix or site.description.scheduler.openhpc:
         return
     submits_there = not site.with_role("login")
     by_version = {
@@ -50,7 +47,7 @@ def _check_pmix(site: Site, errors: Errors) -> None:
         for profile in filter(site.runs_slurm_packages, site.profiles)
         if profile.runs_software or (submits_there and profile.has("controller"))
     }
-    # Systems whose Slurm differs have been told of that.
+    # Systems that package different Slurms have an error for that already.
     if len(by_version) > 1 and not errors.has_errors:
         path = max((each.origins.get("os", ("os",)) for each in by_version.values()), key=len)
         systems = " and ".join(f"{each.os} (PMIx {version})" for version, each in sorted(by_version.items()))
@@ -131,13 +128,10 @@ def _needs(site: Site, profile: Profile) -> Iterator[tuple[str, str]]:
         yield "age", "`backup`"
     if any(network.kind == "omnipath" for network in site.fabrics_of(profile).values()):
         yield "opa-basic-tools", "Omni-Path"
-    if (
-        description.software
-        and profile.runs_software
-        and description.software.apptainer.install == "packages"
-    ):
+    if not (software := description.software):
+        return
+    if profile.runs_software and software.apptainer.install == "packages":
         yield "apptainer", "`install: packages`"
-    named = {*description.software.builders} if description.software else set()
-    builders = {site.hosts[name].profile for name in named & site.hosts.keys()}
+    builders = {site.hosts[name].profile for name in software.builders if name in site.hosts}
     if profile in builders and set(site.architectures) - set(map(site.arch, builders)):
         yield "qemu-user-static", "building for another architecture"

@@ -44,7 +44,7 @@ class _Walker:
         if net in profile.group.lnets:
             return DIRECT
         if (profile, net) not in self._known and hops < MOST_HOPS:
-            # Set first, so that routes that go round lead nowhere.
+            # Set first, so that routes that form a loop lead nowhere.
             self._known[profile, net] = None
             routes = self._routing.table(profile).get(net, ())
             self._known[profile, net] = _either([self._through(route.router, net, hops) for route in routes])
@@ -120,7 +120,7 @@ def needed_routers(site: Site, down: Collection[str]) -> dict[str, str]:
 
 
 def _is_whole(site: Site, errors: Errors) -> bool:
-    """Else an error that is told already would come back as a missing route."""
+    """With a value set aside, an error that is already reported would return as a missing route."""
     description = site.description
     return not (
         errors.lost_in("groups")
@@ -146,15 +146,9 @@ def _names(site: Site, profiles: Iterable[Profile]) -> str:
 
 
 def _report(
-    site: Site,
-    filesystem: str,
-    fault: str,
-    clients: str,
-    client_group: str,
-    server_group: str,
-    errors: Errors,
+    site: Site, name: str, fault: str, clients: str, client_group: str, server_group: str, errors: Errors
 ) -> None:
-    path, groups = ("lustre", "filesystems", filesystem, "clients"), site.description.groups
+    path, groups = ("lustre", "filesystems", name, "clients"), site.description.groups
     near = f"{clients} on {', '.join(groups[client_group].lnets)}"
     far = f'"{server_group}" on {", ".join(groups[server_group].lnets)}'
     is_stated = any(profile.settings.lnet.routes is not None for profile in site.profiles)

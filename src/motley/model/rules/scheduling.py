@@ -1,9 +1,7 @@
 """Preemption, priority, backfill and licences that Slurm would reject or ignore."""
 
-import graphlib
-
-from motley.model.errors import Errors, KeyPath
-from motley.model.keys.policy import NORMAL_QOS
+from motley.model.errors import Errors, KeyPath, find_cycle
+from motley.model.keys.policy import NORMAL_QOS, Policy
 from motley.model.resolve import check_name
 from motley.model.site import Site
 from motley.model.units import SlurmVersion
@@ -11,6 +9,7 @@ from motley.model.units import SlurmVersion
 PREEMPTION: KeyPath = ("policy", "preemption")
 REMOTE_USE_COUNTED = SlurmVersion(23, 2)
 DAY = 86400
+IGNORED = "Slurm would ignore this"
 # The key of `policy` that sets each of slurm.conf's.
 SET_BY = {"preempttype": "preemption", "preemptmode": "preemption", "prioritytype": "priority"}
 
@@ -48,9 +47,7 @@ def _check_preemption(site: Site, errors: Errors) -> None:
     }
     for basis, paths in uses.items():
         for path in paths if not preemption or preemption.by != basis else ():
-            errors.add(
-                path, "Slurm would ignore this", f"remove it, or set `policy.preemption: {{by: {basis}}}`"
-            )
+            errors.add(path, IGNORED, f"remove it, or set `policy.preemption: {{by: {basis}}}`")
     if not preemption:
         return
     if preemption.mode == "off":
@@ -63,7 +60,7 @@ def _check_preemption(site: Site, errors: Errors) -> None:
         if seconds and seconds > DAY:
             errors.add(path, "is over a day", "shorten it")
     if preemption.by == "qos":
-        _check_preempting_qos(site, errors)
+        _check_preempting_qos(policy, preemption.mode, errors)
     elif not errors.is_damaged("partitions") and not any(
         (high.tier or 1) > (low.tier or 1)
         and low.when_preempted != "off"
@@ -75,30 +72,19 @@ def _check_preemption(site: Site, errors: Errors) -> None:
         errors.add(PREEMPTION, "no partition can preempt another", hint)
 
 
-def _check_preempting_qos(site: Site, errors: Errors) -> None:
-    policy = site.description.policy
+def _check_preempting_qos(policy: Policy, mode: str, errors: Errors) -> None:
     for name, qos in policy.qos.items():
         path = ("policy", "qos", name)
         for other in set(qos.preempts) - {NORMAL_QOS}:
             check_name(other, ("policy", "qos"), policy.qos, (*path, "preempts"), errors)
         if qos.when_preempted == "off":
-            errors.add(
-                (*path, "when_preempted"), "Slurm would ignore this", "take it out of every `preempts`"
-            )
-        if (
-            qos.grace_time
-            and policy.preemption
-            and (qos.when_preempted or policy.preemption.mode) == "suspend"
-        ):
+            errors.add((*path, "when_preempted"), IGNORED, "take it out of every `preempts`")
+        if qos.grace_time and (qos.when_preempted or mode) == "suspend":
             errors.add((*path, "grace_time"), "Slurm suspends a job at once", "remove it")
-    modes = [qos.when_preempted for qos in policy.qos.values()]
-    if policy.preemption and "suspend" in (policy.preemption.mode, *modes):
+    if "suspend" in (mode, *(qos.when_preempted for qos in policy.qos.values())):
         problem = "within one partition, Slurm lets the two jobs take turns"
         errors.warn(PREEMPTION, problem, "to keep one suspended, preempt `by: partition`")
-    try:
-        graphlib.TopologicalSorter({name: qos.preempts for name, qos in policy.qos.items()}).prepare()
-    except graphlib.CycleError as error:
-        circle = error.args[1][::-1]
+    if circle := find_cycle({name: qos.preempts for name, qos in policy.qos.items()}):
         errors.add(("policy", "qos", circle[0], "preempts"), " preempts ".join(circle), "break the circle")
     if not any(qos.preempts for qos in policy.qos.values()) and not errors.is_damaged("policy", "qos"):
         errors.add(PREEMPTION, "no QOS preempts another", "give one `preempts`, or set `by: partition`")
@@ -107,21 +93,13 @@ def _check_preempting_qos(site: Site, errors: Errors) -> None:
 def _check_priority_and_backfill(site: Site, errors: Errors) -> None:
     policy = site.description.policy
     if priority := policy.priority:
+        path = ("policy", "priority")
         for name in (name for name, qos in policy.qos.items() if qos.priority and not priority.qos):
-            errors.add(
-                ("policy", "qos", name, "priority"), "Slurm would ignore this", "raise `policy.priority.qos`"
-            )
+            errors.add(("policy", "qos", name, "priority"), IGNORED, "raise `policy.priority.qos`")
         if "fairshare" in priority.model_fields_set and priority.fairshare and not policy.accounts:
-            errors.add(
-                ("policy", "priority", "fairshare"), "there is nothing to share by", "add `policy.accounts`"
-            )
-        if (
-            sum((priority.fairshare, priority.qos, priority.age, priority.partition, priority.size))
-            >= 2**32 - 2
-        ):
-            errors.add(
-                ("policy", "priority"), "the weights add up to more than Slurm can hold", "scale them down"
-            )
+            errors.add((*path, "fairshare"), "there is nothing to share by", "add `policy.accounts`")
+        if priority.fairshare + priority.qos + priority.age + priority.partition + priority.size >= 2**32 - 2:
+            errors.add(path, "the weights add up to more than Slurm can hold", "scale them down")
     for key, section, most in (
         ("window", "backfill", 30),
         ("half_life", "priority", 3650),

@@ -19,8 +19,6 @@ def check(site: Site, errors: Errors) -> None:
             if any(profile.mounts(share) and profile.mounts(other) for profile in site.profiles):
                 errors.add((*path, "path"), f'"{other_name}" is mounted there too', "give each its own path")
         mounted[share.path].append((name, share))
-        if (description.scheduler.conf_dir + "/").startswith(share.path + "/"):
-            errors.add((*path, "path"), "holds scheduler.conf_dir", "keep that folder local to each host")
 
 
 def _check_origin(site: Site, share: Share, path: KeyPath, errors: Errors) -> None:

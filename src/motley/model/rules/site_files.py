@@ -42,10 +42,8 @@ def check(site: Site, errors: Errors) -> None:
         targets = {file.path for file in profile.settings.files}
         for folder in targets & {str(parent) for target in targets for parent in Path(target).parents}:
             errors.add(profile.origins["files"], f"{folder} is both a file and a folder", "keep one")
-    _check_additions(site, description, (), errors)
-    for section, entries in (("groups", description.groups), ("overrides", description.overrides)):
-        for name, entry in entries.items():
-            _check_additions(site, entry, (section, name), errors)
+    for path, additions in (((), description), *description.layers):
+        _check_additions(site, additions, path, errors)
 
 
 def _check_additions(site: Site, additions: Additions, path: KeyPath, errors: Errors) -> None:
@@ -90,13 +88,13 @@ def existing(site: Site, written: str, path: KeyPath, errors: Errors) -> Path | 
 
 
 def check_is_public(text: str, path: KeyPath, errors: Errors) -> None:
-    """Of a certificate or a signing key, which programs read without root's rights."""
+    """For a certificate or a signing key, which is readable by everyone on the host."""
     if PRIVATE_KEY.search(text):
         errors.add(path, KEY_IS_OPEN, "keep only the public part")
 
 
 def check_archive(site: Site, source: str, sha256: str | None, path: KeyPath, errors: Errors) -> None:
-    """One that hosts are to compile."""
+    """Checks a source archive that hosts are to compile."""
     if not sha256:
         errors.add(path, "has no checksum", "add `sha256`, as sha256sum prints it")
     elif source.startswith(("http://", "https://")):

@@ -2,6 +2,7 @@
 
 from motley.model.errors import Errors
 from motley.model.hostlist import brief
+from motley.model.resolve import are_roles_lost
 from motley.model.site import Site
 from motley.model.units import format_duration
 
@@ -14,7 +15,7 @@ def check(site: Site, errors: Errors) -> None:
 
 def _check_controllers(site: Site, errors: Errors) -> None:
     groups = site.description.groups
-    if errors.lost_in("groups") or any(errors.is_lost("groups", name, "roles") for name in groups):
+    if errors.lost_in("groups") or are_roles_lost(site.description, errors):
         return
     if not any("controller" in group.roles for group in groups.values()):
         errors.add(("groups",), "no controller", "give one group the role controller")
@@ -23,9 +24,8 @@ def _check_controllers(site: Site, errors: Errors) -> None:
     if site.controllers and not site.serving_controller.profile.is_in_service:
         path = ("groups", site.serving_controller.profile.group_name)
         errors.warn(path, "every controller is offline or not managed", "none will get Slurm's settings")
-    for name in site.description.scheduler.controller_addresses.keys() - {
-        each.name for each in site.controllers
-    }:
+    controllers = {each.name for each in site.controllers}
+    for name in site.description.scheduler.controller_addresses.keys() - controllers:
         errors.add(("scheduler", "controller_addresses", name), "is no controller", "remove it")
 
 
@@ -48,9 +48,8 @@ def _check_partitions(site: Site, errors: Errors) -> None:
     for name in defaults[1:]:
         errors.add(("partitions", name, "default"), f'"{defaults[0]}" is the default too', "keep one")
     if defaults and not site.description.scheduler.default_partition:
-        errors.add(
-            ("partitions", defaults[0], "default"), "`scheduler.default_partition` is false", "keep one"
-        )
+        path = ("partitions", defaults[0], "default")
+        errors.add(path, "`scheduler.default_partition` is false", "keep one")
     for name in site.description.node_sets:
         if name in site.hosts or name.upper() == "ALL":
             errors.add(("node_sets", name), "Slurm would take this for a node's name", "rename the set")

@@ -16,7 +16,7 @@ OTHER_SOURCE = (
     "beside `scheduler.version`, give SchedMD's archive as `source` and `sha256`, "
     "or name its packages in `repositories.extra`"
 )
-# The first of each release in which a job cannot overflow a buffer of slurmstepd, which runs as root.
+# The first patch level of each release that fixes a buffer overflow in slurmstepd, which runs as root.
 OVERFLOW = "CVE-2026-65108"
 FIXED_IN = {SlurmVersion(25, 5): 9, SlurmVersion(25, 11): 8, SlurmVersion(26, 5): 4}
 
@@ -68,10 +68,9 @@ def _check_systems_packages(site: Site, profile: Profile, errors: Errors) -> Non
 
 
 def _archive_version(site: Site) -> tuple[str, int]:
-    """The release and patch level in its name. The release is empty where the name has none."""
-    named = re.match(
-        r"slurm-(\d\d\.\d\d)\.(\d+)", PurePosixPath(site.description.scheduler.source or "").name
-    )
+    """The release and patch level in the archive's name. The release is empty if the name has none."""
+    name = PurePosixPath(site.description.scheduler.source or "").name
+    named = re.match(r"slurm-(\d\d\.\d\d)\.(\d+)", name)
     return (named[1], int(named[2])) if named else ("", 0)
 
 
@@ -93,11 +92,8 @@ def _check_other_packages(site: Site, errors: Errors) -> None:
     elif not scheduler.version:
         errors.add(path, "settings depend on the version", "add `version`")
     elif scheduler.source and with_debs and scheduler.version < MAKES_DEBS:
-        errors.add(
-            path,
-            f"Slurm {scheduler.version} makes no packages for {with_debs[0]}",
-            f"use {MAKES_DEBS} or newer",
-        )
+        problem = f"Slurm {scheduler.version} makes no packages for {with_debs[0]}"
+        errors.add(path, problem, f"use {MAKES_DEBS} or newer")
     elif (release := _archive_version(site)[0]) and release != str(scheduler.version):
         errors.add(path, f"it is Slurm {release}, and `version` is {scheduler.version}", "correct one")
     elif scheduler.source:
@@ -105,8 +101,5 @@ def _check_other_packages(site: Site, errors: Errors) -> None:
     elif with_debs:
         errors.add(path, f"OpenHPC has no packages for {with_debs[0]}", "use `source`")
     elif not all(site.extra_sources(each.os, site.arch(each)).keys() - {"epel"} for each in profiles):
-        errors.warn(
-            path,
-            "the site names no source for it",
-            "add it to `repositories.extra`, unless the hosts have it",
-        )
+        hint = "add it to `repositories.extra`, unless the hosts have it"
+        errors.warn(path, "the site names no source for it", hint)

@@ -1,4 +1,4 @@
-"""Each key and value that the site passes through to Slurm, by itself."""
+"""Checks each key and value that the site passes through to Slurm, one at a time."""
 
 import re
 from collections import Counter
@@ -31,12 +31,9 @@ def check(site: Site, errors: Errors) -> None:
             elif spellings[key.lower()] > 1:
                 errors.add(at, "repeated key (Slurm ignores letter case)", "keep one")
             elif (term := _known_key(site, key, vocabulary, at, errors)) and value:
-                try:
+                # A later release may have more words.
+                with errors.catching(at, "warning" if site.slurm_version > keys.NEWEST_KNOWN else "error"):
                     _check_value(site, term, value, words)
-                except BadValue as error:
-                    # A later release may have more words.
-                    is_newer = site.slurm_version > keys.NEWEST_KNOWN
-                    errors.add(at, error.problem, error.hint, "warning" if is_newer else "error")
                 if vocabulary is keys.CLUSTER and key.lower() in values.PLUGINS:
                     _check_plugins(site, key, value, errors)
 
@@ -52,12 +49,10 @@ def _passed(site: Site) -> Iterator[tuple[KeyPath, Mapping[str, str], keys.Vocab
         yield ("partitions", name, "slurm"), partition.slurm, keys.PARTITION, values.PARTITION_WORDS
     for at, line in enumerate(description.scheduler.gres):
         yield ("scheduler", "gres", at), line, keys.GRES, {}
-    for section, entries in (("groups", description.groups), ("overrides", description.overrides)):
-        for name, each in entries.items():
-            yield (section, name, "slurm"), each.slurm, keys.NODE, values.NODE_WORDS
-            yield from (
-                ((section, name, "gres", at), line, keys.GRES, {}) for at, line in enumerate(each.gres)
-            )
+    for path, layer in description.layers:
+        yield (*path, "slurm"), layer.slurm, keys.NODE, values.NODE_WORDS
+        for at, line in enumerate(layer.gres):
+            yield (*path, "gres", at), line, keys.GRES, {}
 
 
 def _known_key(

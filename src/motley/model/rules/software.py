@@ -48,13 +48,11 @@ def _check_tree(site: Site, software: Software, errors: Errors) -> None:
     share = site.share_holding(software.path)
     if not share:
         if sum(len(site.profiles[profile]) for profile in users) > 1:
-            errors.warn(
-                path, "is on no share of the site's", "see that every login and compute node mounts it"
-            )
+            hint = "see that every login and compute node mounts it"
+            errors.warn(path, "is on no share of the site's", hint)
     elif left_out := [host.name for each in users if not each.mounts(share) for host in site.profiles[each]]:
-        errors.add(
-            path, f"{brief(left_out)} does not mount {share.path}", "add their groups to its `clients`"
-        )
+        problem = f"{brief(left_out)} does not mount {share.path}"
+        errors.add(path, problem, "add their groups to its `clients`")
     elif "ro" in share.options.split(","):
         errors.add(path, f"{share.path} is mounted read-only", "builders write there; remove `ro`")
 
@@ -105,12 +103,9 @@ def _check_oneapi(site: Site, oneapi: Oneapi, errors: Errors) -> None:
     if not oneapi.accept_licence:
         errors.add(path, "Intel's licences are not accepted", "read them, and add `accept_licence: true`")
     if "x86_64" not in site.architectures and not errors.is_damaged("hardware"):
-        errors.add(
-            path, "is for x86_64, and no node is", "remove it; `environments: [mpi]` gives GCC and MPI"
-        )
-    needed = {"packages": (), "repository": ("version",), "installer": ("version", "installers")}[
-        oneapi.source
-    ]
+        hint = "remove it; `environments: [mpi]` gives GCC and MPI"
+        errors.add(path, "is for x86_64, and no node is", hint)
+    needed = {"repository": ("version",), "installer": ("version", "installers")}.get(oneapi.source, ())
     for key in (key for key in needed if not getattr(oneapi, key)):
         errors.add(path, f"`source: {oneapi.source}` needs `{key}`", "add it")
     allowed = {*needed, "source", "accept_licence", *(["packages"] if oneapi.source == "repository" else [])}

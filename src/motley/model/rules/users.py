@@ -4,7 +4,7 @@ from motley.model.errors import Errors, KeyPath
 from motley.model.resolve import check_name
 from motley.model.site import Site
 
-# With the section that gives each its uid.
+# Motley's own accounts, each with the section that sets its uid.
 OWN_ACCOUNTS = {
     "slurm": "scheduler",
     "motley-software": "software",
