@@ -97,7 +97,7 @@ class Offers:
 
 
 def with_branch(text: str, branch: str) -> str:
-    """Edits versionlock's list to hide the other branches, and only packages numbered like a driver."""
+    """Edits versionlock's list to hide other branches. Packages not numbered like a driver stay visible."""
     text = re.sub(rf"(?m)^{MARK}.*\n|^!({'|'.join(map(re.escape, LOCKED))})-\d*\[.*\n?", "", text)
     if not branch:
         return text

@@ -67,7 +67,7 @@ def load(slurm: Slurm, coming: dict[str, bytes]) -> str:
         text = _text(str(live / "slurm.conf"), coming)
         user = pwd.getpwnam("".join(re.findall(r"(?im)^\s*SlurmUser\s*=\s*(\w+)", text)[-1:]) or "root")
         own = {
-            "slurm.conf": _harmless(text, coming, slurm, folder).encode(),
+            "slurm.conf": _harmless(text, coming, folder).encode(),
             "job_submit.lua": FILTER.encode(),
         }
         drafts = {Path(path).name: content for path, content in coming.items() if Path(path).parent == live}
@@ -90,7 +90,7 @@ def _text(path: str, coming: dict[str, bytes]) -> str:
     return content.decode(errors="replace")
 
 
-def _harmless(text: str, coming: dict[str, bytes], slurm: Slurm, folder: Path) -> str:
+def _harmless(text: str, coming: dict[str, bytes], folder: Path) -> str:
     """Removes from slurm.conf what would act on the cluster: programs, logs, state and database."""
 
     def idle(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""What ibnetdiscover prints, with or without --ports, and the net files of ibsim, which are its like."""
+"""Parses ibnetdiscover's output, with or without --ports, and ibsim's net files, which are similar."""
 
 import re
 
@@ -29,7 +29,7 @@ NOTHING_NEW = re.compile(rf"$|#|\w+=|(Non-)?Chassis |Hostname: |{LISTED_PORT}[^-
 def read_ibnetdiscover(text: str) -> Fabric:
     """Raises Unreadable."""
     fabric, current = Fabric(), ""
-    # What links say of their far ends, which a dump that is cut short may never list.
+    # The far ends of links. A dump that is cut short does not list them all.
     named: dict[str, Node] = {}
     for line in map(str.strip, text.splitlines()):
         if header := HEADER.match(line):
@@ -41,17 +41,15 @@ def read_ibnetdiscover(text: str) -> Fabric:
             rate = _rate(line.rpartition('"')[2])
             fabric.connect(End(current, int(link[1])), End(far, int(link[3])), rate)
         elif listed := LISTED_LINK.match(line):
-            kind, port, guid, rate_text, far_kind, far_port, far, description, far_description = (
-                listed.groups()
-            )
-            fabric.nodes[guid] = Node(kind == "SW", description)
-            fabric.nodes[far] = Node(far_kind == "SW", far_description)
-            fabric.connect(End(guid, int(port)), End(far, int(far_port)), _rate(rate_text))
+            kind, port, guid, speed, far_kind, far_port, far, name, far_name = listed.groups()
+            fabric.nodes[guid] = Node(kind == "SW", name)
+            fabric.nodes[far] = Node(far_kind == "SW", far_name)
+            fabric.connect(End(guid, int(port)), End(far, int(far_port)), _rate(speed))
         elif not NOTHING_NEW.match(line):
             fabric.errors.append(line)
     if not fabric.nodes:
-        said = f', only "{fabric.errors[0][:160]}"' if fabric.errors else ""
-        raise Unreadable(f"it has nothing that ibnetdiscover prints{said}")
+        first = f', only "{fabric.errors[0][:160]}"' if fabric.errors else ""
+        raise Unreadable(f"it has nothing that ibnetdiscover prints{first}")
     if unlisted := named.keys() - fabric.nodes.keys():
         example = named[min(unlisted)].description
         raise Unreadable(f'it is cut short: a link leads to "{example}", which it does not list; scan again')

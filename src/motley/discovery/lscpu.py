@@ -1,4 +1,4 @@
-"""lscpu's summary, as text or JSON, in the layouts of its many releases."""
+"""Parses lscpu's summary, as text or JSON, in the layouts of its many releases."""
 
 import json
 import re
@@ -27,12 +27,12 @@ class Processor:
     # More than the layout has, where only some cores have threads.
     cpus: int
     numa_nodes: int | None
-    # Of each CPU, if `lscpu -p=CPU,SOCKET` follows the summary.
+    # Each CPU's socket, if `lscpu -p=CPU,SOCKET` follows the summary.
     sockets: dict[int, int]
 
 
 def cpu_numbers(text: str) -> set[int]:
-    """Of a list like 0-23,48-71."""
+    """Parses a list like 0-23,48-71."""
     spans = re.findall(r"(\d{1,5})(?:-(\d{1,5}))?", text)
     return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}
 
@@ -40,7 +40,7 @@ def cpu_numbers(text: str) -> set[int]:
 def read_lscpu(text: str, slurmd_parameters: str = "") -> Processor:
     """Sockets are counted as slurmd does with these SlurmdParameters."""
     pairs = [
-        (key.strip(" :"), value) for key, said in _pairs(text) if (value := " ".join(said.split())).strip("-")
+        (key.strip(" :"), value) for key, raw in _pairs(text) if (value := " ".join(raw.split())).strip("-")
     ]
     # Cores of several types repeat the keys; the first stands for all.
     fields = dict(reversed(pairs))
@@ -77,20 +77,18 @@ def read_lscpu(text: str, slurmd_parameters: str = "") -> Processor:
 
 
 def _other_sockets(fields: dict[str, str], parameters: str) -> tuple[int, dict[int, int]] | None:
-    """How many there are, and the one of each CPU where lscpu tells."""
+    """With L3 caches or NUMA nodes as sockets: their number, and each CPU's socket if lscpu shows it."""
     if "l3cache_as_socket" in parameters:
-        if not (
-            match := re.search(r"\(([1-9]\d{0,3}) instance", fields.get("L3 cache") or fields.get("L3", ""))
-        ):
+        caches = fields.get("L3 cache") or fields.get("L3", "")
+        if not (match := re.search(r"\(([1-9]\d{0,3}) instance", caches)):
             raise Unreadable("it does not count the L3 caches, which the site takes for sockets; state `cpu`")
         return int(match[1]), {}
     if "numa_node_as_socket" not in parameters:
         return None
     # A node of memory alone has no line, or an empty one.
     nodes = [cpu_numbers(cpus) for key, cpus in fields.items() if re.fullmatch(r"NUMA node\d+ CPU\(s\)", key)]
-    if not (
-        count := len(nodes) or int("".join(re.findall(r"^[0-9]{1,4}$", fields.get("NUMA node(s)", ""))) or 0)
-    ):
+    count = len(nodes) or int("".join(re.findall(r"^[0-9]{1,4}$", fields.get("NUMA node(s)", ""))) or 0)
+    if not count:
         raise Unreadable("it does not count the NUMA nodes, which the site takes for sockets; state `cpu`")
     return count, {cpu: node for node, cpus in enumerate(nodes) for cpu in cpus}
 

@@ -1,4 +1,4 @@
-"""A machine, from the reports that one call to it brings back."""
+"""Builds a Machine from the reports that `discover` collects on a host."""
 
 import re
 from collections import defaultdict
@@ -20,14 +20,14 @@ from motley.node.nvswitch import is_switch
 # A display or 3D controller of NVIDIA's.
 NVIDIA_GPU = re.compile(r"^0x10de 0x03\S*(?: (0x[\da-f]+))?", re.MULTILINE)
 PCI_DEVICE = re.compile(r"^(\S+) (\S+) (0x[\da-f]+)$", re.MULTILINE)
-# More than these, of a kind that has NVLink, are joined by NVSwitch. Only V100 SXM2 comes in eights without.
+# More NVLink GPUs than this are joined by NVSwitch. Only V100 SXM2 comes in eights without it.
 MOST_WITHOUT_SWITCH = 4
 BRANDS = r"\b(nvidia|tesla|geforce|generation)\b"
 FORMS = r"[ -](sxm|pcie|nvl|hbm|\d+gb).*"
 
 
 def saved_gpu_report(text: str) -> str:
-    """Which report of nvidia-smi's it is."""
+    """Which of nvidia-smi's reports the text is."""
     if "<nvidia_smi_log" in text:
         return "gpus"
     if read_slices(text):
@@ -42,25 +42,20 @@ def saved_gpu_report(text: str) -> str:
 
 
 def gpu_type(product: str) -> str:
-    """a100 for NVIDIA A100-SXM4-40GB."""
+    """Gives a100 for NVIDIA A100-SXM4-40GB."""
     return re.sub(r"[^a-z0-9]", "", re.sub(FORMS, "", re.sub(BRANDS, "", product.lower())))[:30] or "gpu"
 
 
 def read_machine(reports: Mapping[str, str], slurmd_parameters: str = "") -> tuple[Machine, list[str]]:
-    """With what the admin should know of the reading. Only what the reports cover is set."""
+    """Returns the machine, and notes for the admin. Only what the reports cover is set."""
     found: dict[str, Any] = {}
     notes = []
     processor = read_lscpu(reports["lscpu"], slurmd_parameters) if "lscpu" in reports else None
     if processor:
         # `slurmd -C` does not know the site's parameters.
-        said = "" if "_as_socket" in slurmd_parameters.lower() else reports.get("slurmd", "")
-        cpu = _slurms_layout(said) or processor.layout
-        found |= {
-            "arch": processor.arch,
-            "model": processor.model,
-            "cpu": cpu,
-            "numa_nodes": processor.numa_nodes,
-        }
+        printed = "" if "_as_socket" in slurmd_parameters.lower() else reports.get("slurmd", "")
+        cpu = found["cpu"] = _slurms_layout(printed) or processor.layout
+        found |= {"arch": processor.arch, "model": processor.model, "numa_nodes": processor.numa_nodes}
         if (offered := cpu.sockets * cpu.cores * cpu.threads) != processor.cpus:
             notes.append(f"its cores are not alike, so Slurm gets {offered} of its {processor.cpus} CPUs")
     if total := re.search(r"MemTotal: +(\d+) kB", reports.get("memory", "")):
@@ -81,7 +76,7 @@ def read_machine(reports: Mapping[str, str], slurmd_parameters: str = "") -> tup
 
 
 def _gpu_details(reports: Mapping[str, str], devices: list[Device]) -> dict[str, Any]:
-    # The bus tells what the GPUs are before they have a driver.
+    # The PCI ids identify the GPUs before they have a driver.
     on_bus = [int(number, 16) for number in NVIDIA_GPU.findall(reports.get("pci", "")) if number]
     generations = sorted(
         {each.name for each in map(by_pci_id, [*on_bus, *(d.model for d in devices)]) if each}
@@ -99,11 +94,11 @@ def _gpu_details(reports: Mapping[str, str], devices: list[Device]) -> dict[str,
 
 
 def _slurms_layout(text: str) -> Cpu | None:
-    """It is what slurmd will hold the node to."""
-    said = {key: int(value) for key, value in re.findall(r"\b(\w+)=(\d+)\b", text)}
+    """The layout that `slurmd -C` prints, which Slurm will check the node against."""
+    printed = {key: int(value) for key, value in re.findall(r"\b(\w+)=(\d+)\b", text)}
     keys = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
-    boards, sockets, cores, threads = (said.get(key, 0) for key in keys)
-    is_whole = boards * sockets * cores * threads == said.get("CPUs")
+    boards, sockets, cores, threads = (printed.get(key, 0) for key in keys)
+    is_whole = boards * sockets * cores * threads == printed.get("CPUs")
     return Cpu.model_construct(sockets=boards * sockets, cores=cores, threads=threads) if is_whole else None
 
 

@@ -1,4 +1,4 @@
-"""What `opareport -o topology` prints."""
+"""Parses the output of `opareport -o topology`."""
 
 import re
 from xml.etree import ElementTree
@@ -9,7 +9,7 @@ from motley.model.errors import Unreadable
 
 def read_opareport(text: str) -> Fabric:
     """Raises Unreadable."""
-    # Its progress comes first where standard error was saved too.
+    # If standard error was saved too, progress messages come first.
     start = text.find("<Report")
     if start < 0:
         raise Unreadable("it has no <Report>; save what `opareport -o topology` prints")

@@ -28,7 +28,7 @@ class Rate(NamedTuple):
 class Fabric:
     # By GUID.
     nodes: dict[str, Node] = field(default_factory=dict)
-    # Each once, by its ends in order.
+    # Each link once, by its two ends in sorted order.
     links: dict[tuple[End, End], Rate] = field(default_factory=dict)
     # The scan's own error messages.
     errors: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""What a scan of a fabric says of the site: who is cabled to what, and where the cables fall short."""
+"""Compares a fabric scan with the site: the cabling, missing hosts, and slow or oversubscribed links."""
 
 import re
 from collections import Counter, defaultdict
@@ -50,7 +50,7 @@ class Oversubscribed:
 class Survey:
     switches: dict[str, Switch]
     found: list[str]
-    # Of the site's hosts on this network. They keep the switch that they had.
+    # The site's hosts on this network that the scan missed. They keep the switch that they had.
     missing: list[str]
     # Descriptions that name none of those hosts.
     other_adapters: list[str]
@@ -105,7 +105,7 @@ def _switch(hosts: Iterable[str], links: Iterable[str]) -> Switch:
 def _unscanned(
     before: Mapping[str, Switch], now: Mapping[str, Switch], missing: set[str]
 ) -> dict[str, Switch]:
-    """Switches that are off or on an unconnected fabric, as long as a host that was not seen is on them."""
+    """Keeps stored switches that the scan missed, as long as a host that it also missed is on them."""
     gone = {name: set(switch.links) - now.keys() for name, switch in before.items() if name not in now}
     holding = [name for name in gone if not missing.isdisjoint(before[name].hosts)]
     kept = gone.keys() & levels(holding, gone).keys()
@@ -113,7 +113,7 @@ def _unscanned(
 
 
 def _switch_names(fabric: Fabric) -> dict[str, str]:
-    """By GUID. A switch that nobody named describes itself by its make, as do all of its like."""
+    """Names by GUID. An unnamed switch describes itself by its model, which is not unique."""
     given = {}
     for guid, node in fabric.nodes.items():
         if node.is_switch:
@@ -155,7 +155,7 @@ def _oversubscribed(cables: list[Cable], links: dict[str, set[str]]) -> Iterator
 
 
 def _slow_links(cables: list[Cable]) -> Iterator[SlowLink]:
-    """Links to hosts are compared apart from those between switches, since split cables halve only those."""
+    """Host links and switch links are compared separately, since split cables halve only the former."""
     rates: dict[tuple[str, bool], Counter[Rate]] = defaultdict(Counter)
     for cable in (cable for cable in cables if cable.rate.gbps):
         for switch in (cable.switch, ""):

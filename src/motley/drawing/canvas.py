@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 INK, FAINT = "#1f2933", "#52606d"
-# Of a letter, by the font's size. Generous, since the viewer picks the font.
+# A letter's width relative to the font size. Generous, since the viewer picks the font.
 LETTER_WIDTH = 0.58
 
 
@@ -40,17 +40,8 @@ class Canvas:
 
     def box(self, box: Box, fill: str, edge: str, is_background: bool = False) -> None:
         layer = self._back if is_background else self._front
-        _add(
-            layer,
-            "rect",
-            x=box.left,
-            y=box.top,
-            width=box.width,
-            height=box.height,
-            rx=7,
-            fill=fill,
-            stroke=edge,
-        )
+        place = {"x": box.left, "y": box.top, "width": box.width, "height": box.height}
+        _add(layer, "rect", **place, rx=7, fill=fill, stroke=edge)
 
     def text(
         self, text: str, x: float, y: float, room: float, size: int = 12, is_heading: bool = False

@@ -37,7 +37,7 @@ class Card:
 
 
 def group_card(site: Site, hosts: list[Host], network: str) -> Card:
-    """`network` is the one that it is drawn on."""
+    """`network` is the network in whose band the card is drawn."""
     profile = hosts[0].profile
     name, group = profile.group_name, profile.group
     usual = max({host.profile: None for host in hosts}, key=lambda each: len(site.profiles[each])).settings
@@ -49,11 +49,7 @@ def group_card(site: Site, hosts: list[Host], network: str) -> Card:
     )
     mounted = [each.mount for each in site.filesystems_of(profile).values()]
     is_router = profile.has("lnet_router")
-    others = (
-        []
-        if is_router
-        else list(dict.fromkeys(each for each in group.network_of.values() if each != network))
-    )
+    others = [each for each in dict.fromkeys(group.network_of.values()) if each != network and not is_router]
     offline = [host.name for host in hosts if host.profile.settings.offline]
     lines = [
         fold(host.name for host in hosts),

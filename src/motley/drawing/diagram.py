@@ -34,7 +34,7 @@ def _rows(items: list[Item], size: int) -> Iterator[list[Item]]:
 
 
 def _places(group: Group) -> list[tuple[str, str]]:
-    """Its LNets, each with its network."""
+    """The group's LNets, each with its network."""
     return [(group.network_of[key], net) for key, each in group.interfaces.items() for net in each.lnet]
 
 
@@ -71,7 +71,7 @@ class _Diagram:
         gutters = []
         for name in order:
             self._draw_band(name)
-            # Beneath the first of its networks.
+            # A router is drawn beneath the first of its networks.
             own = [each for each in self._routers if name == min((at for at, _ in each[1]), key=order.index)]
             if own:
                 height = max(card.height for card, _ in own)
@@ -83,7 +83,7 @@ class _Diagram:
             _, fill, edge = self._kind(tree.network)
             top = self._bottom
             drawn = draw_tree(self._canvas, tree, MARGIN + GAP, top + HEADING, INNER, edge)
-            title = f"Switches of {tree.network}, as Slurm is told them: {counted(len(tree.nodes), 'node')}"
+            title = f"Switches of {tree.network}, as in topology.conf: {counted(len(tree.nodes), 'node')}"
             self._close_band(title, top, top + HEADING + drawn + GAP, fill, edge)
         return self._canvas.svg(WIDTH, self._bottom + MARGIN - GAP)
 
@@ -130,7 +130,7 @@ class _Diagram:
         self._bottom = bottom + GAP
 
     def _draw_shelf(self, network: str, shelf: dict[str, int], top: float) -> float:
-        """LNets side by side, each of so many columns. Gives the height."""
+        """Draws LNets side by side; `shelf` has the columns of each. Returns the height."""
         sections = {net: self._bands[network][net] for net in shelf}
         step = GAP + max((card.height for cards in sections.values() for card in cards), default=0)
         rows = max(math.ceil(len(cards) / shelf[net]) for net, cards in sections.items())
@@ -152,7 +152,7 @@ class _Diagram:
         self, routers: list[tuple[Card, list[tuple[str, str]]]], top: float, height: int
     ) -> None:
         def wish(places: list[tuple[str, str]]) -> float:
-            """Over its narrowest LNet, so that its lines can be straight."""
+            """The best position: over the router's narrowest LNet, so that its lines can be straight."""
             return min((self._sections[place] for place in places), key=lambda box: box.width).middle
 
         pitch = CARD_WIDTH + GAP

@@ -1,4 +1,4 @@
-"""A tree of switches, as Slurm is told it."""
+"""Draws a tree of switches, as topology.conf has it."""
 
 from motley.derive.topology import Tree
 from motley.drawing.canvas import Box, Canvas
@@ -11,7 +11,7 @@ BOX_HEIGHT, ROW_GAP, GAP, WIDEST = 66, 70, 10, 210
 
 
 def draw_tree(canvas: Canvas, tree: Tree, left: float, top: float, width: float, colour: str) -> float:
-    """Gives its height."""
+    """Returns the tree's height."""
     level = dict.fromkeys(tree.leaves, 0)
     for name, children in tree.above.items():
         level[name] = 1 + max(level[child] for child in children)
@@ -40,8 +40,8 @@ def _draw_bundle(canvas: Canvas, tree: Tree, bundle: list[str], box: Box, colour
     nodes = set[str]().union(*(tree.leaves.get(name, ()) for name in bundle))
     below = set[str]().union(*(tree.above.get(name, ()) for name in bundle))
     more = f"+{len(bundle) - 1} more; " if len(bundle) > 1 else ""
-    held = counted(len(nodes), "node") if nodes else f"above {counted(len(below), 'switch')}"
-    lines = [more + held, fold(nodes or below)]
+    summary = counted(len(nodes), "node") if nodes else f"above {counted(len(below), 'switch')}"
+    lines = [more + summary, fold(nodes or below)]
     canvas.box(box, "#fff", colour)
     canvas.text(bundle[0], box.left + 6, box.top + 19, box.width - 10, 11, is_heading=True)
     for number, line in enumerate(lines, 1):

@@ -21,7 +21,7 @@ NARROWEST_PREFIX, WIDEST_PREFIX = 24, 8
 
 @dataclass
 class Reach:
-    """What the files say of the way to each host."""
+    """The controllers, and the name or address of each host."""
 
     controllers: list[str] = field(default_factory=list)
     addresses: dict[str, IPv4Address] = field(default_factory=dict)
@@ -30,12 +30,12 @@ class Reach:
     controller_addresses: dict[str, str] = field(default_factory=dict)
 
     def way_to(self, host: str) -> str:
-        """As the site has it without further keys."""
+        """The address or name that the site gives the host by default."""
         return str(self.addresses.get(host) or (f"{host}.{self.domain}" if self.domain else host))
 
     @property
     def subnet(self) -> IPv4Network:
-        """The smallest in which none of them is the first or the last address."""
+        """The smallest subnet in which no host has the first or the last address."""
         low, high = min(self.addresses.values()), max(self.addresses.values())
         subnet = IPv4Network((low, NARROWEST_PREFIX), strict=False)
         while subnet.prefixlen and not subnet.network_address < low <= high < subnet.broadcast_address:
@@ -63,7 +63,7 @@ def read_reach(
     if reach.addresses and reach.subnet.prefixlen < WIDEST_PREFIX:
         reach.addresses = {}
     if reach.addresses:
-        conversion.ask(f"The subnet {reach.subnet} is the smallest that holds the addresses.")
+        conversion.to_confirm(f"The subnet {reach.subnet} is the smallest that holds the addresses.")
     domains = {way.removeprefix(f"{host}.") if way != host else "" for host, way in ways.items()}
     if len(domains) == 1 and all(
         way.startswith(f"{host}.") and "." not in host for host, way in ways.items()
@@ -111,13 +111,13 @@ def _leave_shared_machines(
     for name in shared:
         nodes[name].keys["managed"] = False
     if shared:
-        conversion.ask(
+        conversion.to_confirm(
             f"{brief(shared)} has no machine of its own, so Slurm has it and Motley does not manage it."
         )
 
 
 def _controllers(conversion: Conversion, hosts: list[Setting], general: Record) -> dict[str, str]:
-    """The way to each."""
+    """Each controller's address or name."""
     stated: list[tuple[str, str, Setting]] = []
     for setting in hosts:
         if not (match := CONTROLLER.fullmatch(setting.value)):
@@ -141,7 +141,7 @@ def _controllers(conversion: Conversion, hosts: list[Setting], general: Record) 
                 if short != "localhost" and not _address(full):
                     raise setting.refusal(f"{quoted(full)} is not a host's name", "correct it")
                 short = f"head{len(ways) + 1}"
-                conversion.ask(f"The controller {full} is called {short} here: give its host name.")
+                conversion.to_confirm(f"The controller {full} is called {short} here: give its host name.")
             if short in ways:
                 raise setting.refusal(f"{short} is a controller twice", "keep one line")
             ways[short] = way or full

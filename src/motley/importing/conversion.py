@@ -1,4 +1,4 @@
-"""Keeps account of what becomes of each setting, so that none vanishes."""
+"""Tracks what becomes of each setting, so that the report can account for all of them."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -31,11 +31,11 @@ class Conversion:
     version: SlurmVersion
     settings: list[Setting] = field(default_factory=list)
     fates: dict[Setting, tuple[Fate, str]] = field(default_factory=dict)
-    # What the files could not tell, for the admin to confirm.
+    # What the files leave open, for the admin to confirm.
     questions: list[str] = field(default_factory=list)
-    # For the site folder, by their paths in it.
+    # The files to write into the site folder, by relative path.
     files: dict[str, str] = field(default_factory=dict)
-    # Of those, the entries of the site's `files`.
+    # The entries of the site's `files`, for those that go to the hosts.
     carried: list[Keys] = field(default_factory=list)
     _mentions: int = 0
 
@@ -45,11 +45,11 @@ class Conversion:
         return lines
 
     def beside(self, *names: str) -> list[Line] | None:
-        """The first of these files that there is."""
+        """Reads the first of these files that exists beside slurm.conf."""
         return next((self.read(file) for file in map(self.folder.joinpath, names) if file.is_file()), None)
 
     def prefer(self, record: Record, key: str, other: str) -> None:
-        """Of two spellings, leaves the one that Slurm takes, under `key`."""
+        """Given two spellings of a key, keeps under `key` the one that Slurm takes."""
         if (setting := record.pop(other, None)) and record.setdefault(key, setting) is not setting:
             self.drop(f"Slurm takes {record[key].key} in its place", setting)
 
@@ -58,14 +58,14 @@ class Conversion:
             self.fates.setdefault(setting, ("modelled", where))
 
     def drop(self, reason: str, *settings: Setting | None) -> None:
-        """One line may serve many nodes, and a loss on any of them is what counts."""
+        """Overrides any other fate: a line may serve many nodes, and a loss on one must be reported."""
         for setting in filter(None, settings):
             self.fates[setting] = ("dropped", reason)
 
     def passed(
         self, where: str, settings: Iterable[Setting], known: Mapping[str, Term], words: Words | None = None
     ) -> Keys:
-        """Those that can go to Slurm as they are, under its own spelling."""
+        """The settings that can be passed through to Slurm, with keys in Slurm's spelling."""
         kept: Keys = {}
         for setting in settings:
             if reason := self._obstacle(setting, known):
@@ -89,7 +89,7 @@ class Conversion:
                 raise setting.refusal("Slurm has no such key", hint)
             return f"Slurm {self.version} has no such key here"
         if is_secret(setting):
-            self.ask(
+            self.to_confirm(
                 f"{setting.key} holds a password, and is left out. If Slurm needs it, add it under `slurm`: "
                 "whoever reads the site can then read it."
             )
@@ -99,7 +99,7 @@ class Conversion:
         return "" if setting.value else "it has no value"
 
     def _value(self, setting: Setting, term: Term | None, words: Mapping[str, Term] | None) -> str:
-        """Without the words that this release has lost."""
+        """The value without the words that this release no longer has."""
         value = setting.value
         gone = [word for word in listed(value) if words and word.lower() in words]
         if gone := [word for word in gone if words and not words[word.lower()].is_in(self.version)]:
@@ -112,12 +112,12 @@ class Conversion:
                 check_words(words, value, self.version)
         return value
 
-    def ask(self, question: str) -> None:
+    def to_confirm(self, question: str) -> None:
         if question not in self.questions:
             self.questions.append(question)
 
     def names(self, setting: Setting | None) -> list[str]:
-        """Of a hostlist."""
+        """Expands a setting whose value is a hostlist."""
         if not setting:
             return []
         with setting.refusing():
@@ -131,7 +131,7 @@ class Conversion:
             raise setting.refusal(f"the files name over {MAX_MENTIONS:,} hosts in all", "check the ranges")
 
     def records(self, lines: Iterable[Line], head: str, uninherited: Container[str] = ()) -> Iterator[Record]:
-        """The lines that begin with this key, each over the DEFAULT lines before it."""
+        """The lines that begin with this key, each merged with the DEFAULT lines before it."""
         defaults: Record = {}
         for line in (line for line in lines if line[0].name == head):
             record = defaults | {each.name: each for each in line}

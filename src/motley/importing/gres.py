@@ -76,15 +76,15 @@ def _keys(
     if is_plain and not any(_value(each, "name") == "gpu" for each in for_all):
         keys["gpus"] = _gpus(conversion, members, gpus, by_name["gpu"])
     if keys.get("gpus"):
-        # It still finds the cores and links, and sets the jobs' variables.
+        # AutoDetect stays: it finds the cores and links, and sets the jobs' variables.
         by_name[""] += [
             {"autodetect": each["autodetect"]} for each in by_name["gpu"] if "autodetect" in each
         ][:1]
         entries = [entry for entry in entries if entry not in gpus]
     elif gpus:
-        # Or `discover` would add them a second time.
+        # Without an empty list, `discover` would add them a second time.
         keys["gpus"] = []
-        conversion.ask(_question(members, gpus, [*by_name["gpu"], *by_name[""], *for_all]))
+        conversion.to_confirm(_question(members, gpus, [*by_name["gpu"], *by_name[""], *for_all]))
     names_left = dict.fromkeys(["", *(entry.partition(":")[0] for entry in entries)])
     if kept := [_passed_line(conversion, record) for name in names_left for record in by_name[name]]:
         keys["gres"] = kept
@@ -98,13 +98,13 @@ def _keys(
 def _question(members: list[Node], gpus: list[str], records: list[Record]) -> str:
     names, files = brief(node.name for node in members), sum(len(_devices(each)) for each in records)
     wanted = sum(int(match[2] or 1) for match in filter(None, map(PLAIN_GPU.fullmatch, gpus)))
-    is_told = any(
+    is_detected = any(
         _value(each, "autodetect") not in ("", "off") or "multiplefiles" in each for each in records
     )
-    if files >= wanted or is_told:
+    if files >= wanted or is_detected:
         return (
             f"The GPUs of {names} go to Slurm as they are. "
-            "To have Motley watch them, state them in `gpus`, in place of Gres."
+            "To have Motley monitor them, state them in `gpus`, in place of Gres."
         )
     return (
         f"Which device files are the GPUs of {names}? gres.conf names {files} of {wanted}, "
@@ -193,17 +193,14 @@ def _devices(record: Record) -> list[Device]:
     with setting.refusing():
         is_usual = all(map(DEVICE.fullmatch, _files(record)))
         files = expand_files(setting.value) if is_usual else _files(record)
-    if (
-        is_usual
-        and _value(record, "name") == "gpu"
-        and number(record.get("count"), len(files), 64) != len(files)
-    ):
+    is_gpu = is_usual and _value(record, "name") == "gpu"
+    if is_gpu and number(record.get("count"), len(files), 64) != len(files):
         raise record["count"].refusal(f"File names {len(files)} devices", "make the two agree")
     return [Device(file, record) for file in files]
 
 
 def _cores(node: Node, record: Record) -> str | None:
-    """None where they are not whole sockets of the node."""
+    """The GPUs' cores; None if they are not whole sockets of the node."""
     if not (setting := record.get("cores")):
         return ""
     cpu, listed = node.keys["cpu"], setting.value.strip("[]")

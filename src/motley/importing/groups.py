@@ -15,8 +15,8 @@ from motley.model.hostlist import DIGITS, fold, fold_in_order, in_order, split_n
 from motley.model.slurm_values import per_node_text
 
 NETWORK = "cluster"
-# Nodes that differ in these are different machines.
-KIND_KEYS = ("managed", "arch", "cpu", "gpus")
+# Nodes that differ in these are of different types.
+TYPE_KEYS = ("managed", "arch", "cpu", "gpus")
 RESERVED_GROUPS = ("all", "ungrouped", "localhost")
 
 
@@ -27,13 +27,13 @@ class Grouping:
         self._members: dict[str, set[str]] = {}
         self.groups: dict[str, Keys] = {}
         self.overrides: dict[str, Keys] = {}
-        # Their order says which is the primary.
-        for _, run in itertools.groupby(reach.controllers, self._kind):
+        # The controllers keep their order, as the first is the primary.
+        for _, run in itertools.groupby(reach.controllers, self._node_type):
             self._add("head", list(run), ["controller", "login"])
-        kinds = defaultdict(list)
+        types = defaultdict(list)
         for name in (name for name in nodes if name not in reach.controllers):
-            kinds[self._kind(name)].append(name)
-        for names in kinds.values():
+            types[self._node_type(name)].append(name)
+        for names in types.values():
             self._add(_stem(names), in_order(names), [])
 
     def partition(self, offer: Offer) -> Keys:
@@ -44,10 +44,10 @@ class Grouping:
         named: Keys = {"groups": whole} if whole or not rest else {}
         return named | ({"hosts": fold(rest)} if rest else {}) | offer.keys
 
-    def _kind(self, name: str) -> str:
+    def _node_type(self, name: str) -> str:
         keys = self._nodes[name].keys if name in self._nodes else {}
         own = sorted(self._nodes[name].own) if name in self._nodes else []
-        return repr([name in self._reach.addresses, own, *map(keys.get, KIND_KEYS)])
+        return repr([name in self._reach.addresses, own, *map(keys.get, TYPE_KEYS)])
 
     def _add(self, stem: str, names: list[str], roles: list[str]) -> None:
         stem += "_group" * (stem in names)

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,9 +67,9 @@ class Entry:
 class Imported:
     files: list[str]
     settings: list[Entry]
-    # What Motley's slurm.conf has, and the old one had not.
+    # The settings of Motley's slurm.conf that the old one lacked.
     added: dict[str, str]
-    # The paths on the hosts of the files that the site has as they were.
+    # The host paths of the files that were copied into the site unchanged.
     carried: list[str]
     questions: list[str]
 
@@ -106,7 +106,7 @@ def import_slurm(conf: Path, folder: Path, options: Options) -> Imported:
     carry_programs(conversion, general)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        # Only with this may the drafts have no node.
+        # The drafts need this to pass `check` without any node.
         data["slurm"] = {"MaxNodeCount": stated["maxnodecount"]} if "maxnodecount" in stated else {}
         read_topology(conversion, general, nodes, lambda: _checked(conf, draft, data, conversion))
         _keep_slurms_ways(data, _checked(conf, draft, data, conversion))
@@ -114,7 +114,7 @@ def import_slurm(conf: Path, folder: Path, options: Options) -> Imported:
         derived.pop("MaxNodeCount", None)
         data["slurm"] = settings.read_general(conversion, general, derived)
         name_the_rest(conversion, conf)
-        site = _checked(conf, draft, data, conversion, linted)
+        site = _checked(conf, draft, data, conversion, lint=True)
         entries = [_entry(conversion, setting) for setting in conversion.settings]
         added = {key: value for key, value in cluster_settings(site).items() if _is_new(key, value, stated)}
         files = [SITE_FILE, REPORT_FILE, SCHEMA_FILE, *conversion.files]
@@ -189,7 +189,7 @@ def _heading(conversion: Conversion, general: Record, folder: Path, options: Opt
             raise
         raise setting.refusal("Motley cannot take this name", "give another with --name") from None
     if not setting and not options.name:
-        conversion.ask(f"There is no ClusterName, so it is called {name}.")
+        conversion.to_confirm(f"There is no ClusterName, so it is called {name}.")
     return {"plugin": PLUGIN, "format": FORMAT, "name": name, "os": options.system}
 
 
@@ -225,7 +225,7 @@ def _scheduler(conversion: Conversion, general: Record, lists: Lists) -> Keys:
     )
     if lists["controllers"][1:] or "backupcontroller" in {each.name for each in conversion.settings}:
         keys.setdefault("state_dir", Scheduler().state_dir)
-        conversion.ask(f"Every controller must mount {keys['state_dir']} from one share.")
+        conversion.to_confirm(f"Every controller must mount {keys['state_dir']} from one share.")
     if cgroup := settings.read_cgroup(conversion, general):
         keys["cgroup"] = cgroup
     return keys | settings.read_submit_filter(conversion, general)
@@ -242,36 +242,31 @@ def _keep_slurms_ways(data: Keys, site: Site) -> None:
 def _ask_about_nodes(conversion: Conversion, nodes: dict[str, Node], options: Options) -> None:
     others = [name for name, node in nodes.items() if node.keys["arch"] != options.arch]
     but = f", except {brief(others)}, whose features say otherwise" if others else ""
-    conversion.ask(f"The nodes are taken to be {options.arch}{but}: see `arch`.")
-    conversion.ask(
+    conversion.to_confirm(f"The nodes are taken to be {options.arch}{but}: see `arch`.")
+    conversion.to_confirm(
         "slurm.conf names no login nodes, so users may log in to the controller: "
         "move the role `login` to the hosts where they do."
     )
     if names := [name for name, node in nodes.items() if "realmemory" not in node.line]:
-        conversion.ask(f"Without RealMemory, Slurm gives {brief(names)} 1 MiB, and so does the site.")
+        conversion.to_confirm(f"Without RealMemory, Slurm gives {brief(names)} 1 MiB, and so does the site.")
     if names := [name for name, node in nodes.items() if "managed" in node.keys]:
-        conversion.ask(f"{brief(names)} may not exist (CLOUD or FUTURE), so they are not managed.")
+        conversion.to_confirm(f"{brief(names)} may not exist (CLOUD or FUTURE), so they are not managed.")
 
 
-def _checked(
-    conf: Path,
-    draft: Path,
-    data: Keys,
-    conversion: Conversion,
-    examine: Callable[[Site], Site] = lambda site: site,
-) -> Site:
+def _checked(conf: Path, draft: Path, data: Keys, conversion: Conversion, lint: bool = False) -> Site:
     shutil.rmtree(draft)
     described = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{site_text(data)}"
     for name, text in (conversion.files | {SITE_FILE: described}).items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).write_text(text, encoding="utf-8")
     try:
-        return examine(load_site(draft / SITE_FILE))
+        site = load_site(draft / SITE_FILE)
+        return linted(site) if lint else site
     except InvalidSite as invalid:
         errors = [each for each in invalid.diagnostics if each.severity == "error"]
-        told = "".join(f"\n  {each.key}: {each.problem}; {each.hint}" for each in errors)
-        beside = f"\nThe import takes `files` from {conf.parent.absolute()}." * ("`files`" in told)
-        raise BadInput(f"{conf}: the site made from it would not pass `check`:{told}{beside}") from None
+        listed = "".join(f"\n  {each.key}: {each.problem}; {each.hint}" for each in errors)
+        beside = f"\nThe import takes `files` from {conf.parent.absolute()}." * ("`files`" in listed)
+        raise BadInput(f"{conf}: the site made from it would not pass `check`:{listed}{beside}") from None
 
 
 def _entry(conversion: Conversion, setting: Setting) -> Entry:

@@ -13,7 +13,7 @@ from motley.model.slurm_values import NODE_WORDS, per_node
 from motley.model.units import ARCH_NAMES, Arch, SlurmVersion
 from motley.model.values import NAME
 
-# Read host by host, and not here.
+# Other files read these keys, host by host.
 OTHERS = ("nodename", *map(str.lower, PER_NODE_KEYS), "gres")
 OUT_OF_SERVICE = ("DOWN", "DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING")
 NOT_THERE = ("CLOUD", "FUTURE")
@@ -27,7 +27,7 @@ HEAVIEST = 2**32 - 2
 class Node:
     name: str
     line: Record
-    # For cluster.yml.
+    # The node's keys in cluster.yml.
     keys: Keys
     # This node's own part of NodeAddr and its like.
     own: dict[str, str] = field(default_factory=dict)
@@ -101,7 +101,7 @@ def _each(conversion: Conversion, setting: Setting, count: int) -> list[str]:
 
 def _reason(record: Record) -> str:
     stated = " ".join(record["reason"].value.split()) if "reason" in record else ""
-    # These would be read as a switch.
+    # `offline` would read these as a boolean.
     is_word = stated.lower() in ("", "true", "false", "yes", "no", "on", "off")
     return "down in slurm.conf" if is_word else stated
 
@@ -137,7 +137,7 @@ def _keys(conversion: Conversion, record: Record, arch: Arch) -> Keys:
 
 
 def _layout(conversion: Conversion, left: Record, passed: Keys) -> Keys:
-    """As slurmctld completes and corrects it."""
+    """The CPU layout, completed and corrected as slurmctld does it."""
     counts = ("boards", "socketsperboard", "sockets", "corespersocket", "threadspercore", "cpus")
     stated = {key: left.pop(key) for key in counts if key in left}
     boards, per_board, sockets, cores, threads, cpus = (number(stated.get(key), 1) or 1 for key in counts)

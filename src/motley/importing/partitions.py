@@ -18,7 +18,7 @@ UNINHERITED = ("disablerootjobs", "exclusivetopo", "exclusiveuser", "powerdownon
 
 @dataclass
 class Offer:
-    # Beside those of its node sets. None for all.
+    # The nodes other than those of its node sets. None for all.
     nodes: set[str] | None
     keys: Keys
 
@@ -39,7 +39,7 @@ def read_node_sets(conversion: Conversion, lines: list[Line], nodes: Mapping[str
                 name for name, node in nodes.items() if feature.value in words(node.line.get("features"))
             }
             if any(feature.value in _derived_features(nodes[name]) for name in nodes.keys() - having):
-                conversion.ask(
+                conversion.to_confirm(
                     f"Motley gives more nodes the feature {feature.value}, so {head.value} lists its nodes."
                 )
                 keys, members = {}, members | having

@@ -21,7 +21,7 @@ FIRST_WITH = {
 
 
 def earliest_release(lines: list[Line], folder: Path) -> tuple[SlurmVersion, str]:
-    """That can read these files, and what needs it."""
+    """The earliest release that can read these files, and the setting or file that needs it."""
     needs = [(term.first, term.name) for line in lines for term in _terms(line)]
     heads = {line[0].name for line in lines}
     needs += [
@@ -35,19 +35,16 @@ def _terms(line: Line) -> Iterator[Term]:
     for setting in (setting for setting in line if setting.name in known):
         yield known[setting.name]
         if known is CLUSTER_KEYS:
-            if setting.name in PLUGINS:
-                yield from filter(
-                    None, map(PLUGINS[setting.name].names.get, plugin_names(setting.key, setting.value))
-                )
-            yield from filter(
-                None, map(CLUSTER_WORDS.get(setting.name, {}).get, listed(setting.value.lower()))
-            )
+            if plugins := PLUGINS.get(setting.name):
+                yield from filter(None, map(plugins.names.get, plugin_names(setting.key, setting.value)))
+            words = CLUSTER_WORDS.get(setting.name, {})
+            yield from filter(None, map(words.get, listed(setting.value.lower())))
 
 
 def read_release(
     conversion: Conversion, general: Record, system: System, stated: SlurmVersion | None, need: str
 ) -> Keys:
-    """The keys of `scheduler` for it. `need` is what the system's own Slurm is too old for."""
+    """The keys of `scheduler` for the release. `need` names what the OS's own Slurm is too old for."""
     flaw, own = RELEASES[system].slurm_flaw, f"Every host is taken to run {system} with"
     if stated:
         reason = ""
@@ -58,11 +55,11 @@ def read_release(
     elif flaw and flaw.is_final:
         reason = f"as the one that {system} packages {flaw.effect}"
     else:
-        conversion.ask(f"{own} its Slurm {conversion.version}.")
+        conversion.to_confirm(f"{own} its Slurm {conversion.version}.")
         return {}
     hint = f", {reason}: correct `scheduler.version` and `scheduler.prefix`" if reason else ""
-    conversion.ask(f"{own} a Slurm {conversion.version} in /usr that you install{hint}.")
-    conversion.ask(f"The user slurm is taken to have the uid {Scheduler().uid}: see `scheduler.uid`.")
+    conversion.to_confirm(f"{own} a Slurm {conversion.version} in /usr that you install{hint}.")
+    conversion.to_confirm(f"The user slurm is taken to have the uid {Scheduler().uid}: see `scheduler.uid`.")
     return {"install": False, "version": str(conversion.version)}
 
 

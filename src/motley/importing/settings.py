@@ -25,7 +25,7 @@ SUCCESSORS = {
     ("cryptotype", "crypto/munge"): ("CredType", "cred/munge"),
     ("mpidefault", "openmpi"): ("MpiDefault", "none"),
 }
-# Where the file is silent on these, Motley's value is Slurm's own, or cannot be done without.
+# If the file lacks these, Motley's value stays: it is Slurm's default, or Motley needs it.
 SETTLED = ("authtype", "clustername", "epilog", "prolog", "schedulertype", "slurmuser", "statesavelocation")
 SCRIPT_PATH = re.compile(r"/[\w./+@*?\[\]-]+", re.ASCII)
 CALLER = """\
@@ -38,18 +38,14 @@ for script; do "$script" || exit; done
 
 
 def modernise(conversion: Conversion, general: Record) -> None:
-    """Replaces or drops what the site's release has lost."""
+    """Replaces or drops the settings that the site's Slurm release no longer has."""
     for name, old in list(general.items()):
-        plugins = (
-            [PLUGINS[name].names.get(each) for each in plugin_names(name, old.value)]
-            if name in PLUGINS
-            else []
-        )
+        plugins = map(PLUGINS[name].names.get, plugin_names(name, old.value)) if name in PLUGINS else ()
         is_gone = any(term and term.end <= conversion.version for term in (CLUSTER_KEYS.get(name), *plugins))
         if (successor := SUCCESSORS.get((name, old.value.lower()))) and (is_gone or name == "cryptotype"):
             key, word = successor
             conversion.model(f"slurm, as {key}={word}", general.pop(name))
-            conversion.ask(f"{old.key}={old.value} is outdated, and becomes {key}={word}.")
+            conversion.to_confirm(f"{old.key}={old.value} is outdated, and becomes {key}={word}.")
             conversion.model("slurm", present := general.get(key.lower()))
             value = ",".join(dict.fromkeys([*words(present), word]))
             general[key.lower()] = dataclasses.replace(old, key=key, value=value)
@@ -70,7 +66,9 @@ def read_scheduler(
         keys["state_dir"] = state.value
     else:
         conversion.drop("Motley needs a folder that is Slurm's alone, and that lasts", state)
-        conversion.ask(f"The controller's state goes in {Scheduler().state_dir}: `plan` says how to move it.")
+        conversion.to_confirm(
+            f"The controller's state goes in {Scheduler().state_dir}: `plan` says how to move it."
+        )
     user = general.pop("slurmuser", None)
     if not user or user.value in ("root", "0"):
         conversion.model("scheduler.user", user)
@@ -79,23 +77,22 @@ def read_scheduler(
         conversion.model("Motley's default", user)
     else:
         conversion.drop("Motley runs slurmctld as slurm or as root", user)
-        conversion.ask("slurmctld will run as slurm, who must own its state and logs before `apply`.")
+        conversion.to_confirm("slurmctld will run as slurm, who must own its state and logs before `apply`.")
     is_configless = "enable_configless" in map(str.lower, words(general.get("slurmctldparameters")))
     if conversion.version >= LIVE_RECONFIGURE and not is_configless:
         keys["configless"] = False
     for setting in scripts:
         _read_script(conversion, setting, keys.setdefault(f"{setting.name}s", []))
     for record in conversion.records(records, "poweraction"):
-        check_new_name(
-            head := record.pop("poweraction"), "power action", keys.setdefault("power_actions", {})
-        )
+        head = record.pop("poweraction")
+        check_new_name(head, "power action", keys.setdefault("power_actions", {}))
         conversion.model("scheduler.power_actions", head)
         keys["power_actions"][head.value] = conversion.passed("scheduler", record.values(), POWER_ACTION_KEYS)
     return keys
 
 
 def _name_token_key(conversion: Conversion, general: Record, state_dir: str) -> None:
-    """Slurm looks for it among the state, where `check` cannot know that it is."""
+    """Names the JWT key. By default it is in the state folder, where `check` cannot see it."""
     types, present = general.get("authalttypes"), general.get("authaltparameters")
     if types and "jwt" in types.value and not (present and re.search("jwt_key=|jwks=", present.value)):
         conversion.model("slurm", present)
@@ -113,7 +110,9 @@ def _read_script(conversion: Conversion, setting: Setting, named: list[str]) -> 
         conversion.files[path := f"scripts/{setting.value}"] = read_text(conversion.folder / setting.value)
     else:
         conversion.drop(f"it is no full path; copy it into the site, for `{where}`", setting)
-        conversion.ask(f"The {setting.name} is left out: copy it into the site, and name it in `{where}`.")
+        conversion.to_confirm(
+            f"The {setting.name} is left out: copy it into the site, and name it in `{where}`."
+        )
         return
     named.append(path)
     conversion.model(where, setting)
@@ -123,25 +122,25 @@ def read_submit_filter(conversion: Conversion, general: Record) -> Keys:
     if not {"lua", "job_submit/lua"} & {*words(general.get("jobsubmitplugins"))}:
         return {}
     if not (file := conversion.folder / "job_submit.lua").is_file():
-        conversion.ask("Copy job_submit.lua into the site, and name it in `scheduler.submit_filter`.")
+        conversion.to_confirm("Copy job_submit.lua into the site, and name it in `scheduler.submit_filter`.")
         return {}
     conversion.files["scripts/job_submit.lua"] = read_text(file)
     return {"submit_filter": "scripts/job_submit.lua"}
 
 
 def read_cgroup(conversion: Conversion, general: Record) -> Keys:
-    """What the file does not confine stays free."""
+    """The keys of `scheduler.cgroup`. What cgroup.conf does not confine stays unconfined."""
     lines = conversion.beside("cgroup.conf")
     stated = {setting.name: setting for line in lines or () for setting in line}
     if lines is None and any("cgroup" in word for word in words(general.get("taskplugin"))):
-        conversion.ask("There is no cgroup.conf beside it, so jobs are not confined: see `scheduler`.")
+        conversion.to_confirm("There is no cgroup.conf beside it, so jobs are not confined: see `scheduler`.")
     keys: Keys = {key: "no" for key in CONFINEMENT if key.startswith("Constrain")}
     keys |= conversion.passed("scheduler.cgroup", stated.values(), CGROUP_KEYS)
     return {key: value for key, value in keys.items() if CONFINEMENT.get(key) != str(value).lower()}
 
 
 def read_general(conversion: Conversion, general: Record, derived: Mapping[str, str]) -> Keys:
-    """What differs from Motley's settings, and an empty value where Slurm's default held."""
+    """The keys of `slurm`: those that differ from Motley's, and an empty value to keep Slurm's default."""
     ours = {key.lower(): value for key, value in derived.items()}
     # Motley's value of this one follows SelectType.
     same = {name for name, setting in general.items() if ours.get(name) == setting.value}

@@ -18,11 +18,11 @@ MOST_NAMED = 12
 
 
 def carry(conversion: Conversion, name: str, mode: str = "0644") -> None:
-    """From beside slurm.conf to the same place on the hosts."""
+    """Copies a file from beside slurm.conf into the site, which puts it in the same place on the hosts."""
     file = conversion.folder / name
     text = _with_includes(file, 0) if name.endswith(".conf") else read_text(file)
     if is_private(file) or PASSWORD.search(text) or CREDENTIALS.search(text):
-        conversion.ask(
+        conversion.to_confirm(
             f"{name} may hold a password, so it is not in the site: a new host needs a copy from you."
         )
     elif f"files/{name}" not in conversion.files:
@@ -42,7 +42,7 @@ def _with_includes(file: Path, depth: int) -> str:
 def carry_side_files(conversion: Conversion) -> None:
     spank = sorted(f"{SPANK_FOLDER}/{file.name}" for file in conversion.folder.glob(f"{SPANK_FOLDER}/*.conf"))
     for name in (*SIDE_FILES, *spank):
-        # That has a reader of its own.
+        # switches.py reads topology.conf.
         if name != "topology.conf" and (conversion.folder / name).is_file():
             carry(conversion, name)
 
@@ -65,19 +65,14 @@ def is_script(file: Path) -> bool:
 
 
 def name_the_rest(conversion: Conversion, conf: Path) -> None:
-    read = {
-        conf.name,
-        *(setting.file.name for setting in conversion.settings),
-        *SIDE_FILES,
-        "cgroup.conf",
-        "gres.conf",
-    }
+    read = {conf.name, "cgroup.conf", "gres.conf", *SIDE_FILES}
+    read |= {setting.file.name for setting in conversion.settings}
     read |= {PurePosixPath(name).name for name in conversion.files}
     names = sorted(
         file.name for file in conversion.folder.iterdir() if file.suffix in SLURMS_SUFFIXES and file.is_file()
     )
     if rest := [name for name in names if name not in read]:
-        told = ", ".join(rest[:MOST_NAMED]) + " and more" * bool(rest[MOST_NAMED:])
-        conversion.ask(
-            f"The site does not have {told}. The hosts keep their copies, and a new host gets none."
+        shown = ", ".join(rest[:MOST_NAMED]) + " and more" * bool(rest[MOST_NAMED:])
+        conversion.to_confirm(
+            f"The site does not have {shown}. The hosts keep their copies, and a new host gets none."
         )

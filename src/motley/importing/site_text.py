@@ -4,18 +4,7 @@ import yaml
 
 from motley.importing.conversion import Keys
 
-ON_ONE_LINE = (
-    "names",
-    "time",
-    "health",
-    "networks",
-    "groups",
-    "overrides",
-    "node_sets",
-    "partitions",
-    "policy",
-    "files",
-)
+IN_BLOCK_STYLE = ("plugin", "format", "name", "os", "scheduler", "slurm")
 BEFORE = {
     **dict.fromkeys(
         ("networks", "groups", "overrides", "node_sets", "partitions", "scheduler", "files"), "\n"
@@ -32,7 +21,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def site_text(data: Keys) -> str:
-    """Without its empty sections. In some, the innermost mappings stand on one line."""
+    """The text of cluster.yml, without empty sections. In some, the innermost mappings are on one line."""
     return "".join(
         BEFORE.get(key, "")
         + yaml.dump(
@@ -40,7 +29,7 @@ def site_text(data: Keys) -> str:
             Dumper=_Dumper,
             sort_keys=False,
             width=2**20,
-            default_flow_style=None if key in ON_ONE_LINE else False,
+            default_flow_style=False if key in IN_BLOCK_STYLE else None,
         )
         for key, value in data.items()
         if value

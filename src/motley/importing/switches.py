@@ -1,6 +1,5 @@
 """topology.conf."""
 
-import graphlib
 import re
 from collections.abc import Callable, Mapping
 
@@ -8,6 +7,7 @@ from motley.derive.topology import topology_lines
 from motley.importing.conversion import Conversion, Record
 from motley.importing.side_files import carry
 from motley.model.discovered import fabric_text
+from motley.model.errors import find_cycle
 from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.keys.networks import Switch
 from motley.model.site import Site
@@ -24,7 +24,7 @@ Below = dict[str, tuple[set[str], set[str]]]
 def read_topology(
     conversion: Conversion, general: Record, nodes: Mapping[str, object], draft: Callable[[], Site]
 ) -> None:
-    """As switches where the site then gives Slurm the very same tree, and else as the file."""
+    """Stores the switches if the site then gives Slurm the same tree, and else copies topology.conf."""
     plugin = general["topologyplugin"].value.removeprefix("topology/") if "topologyplugin" in general else ""
     lines = conversion.beside("topology.conf") or []
     stated = [setting for line in lines for setting in line]
@@ -33,17 +33,17 @@ def read_topology(
     elif plugin in ("", "none", "default", "flat"):
         conversion.drop("Slurm reads this file only with a TopologyPlugin", *stated)
     elif not lines:
-        conversion.ask("There is no topology.conf beside it, so the hosts keep their own.")
+        conversion.to_confirm("There is no topology.conf beside it, so the hosts keep their own.")
     elif plugin == "tree" and _stores_the_same(conversion, _switches(conversion, lines), nodes, draft):
         conversion.model(STORED, *stated)
     else:
         conversion.fates |= dict.fromkeys(stated, ("passed", "files"))
         carry(conversion, "topology.conf")
-        conversion.ask("topology.conf stays a file of the site, so add each new node to it yourself.")
+        conversion.to_confirm("topology.conf stays a file of the site, so add each new node to it yourself.")
 
 
 def _switches(conversion: Conversion, lines: list[Line]) -> Below | None:
-    """None if they have a key that a site's switches lack."""
+    """The tree of switches; None if it has a key that a site's switches lack."""
     records: dict[str, Record] = {}
     for record in conversion.records(lines, "switchname"):
         head = record["switchname"]
@@ -57,11 +57,8 @@ def _switches(conversion: Conversion, lines: list[Line]) -> Below | None:
         below[name] = {*conversion.names(record.get("nodes"))}, {*conversion.names(record.get("switches"))}
         if unknown := below[name][1] - records.keys():
             raise record["switches"].refusal(f"no SwitchName line has {brief(unknown)}", "add one")
-    try:
-        graphlib.TopologicalSorter({name: each[1] for name, each in below.items()}).prepare()
-    except graphlib.CycleError as error:
-        circle = error.args[1][::-1]
-        raise records[circle[0]]["switches"].refusal(" above ".join(circle), "break the circle") from None
+    if circle := find_cycle({name: each[1] for name, each in below.items()}):
+        raise records[circle[0]]["switches"].refusal(" above ".join(circle), "break the circle")
     return None if any("linkspeed" in record for record in records.values()) else below
 
 

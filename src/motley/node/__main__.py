@@ -42,7 +42,7 @@ def main() -> int:
     if command == "gpu-differences":
         print(*gpu_setup.differences(gpus), sep="\n")
         return 0
-    # Only now, as every `plan` waits for the command above.
+    # Imported late, because every `plan` waits for the command above.
     from . import health
 
     if command == "faults":

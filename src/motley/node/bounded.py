@@ -1,4 +1,4 @@
-"""Commands that may never end, as on a dead mount or a lost GPU, where not even SIGKILL helps."""
+"""Runs commands that may hang, as on a dead mount or a lost GPU, where not even SIGKILL helps."""
 
 from __future__ import annotations
 
@@ -19,36 +19,36 @@ SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class Answer:
+class Result:
     output: str = ""
     # Empty if it went well.
     problem: str = ""
     is_hung: bool = False
 
 
-def ask(key: str, *words: str, seconds: float | None = None, **variables: str) -> Answer:
+def run(key: str, *words: str, seconds: float | None = None, **variables: str) -> Result:
     """While an earlier command of this key is stuck, no other is started."""
-    hung = Answer(problem=f"{words[0]} does not answer", is_hung=True)
+    hung = Result(problem=f"{words[0]} does not answer", is_hung=True)
     RUN.mkdir(exist_ok=True)
     marker = RUN / f"{key.replace('/', '-')}.stuck"
-    if _is_held(marker):
+    if _is_locked(marker):
         return hung
     # In memory, and no pipe: the disk may be what is full, and a stuck writer never closes a pipe.
-    with tempfile.NamedTemporaryFile(dir=RUN) as lock, tempfile.TemporaryFile(dir=RUN) as said:
+    with tempfile.NamedTemporaryFile(dir=RUN) as lock, tempfile.TemporaryFile(dir=RUN) as stream:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             process = subprocess.Popen(
                 words,
                 stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=said,
+                stdout=stream,
+                stderr=stream,
                 cwd="/",
                 env={"PATH": PATH, "LC_ALL": "C.UTF-8", **VARIABLES, **variables},
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
             )
         except OSError as error:
-            return Answer(problem=f"{words[0]} cannot run: {error.strerror}")
+            return Result(problem=f"{words[0]} cannot run: {error.strerror}")
         try:
             status = process.wait(seconds or SECONDS)
         except subprocess.TimeoutExpired:
@@ -57,13 +57,13 @@ def ask(key: str, *words: str, seconds: float | None = None, **variables: str) -
             os.link(lock.name, f"{lock.name}.stuck")
             os.replace(f"{lock.name}.stuck", marker)
             return hung
-        said.seek(0)
-        output = said.read().decode(errors="replace")
+        stream.seek(0)
+        output = stream.read().decode(errors="replace")
     first = next(filter(None, map(str.strip, output.splitlines())), f"exit status {status}")
-    return Answer(output, f"{Path(words[0]).name} failed: {first[:120]}" if status else "")
+    return Result(output, f"{Path(words[0]).name} failed: {first[:120]}" if status else "")
 
 
-def _is_held(marker: Path) -> bool:
+def _is_locked(marker: Path) -> bool:
     try:
         with marker.open() as stream:
             fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -74,12 +74,12 @@ def _is_held(marker: Path) -> bool:
     return False
 
 
-def ask_slurm(node: dict[str, Any], program: str, *arguments: str) -> Answer:
-    return ask(program, f"{node['slurm_prefix']}/bin/{program}", *arguments, SLURM_CONF=node["slurm_conf"])
+def run_slurm(node: dict[str, Any], program: str, *arguments: str) -> Result:
+    return run(program, f"{node['slurm_prefix']}/bin/{program}", *arguments, SLURM_CONF=node["slurm_conf"])
 
 
 def mount_problem(path: str) -> str:
     if f" {path} ".encode() not in re.findall(rb"(?m)^\S+( \S+ )", Path("/proc/self/mounts").read_bytes()):
         return f"{path} is not mounted"
-    answer = ask(f"mount{path}", "stat", "--file-system", path)
-    return f"{path} does not answer" if answer.is_hung else answer.problem and f"{path} cannot be read"
+    result = run(f"mount{path}", "stat", "--file-system", path)
+    return f"{path} does not answer" if result.is_hung else result.problem and f"{path} cannot be read"

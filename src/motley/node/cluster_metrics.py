@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import metrics as m
-from .bounded import ask, ask_slurm, mount_problem
+from .bounded import mount_problem, run, run_slurm
 
 JOB_STATES = ("running", "pending", "suspended", "completing")
 # By how sinfo's word starts.
@@ -35,12 +35,9 @@ def node_state(word: str) -> str:
 
 
 def slurm(node: dict[str, Any]) -> Iterator[m.Sample]:
-    queue = ask_slurm(node, "squeue", "--all", "--array", "--noheader", "--format=%T")
-    nodes = (
-        queue
-        if queue.problem
-        else ask_slurm(node, "sinfo", "--all", "--Node", "--noheader", "--format=%N %T")
-    )
+    queue = run_slurm(node, "squeue", "--all", "--array", "--noheader", "--format=%T")
+    listing = ("sinfo", "--all", "--Node", "--noheader", "--format=%N %T")
+    nodes = queue if queue.problem else run_slurm(node, *listing)
     yield m.SLURM_UP.of(int(not nodes.problem))
     if nodes.problem:
         return
@@ -59,16 +56,15 @@ def fabric(cards: Path = Path("/sys/class/infiniband")) -> Iterator[m.Sample]:
         # A card may lack a counter, or answer "N/A (no PMA)".
         for way, name in (("in", "port_rcv_data"), ("out", "port_xmit_data")):
             with suppress(OSError, ValueError):
-                yield m.PORT_BYTES.of(
-                    int((port / "counters" / name).read_text()) * WORD_BYTES, **place, way=way
-                )
+                words = int((port / "counters" / name).read_text())
+                yield m.PORT_BYTES.of(words * WORD_BYTES, **place, way=way)
         for name in PORT_ERRORS:
             with suppress(OSError, ValueError):
                 yield m.PORT_ERRORS.of(int((port / "counters" / name).read_text()), **place, error=name)
 
 
 def lustre(mounts: dict[str, str]) -> Iterator[m.Sample]:
-    routes = ask("routes", "lnetctl", "route", "show", "--verbose")
+    routes = run("routes", "lnetctl", "route", "show", "--verbose")
     yield m.LNET_UP.of(int(not routes.problem))
     if not routes.problem:
         states = re.findall(r"^\s*state:\s*(\w+)", routes.output, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Gathers this host's metrics at each interval. What fails in one source or sink touches no other."""
+"""Gathers this host's metrics at each interval. A failing source or sink affects no other."""
 
 from __future__ import annotations
 

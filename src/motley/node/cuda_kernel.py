@@ -103,7 +103,7 @@ class Driver:
             raise CudaError(": ".join(filter(None, (problem, HINTS.get(status)))))
 
     def get(self, kind: Any, name: str, *arguments: object) -> Any:
-        """Of a function whose first argument takes its result."""
+        """Calls a function that returns its result through its first argument."""
         self.call(name, byref(result := kind()), *arguments)
         return result
 
@@ -157,7 +157,7 @@ def try_gpus() -> dict[str, Any]:
 
 
 def problems(result: dict[str, Any], expected: int) -> list[str]:
-    """Of what `try_gpus` gave."""
+    """The problems in a result of `try_gpus`."""
     if result["problem"]:
         return [result["problem"]]
     found = [

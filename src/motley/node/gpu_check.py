@@ -32,7 +32,7 @@ class BadFolder(Exception):
 
 
 def check(folder: Path) -> dict[str, Any]:
-    """Saves the programs' output in the folder, with what it gives."""
+    """Returns the summary, and saves it in the folder with the programs' output."""
     _prepare(folder)
     before = bounded.RUN, bounded.PATH, bounded.VARIABLES
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,21 +59,21 @@ def _prepare(folder: Path) -> None:
 
 
 def _parts(save: Callable[[str, str], object]) -> dict[str, Part]:
-    answer = bounded.ask("discover", "sh", "-c", SCRIPT, seconds=DISCOVERY_SECONDS)
-    save("discovery.txt", PRIVATE.sub(r"<\1>N/A", answer.output))
-    reports = split_reports(answer.output)
-    report, devices, problem = reports.get("gpus", "").strip(), [], answer.problem
+    result = bounded.run("discover", "sh", "-c", SCRIPT, seconds=DISCOVERY_SECONDS)
+    save("discovery.txt", PRIVATE.sub(r"<\1>N/A", result.output))
+    reports = split_reports(result.output)
+    report, devices, problem = reports.get("gpus", "").strip(), [], result.problem
     try:
         devices = read_devices(report)
     except NotUnderstood as why:
-        said = str(why) if "<nvidia_smi_log" in report else report.partition("\n")[0]
+        message = str(why) if "<nvidia_smi_log" in report else report.partition("\n")[0]
         problem = problem or (
-            f"nvidia-smi: {said}"
-            if said
+            f"nvidia-smi: {message}"
+            if message
             else "there is no nvidia-smi; if the machine has an NVIDIA GPU, install the driver"
         )
     if not devices:
-        return {"discovery": {"problems": [problem or "nvidia-smi tells of no GPU"], "lines": []}}
+        return {"discovery": {"problems": [problem or "nvidia-smi lists no GPU"], "lines": []}}
     gpus = {"gpus": [{"file": device.file, "mig": []} for device in devices]}
     faults = list(health.gpu_faults(gpus))
     return {
@@ -88,9 +88,8 @@ def _discovery(devices: list[Device], report: str) -> Part:
     version = re.search(r"<driver_version>([^<]*)", report)
     lines = [f"driver {version[1] if version else 'unknown'}", *["NVSwitch"] * bool(nvswitch.fitted())]
     for each in sorted(devices, key=lambda device: device.minor):
-        more = [f"{len(each.instances)} MIG slices"] * each.has_mig + [f"fabric {each.fabric}"] * bool(
-            each.fabric
-        )
+        more = [f"{len(each.instances)} MIG slices"] if each.has_mig else []
+        more += [f"fabric {each.fabric}"] if each.fabric else []
         lines.append(", ".join([f"{each.file}: {each.name}", f"{each.memory_mib} MiB", *more]))
     return {"problems": [], "lines": lines, "files": sorted(device.file for device in devices)}
 
@@ -101,7 +100,7 @@ def _cpu_seconds() -> float:
 
 
 def _collector(gpus: dict[str, Any], save: Callable[[str, str], object]) -> Part:
-    query = bounded.ask("query", *gpu_metrics.QUERY)
+    query = bounded.run("query", *gpu_metrics.QUERY)
     save("query.csv", query.output)
     if query.problem:
         return {"problems": [query.problem], "lines": []}
@@ -133,22 +132,21 @@ def _kernel(devices: list[Device], listing: str) -> Part:
     runs: list[tuple[dict[str, str], int]] = [({}, len(chosen.split(",")) if chosen else len(devices))]
     if not chosen and any(device.has_mig for device in devices):
         # A process that sees a MIG slice sees nothing else, so each gets its own.
-        names = [each.uuid for each in devices if not each.has_mig] + re.findall(
-            r"UUID: (MIG-[^)]+)", listing
-        )
+        names = [each.uuid for each in devices if not each.has_mig]
+        names += re.findall(r"UUID: (MIG-[^)]+)", listing)
         runs = [({"CUDA_VISIBLE_DEVICES": name}, 1) for name in names] or runs
     part: Part = {"problems": [], "lines": [], "results": []}
     for variables, expected in runs:
         words = (sys.executable, "-I", cuda_kernel.__file__)
-        answer = bounded.ask("kernel", *words, seconds=KERNEL_SECONDS, **variables)
+        result = bounded.run("kernel", *words, seconds=KERNEL_SECONDS, **variables)
         # The driver may print too.
-        printed = re.search(r'(?m)^\{"problem".*', answer.output)
-        failure = {"problem": answer.problem or "no answer", "gpus": []}
-        result: Part = json.loads(printed[0]) if printed else failure
-        part["results"].append(result)
-        part["problems"] += cuda_kernel.problems(result, expected)
+        printed = re.search(r'(?m)^\{"problem".*', result.output)
+        failure = {"problem": result.problem or "no answer", "gpus": []}
+        outcome: Part = json.loads(printed[0]) if printed else failure
+        part["results"].append(outcome)
+        part["problems"] += cuda_kernel.problems(outcome, expected)
         part["lines"] += [
-            f"right on {gpu['name']} {gpu['uuid']}" for gpu in result["gpus"] if not gpu["problem"]
+            f"right on {gpu['name']} {gpu['uuid']}" for gpu in outcome["gpus"] if not gpu["problem"]
         ]
     return part
 

@@ -23,40 +23,40 @@ THROTTLES = {0x04: "power cap", 0x08: "hardware", 0x20: "heat", 0x40: "overheati
 
 
 class GpuSource:
-    """A GPU goes by its device file's number, which stays when another is lost."""
+    """Names each GPU by its device file's number, which does not change when another GPU is lost."""
 
     def __init__(self) -> None:
         self._minors: dict[str, int] = {}
         self._next_report = 0.0
 
     def _learn_minors(self, uuids: set[str]) -> None:
-        # The driver's own files tell them even when a lost GPU makes the full report fail.
+        # The driver's own files give the numbers even when a lost GPU makes the full report fail.
         for file in DRIVER.glob("*/information"):
             if found := re.search(r"(?s)GPU UUID:\s*(\S+).*Device Minor:\s*(\d+)", file.read_text()):
                 self._minors[found[1]] = int(found[2])
         if uuids - self._minors.keys() and time.monotonic() >= self._next_report:
-            report = bounded.ask("collect-gpus", "nvidia-smi", "-q", "-x", seconds=30).output
+            report = bounded.run("collect-gpus", "nvidia-smi", "-q", "-x", seconds=30).output
             with suppress(NotUnderstood):
                 self._minors |= {device.uuid: device.minor for device in read_devices(report)}
             if uuids - self._minors.keys():
                 self._next_report = time.monotonic() + REPORT_PAUSE_SECONDS
 
     def samples(self, settings: dict[str, Any]) -> Iterator[m.Sample]:
-        answer = bounded.ask("collect-gpus", *QUERY)
-        # With one GPU lost it fails, and still tells of the others.
-        rows = [row for row in read_query(answer.output) if "uuid" in row]
-        yield m.GPU_QUERY_HUNG.of(int(answer.is_hung))
-        if answer.is_hung:
+        result = bounded.run("collect-gpus", *QUERY)
+        # With one GPU lost the query fails, but still lists the others.
+        rows = [row for row in read_query(result.output) if "uuid" in row]
+        yield m.GPU_QUERY_HUNG.of(int(result.is_hung))
+        if result.is_hung:
             return
         yield m.GPU_DRIVER_MISSING.of(int(not rows))
         yield m.GPUS.of(len(rows))
         if any(row["uuid"] not in self._minors for row in rows):
             self._learn_minors({row["uuid"] for row in rows})
-        held = holders(settings)
+        in_use = gpu_jobs(settings)
         for row in (row for row in rows if row["uuid"] in self._minors):
             gpu = self._minors[row["uuid"]]
             yield from readings(row, gpu)
-            jobs = held.get(f"/dev/nvidia{gpu}", {})
+            jobs = in_use.get(f"/dev/nvidia{gpu}", {})
             yield m.GPU_JOB.of(",".join(sorted(jobs)) or "none", gpu=gpu)
             yield m.GPU_USER.of(",".join(sorted({*jobs.values()})) or "none", gpu=gpu)
 
@@ -71,14 +71,14 @@ def readings(row: dict[str, str], gpu: int) -> Iterator[m.Sample]:
         yield m.GPU_THROTTLE.of(", ".join(causes) or "none", gpu=gpu)
 
 
-def holders(settings: dict[str, Any]) -> dict[str, dict[str, str]]:
-    """Each job's user, by device file. The prolog notes the job's places in gres.conf."""
+def gpu_jobs(settings: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """By device file: the jobs that use it, and their users. The prolog records each job's GPU indices."""
     places = [each["file"] for each in settings["gpus"] for _ in each["mig"] or [""]]
-    held: dict[str, dict[str, str]] = {}
+    in_use: dict[str, dict[str, str]] = {}
     for note in bounded.RUN.glob("gpu-jobs/*"):
         # The job may end, or its prolog still be writing.
         with suppress(OSError, ValueError, IndexError):
             indices, user = note.read_text().strip().split(" ", 1)
             for index in indices.split(","):
-                held.setdefault(places[int(index)], {})[note.name] = user
-    return held
+                in_use.setdefault(places[int(index)], {})[note.name] = user
+    return in_use

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import nvswitch
-from .bounded import ask
+from .bounded import run
 from .nvsmi import Device, NotUnderstood, read_devices, read_slices, read_suffixes
 
 SECONDS = 120
@@ -25,14 +25,14 @@ def slice_files(file: str, position: int) -> list[str]:
 
 
 def _smi(*arguments: str) -> str:
-    answer = ask("setup", "nvidia-smi", *arguments, seconds=SECONDS)
-    if answer.problem:
-        raise SetupError(answer.problem)
-    return answer.output
+    result = run("setup", "nvidia-smi", *arguments, seconds=SECONDS)
+    if result.problem:
+        raise SetupError(result.problem)
+    return result.output
 
 
 def _present(settings: dict[str, Any]) -> list[tuple[Device, list[str], list[str]]]:
-    """Each of the site's GPUs that is there, with the profiles that it has and those that it should."""
+    """Each of the site's GPUs that is present, with its current and its wanted MIG profiles."""
     wanted = {each["file"]: each["mig"] for each in settings["gpus"]}
     try:
         devices = read_devices(_smi("-q", "-x"))
@@ -71,10 +71,10 @@ def differences(settings: dict[str, Any]) -> Iterator[str]:
 
 def set_up(settings: dict[str, Any]) -> None:
     # nvidia-smi makes the GPUs' own files. A job could not make this one, which CUDA needs.
-    ask("setup", "nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0", seconds=SECONDS)
+    run("setup", "nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0", seconds=SECONDS)
     if settings.get("peermem"):
         # Jobs run without it, so a failure is left to `apply` and `verify` to report.
-        ask("setup", "modprobe", "nvidia-peermem", seconds=SECONDS)
+        run("setup", "modprobe", "nvidia-peermem", seconds=SECONDS)
     for device, has, wanted in _present(settings):
         if settings["persistence"] and not device.is_persistent:
             _smi("-i", device.uuid, "-pm", "1")
@@ -91,7 +91,7 @@ def set_up(settings: dict[str, Any]) -> None:
 
 
 def _await_fabric(settings: dict[str, Any]) -> None:
-    """GPUs join some seconds after Fabric Manager has started. One that never does is the health check's."""
+    """GPUs join the fabric soon after Fabric Manager starts. The health check reports one that never does."""
     deadline = time.monotonic() + SECONDS
     while nvswitch.is_managed() and time.monotonic() < deadline:
         if not any(device.is_joining and device.is_persistent for device, _, _ in _present(settings)):
@@ -103,7 +103,7 @@ def _cut(device: Device, wanted: list[str]) -> None:
     if device.has_mig:
         # Either fails where there is nothing to destroy; the result is read back.
         for flag in ("-dci", "-dgi"):
-            ask("setup", "nvidia-smi", "mig", "-i", device.uuid, flag, seconds=SECONDS)
+            run("setup", "nvidia-smi", "mig", "-i", device.uuid, flag, seconds=SECONDS)
     if device.has_mig != bool(wanted):
         _smi("-i", device.uuid, "-mig", "1" if wanted else "0")
     if wanted:

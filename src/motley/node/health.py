@@ -1,4 +1,4 @@
-"""Compares a node with what the site says of it, and tells Slurm."""
+"""Compares a node with what the site says of it, and drains or resumes it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import nvswitch
-from .bounded import ask, ask_slurm, mount_problem
+from .bounded import mount_problem, run, run_slurm
 from .nvsmi import NotUnderstood, read_devices
 
 MARK = "motley health: "
@@ -47,12 +47,12 @@ def _fabric_cards(least: int) -> Iterator[str]:
 
 
 def gpu_faults(settings: dict[str, Any]) -> Iterator[str]:
-    answer = ask("health-gpus", "nvidia-smi", "-q", "-x", seconds=GPU_SECONDS)
-    if answer.problem:
-        yield answer.problem
+    result = run("health-gpus", "nvidia-smi", "-q", "-x", seconds=GPU_SECONDS)
+    if result.problem:
+        yield result.problem
         return
     try:
-        found = {device.file: device for device in read_devices(answer.output)}
+        found = {device.file: device for device in read_devices(result.output)}
     except NotUnderstood as why:
         yield f"nvidia-smi: {why}"
         return
@@ -87,12 +87,12 @@ def _links(devices: list[str], fabric_ports: int) -> Iterator[str]:
 
 
 def _disk(path: str, least: int) -> Iterator[str]:
-    answer = ask(f"disk{path}", "stat", "--file-system", "--format=%a %S %d %c", path)
-    if answer.problem:
-        yield f"{path} {'does not answer' if answer.is_hung else 'cannot be read'}"
+    result = run(f"disk{path}", "stat", "--file-system", "--format=%a %S %d %c", path)
+    if result.problem:
+        yield f"{path} {'does not answer' if result.is_hung else 'cannot be read'}"
         return
-    blocks, block_size, free_inodes, inodes = map(int, answer.output.split())
-    # Without the figure, so that the reason stays the same while it lasts.
+    blocks, block_size, free_inodes, inodes = map(int, result.output.split())
+    # The reason omits the free space, so that it stays the same while the fault lasts.
     if blocks * block_size >> 20 < least:
         yield f"{path} has under {least} MiB free"
     elif inodes and not free_inodes:
@@ -100,7 +100,7 @@ def _disk(path: str, least: int) -> Iterator[str]:
 
 
 def change(shown: str, found: list[str]) -> list[str]:
-    """For `scontrol update`, given what `scontrol show node` prints. Someone else's drain is theirs."""
+    """The arguments of `scontrol update`, given `scontrol show node`. It leaves others' drains alone."""
     state = re.search(r"^\s*State=(\S+)", shown, re.MULTILINE)
     reason = re.search(r"^\s*Reason=(.*?)(?: \[[^\[]*\])?$", shown, re.MULTILINE)
     flags = set(state[1].replace("*", "").split("+")) if state else {"DOWN"}
@@ -115,9 +115,9 @@ def change(shown: str, found: list[str]) -> list[str]:
 
 
 def report(node: dict[str, Any], found: list[str]) -> None:
-    answer = ask_slurm(node, "scontrol", "show", "node", node["name"])
-    if not answer.problem and (update := change(answer.output, found)):
+    result = run_slurm(node, "scontrol", "show", "node", node["name"])
+    if not result.problem and (update := change(result.output, found)):
         syslog.syslog(" ".join(update))
-        answer = ask_slurm(node, "scontrol", "update", f"nodename={node['name']}", *update)
-    if answer.problem:
-        syslog.syslog(syslog.LOG_WARNING, answer.problem)
+        result = run_slurm(node, "scontrol", "update", f"nodename={node['name']}", *update)
+    if result.problem:
+        syslog.syslog(syslog.LOG_WARNING, result.problem)

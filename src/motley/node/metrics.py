@@ -10,14 +10,14 @@ class Metric:
     # Filled from a sample's labels. Its first word is its group.
     ganglia: str
     unit: str
-    # Empty for what names a person: node_exporter tells whoever asks.
+    # Empty for a metric that names a person, as anyone can read node_exporter.
     prometheus: str
     title: str
     # From Ganglia's unit to Prometheus's.
     scale: float = 1
-    # Ganglia gets its growth in a second.
+    # A counter, of which Ganglia gets the growth per second.
     is_flow: bool = False
-    # Where Prometheus gets a value that is text.
+    # The label in which Prometheus gets a value that is text.
     text_label: str = ""
 
     def of(self, value: float | str, **labels: object) -> Sample:

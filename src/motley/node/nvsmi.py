@@ -1,4 +1,4 @@
-"""What nvidia-smi prints. A value that a GPU does not give is left out."""
+"""Parses nvidia-smi's output. A value that a GPU does not give is left out."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class NotUnderstood(Exception):
 class Device:
     name: str
     uuid: str
-    # Of its device file, which need not be its place in nvidia-smi's list.
+    # The number of its device file, which may differ from its index in nvidia-smi's list.
     minor: int
     # 0 where it is not given.
     memory_mib: int
@@ -45,7 +45,7 @@ class Device:
 
 
 def read_devices(text: str) -> list[Device]:
-    """Of `nvidia-smi -q -x`, in its order."""
+    """Parses `nvidia-smi -q -x`, and keeps its order."""
     # Warnings may stand around it. Its DTD is left out, and so are any entities.
     whole = re.search(r"<nvidia_smi_log>.*</nvidia_smi_log>", text, re.DOTALL)
     try:
@@ -89,7 +89,7 @@ def _fabric(gpu: ElementTree.Element) -> str:
 
 
 def _faults(gpu: ElementTree.Element) -> Iterator[str]:
-    """Those since the driver was loaded, so that a reset or a reboot clears them."""
+    """The faults since the driver was loaded, so that a reset or a reboot clears them."""
     counts = (each for each in gpu.findall("ecc_errors/volatile/*") if "uncorrectable" in each.tag)
     texts = [each.text or "" for each in (*counts, *gpu.findall("ecc_errors/volatile/double_bit/total"))]
     if errors := sum(int(text) for text in texts if text.isdecimal()):
@@ -102,7 +102,7 @@ def _faults(gpu: ElementTree.Element) -> Iterator[str]:
 
 
 def read_slices(text: str) -> dict[str, list[str]]:
-    """Of `nvidia-smi -L`: the profiles of each GPU's MIG devices, by its UUID."""
+    """Parses `nvidia-smi -L`: the profiles of each GPU's MIG devices, by its UUID."""
     slices: dict[str, list[str]] = {}
     profiles: list[str] = []
     for line in text.splitlines():
@@ -114,18 +114,18 @@ def read_slices(text: str) -> dict[str, list[str]]:
 
 
 def read_suffixes(text: str) -> dict[str, str]:
-    """Of `nvidia-smi mig -lgi`: what follows a profile's size, like +me, by its GPU instance's id."""
+    """Parses `nvidia-smi mig -lgi`: what follows a profile's size, like +me, by its GPU instance's id."""
     return {gi: suffix for suffix, gi in re.findall(r"MIG \d+g\.\d+gb(\S+) +\d+ +(\d+) +\d+:\d+", text)}
 
 
 def read_affinity(text: str) -> dict[int, str]:
-    """Of `nvidia-smi topo -m`: the CPUs near each GPU, by its place in the list."""
+    """Parses `nvidia-smi topo -m`: the CPUs near each GPU, by its place in the list."""
     rows = re.findall(r"^GPU(\d+)(?:\s+[A-Z][A-Z\d#]*)+\s+(\d[\d,-]*)(?!\S)", text, re.MULTILINE)
     return {int(index): cpus for index, cpus in rows}
 
 
 def read_query(text: str) -> list[dict[str, str]]:
-    """Of `nvidia-smi --query-gpu=... --format=csv`, by field and without units."""
+    """Parses `nvidia-smi --query-gpu=... --format=csv`, by field and without units."""
     lines = [line for line in text.splitlines() if line.count(",") > 1]
     header, *rows = list(csv.reader(lines, skipinitialspace=True)) or [[]]
     # Drivers from 535 on answer with the newer name.

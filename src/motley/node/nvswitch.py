@@ -23,7 +23,7 @@ def _text(file: Path) -> str:
 
 
 def is_switch(vendor: str, kind: str, device: str) -> bool:
-    """By what sysfs says of a PCI device."""
+    """Whether a PCI device with these sysfs attributes is an NVSwitch."""
     return (vendor, kind[:6]) == (NVIDIA, OTHER_BRIDGE) and int(device, 16) >= FIRST_SWITCH
 
 
@@ -45,11 +45,11 @@ def is_managed() -> bool:
 
 
 def faults(devices: Iterable[Device]) -> Iterator[str]:
-    """From Hopper on, a GPU tells whether it is in the fabric, which a hypervisor or a rack may manage."""
-    told = [device for device in devices if device.fabric]
-    if not told and _is_on_the_bus() and not is_managed():
+    """From Hopper on, a GPU reports whether it is in the fabric, which a hypervisor or a rack may manage."""
+    reporting = [device for device in devices if device.fabric]
+    if not reporting and _is_on_the_bus() and not is_managed():
         yield "it has NVSwitch, and Fabric Manager does not run"
-    out = [device for device in told if not device.is_in_fabric]
+    out = [device for device in reporting if not device.is_in_fabric]
     is_running = bool(out) and is_managed()
     # Without persistence a GPU joins anew for each query.
     states = {each.fabric for each in out if each.is_persistent or not (is_running and each.is_joining)}

@@ -1,4 +1,4 @@
-"""What `discover` asks a machine, as one shell script."""
+"""The commands that `discover` runs on a host, as one shell script."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ class Ganglia:
             group = re.split(r"[_{]", metric.ganglia)[0]
             title = ", ".join([metric.title, *(f"{key} {text}" for key, text in sample.labels.items())])
             extras = ("GROUP", group, "TITLE", title, "SPOOF_HOST", self._sender)
-            # Each time, so that a restarted gmond knows the metric at once. One that is not renewed expires.
+            # Metadata goes each time, so that a restarted gmond knows the metric. A stale one expires.
             shape = ("string" if is_text else "double", name, metric.unit, 0 if is_text else RISES_AND_FALLS)
             yield _xdr(METADATA, *start, *shape, self._lifetime, self._lifetime, len(extras) // 2, *extras)
             yield _xdr(TEXT_VALUE, *start, "%s", str(value))

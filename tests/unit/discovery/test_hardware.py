@@ -1,4 +1,4 @@
-"""Reading machines, and sorting them into kinds."""
+"""Reading machines, and sorting them into node types."""
 
 import json
 
@@ -173,7 +173,7 @@ def test_lost_part_is_a_finding_until_it_is_accepted(discover, tmp_path, odd, to
     assert discover(rest=machine(gpus=4), node3=odd)["findings"] == {}
 
 
-def test_larger_node_is_pointed_out_and_gets_its_own_kind(discover, tmp_path):
+def test_larger_node_is_pointed_out_and_gets_its_own_node_type(discover, tmp_path):
     assert "750.0 GiB in place of 188.0" in discover(node4=machine(750))["findings"]["node4"]
     assert len(kinds(tmp_path)) == 2
 
@@ -225,7 +225,7 @@ def test_gpus_get_no_cores_where_slurm_sees_other_sockets():
     assert {gpu.cores for gpu in found.gpus} == {""}
 
 
-def test_gpus_of_one_name_and_two_sizes_are_two_kinds(discover, tmp_path):
+def test_gpus_of_one_name_and_two_sizes_are_two_node_types(discover, tmp_path):
     def sized(mib):
         size = f"<fb_memory_usage><total>{mib} MiB</total></fb_memory_usage></gpu>"
         return machine(gpus=2).replace("</gpu>", size)
@@ -235,7 +235,7 @@ def test_gpus_of_one_name_and_two_sizes_are_two_kinds(discover, tmp_path):
     assert len(kinds(tmp_path)) == 2
 
 
-def test_stated_hardware_wins_and_a_shortfall_is_told(discover, tmp_path):
+def test_stated_hardware_wins_and_a_shortfall_is_reported(discover, tmp_path):
     site = tiny_with("{example: false, hardware: {box: {cpu: {cores: 2}, memory: 256G}}}")
     assert discover(site=site)["findings"] == {"node[1-3]": "has 188.0 GiB, and cluster.yml says 256"}
     assert kinds(tmp_path)[0].features == ["x86_64", "box"]
@@ -265,7 +265,7 @@ def test_unreadable_lscpu_stores_nothing(motley, tmp_path, text, told):
     assert (status, told in err, (tmp_path / "discovered").exists()) == (2, True, False)
 
 
-def test_nvswitch_is_added_to_a_kind_that_was_stored_without_it_and_is_missed_when_gone(discover):
+def test_nvswitch_is_added_to_a_node_type_that_was_stored_without_it_and_is_missed_when_gone(discover):
     hgx = machine(gpus=1, pci="0x10de 0x030200 0x20b0\n0x10de 0x068000 0x1af1")
     discover(rest=machine(gpus=1))
     report = discover(rest=hgx)

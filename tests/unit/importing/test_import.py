@@ -139,7 +139,7 @@ def test_side_files_reach_every_host_as_they_were(imported, motley, tmp_path, ca
         assert (written == file.read_text()) == (file.name != "slurm.conf")
 
 
-def test_a_key_of_a_later_slurm_tells_the_release(imported, attempt):
+def test_a_key_of_a_later_slurm_shows_the_release(imported, attempt):
     result = imported(CASES / "topology-yaml")
     assert (result.data["scheduler"]["version"], result.partitions["all"]["Topology"]) == ("25.05", "racks")
     shutil.rmtree(result.site.folder)
@@ -182,7 +182,7 @@ def test_a_plugin_that_debian_does_not_build_shows_a_slurm_of_ones_own(imported)
         ('NodeName=n3 State=DOWN Reason="ticket #4411"', "a # begins a comment"),
     ],
 )
-def test_a_slip_of_the_pen_is_named(attempt, line, hint):
+def test_a_typo_is_named(attempt, line, hint):
     status, out, err = attempt(NODES + line)
     assert (status, hint in out + err) == (2, True), out + err
 
@@ -248,7 +248,7 @@ def test_a_range_may_outgrow_its_padding(imported):
     assert imported(f"{HEAD}NodeName=m[08-100]").nodes.keys() == {f"m{at:02}" for at in range(8, 101)}
 
 
-def test_jobs_keep_slurms_defaults_where_the_file_is_silent(imported):
+def test_jobs_keep_slurms_defaults_where_the_file_sets_nothing(imported):
     result = imported(
         NODES + "TaskPlugin=task/cgroup\nPartitionName=main Nodes=ALL MaxTime=7-0",
         cgroup="ConstrainCores=yes",
@@ -307,7 +307,7 @@ def test_nodes_that_differ_a_little_share_a_group(imported):
         ("gpu:3g.40gb:2", "AutoDetect=nvml", False),
     ],
 )
-def test_gres_stays_the_same_whether_or_not_motley_can_watch_it(imported, gres, lines, is_monitored):
+def test_gres_stays_the_same_whether_or_not_motley_can_monitor_it(imported, gres, lines, is_monitored):
     result = imported(GPUS.format(gres), gres=lines)
     assert result.nodes["n1"]["Gres"] == gres
     assert bool(result.site.hosts["n1"].profile.settings.gpus) == is_monitored

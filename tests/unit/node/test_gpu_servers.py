@@ -218,7 +218,7 @@ def test_peermem_goes_with_a_vendors_stack(tmp_path, nvidia, stack, wanted):
         ("0x10de 0x030200 0x1db1\n0x10de 0x068000 0x03ef\n0x10de 0x060400 0x22b2", "", None, ("Volta",)),
     ],
 )
-def test_bus_tells_of_nvswitch_and_the_gpus_before_they_have_a_driver(pci, bridges, switch, generations):
+def test_bus_shows_nvswitch_and_the_gpus_before_they_have_a_driver(pci, bridges, switch, generations):
     machine = read_machine({"pci": pci, "bridges": bridges, "gpus": ""})[0]
     assert (machine.nvswitch, machine.gpu_generations, machine.unread_gpus) == (switch, generations, 1)
 
@@ -231,7 +231,7 @@ def test_bus_tells_of_nvswitch_and_the_gpus_before_they_have_a_driver(pci, bridg
         ("telegraf-tesla-t4.xml", None, "Turing"),
     ],
 )
-def test_real_report_tells_of_nvswitch(name, switch, generation):
+def test_real_report_shows_nvswitch(name, switch, generation):
     machine = read_machine({"gpus": sample(f"nvidia-smi/{name}").read_text()})[0]
     assert (machine.nvswitch, machine.gpu_generations) == (switch, (generation,))
 

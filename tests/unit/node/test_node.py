@@ -49,16 +49,16 @@ def test_stuck_command_is_not_started_again_while_it_lives(tmp_path):
     stuck = (
         f"echo >>{tmp_path}/starts; setsid timeout 60 sh -c 'until test -e {tmp_path}/go; do sleep 0.1; done'"
     )
-    assert bounded.ask("a", "sh", "-c", stuck, seconds=2).is_hung
-    assert bounded.ask("a", "sh", "-c", stuck).is_hung
+    assert bounded.run("a", "sh", "-c", stuck, seconds=2).is_hung
+    assert bounded.run("a", "sh", "-c", stuck).is_hung
     assert (tmp_path / "starts").read_text() == "\n"
-    assert bounded.ask("other", "echo", "fine").output == "fine\n"
+    assert bounded.run("other", "echo", "fine").output == "fine\n"
     (tmp_path / "go").touch()
-    wait_until(lambda: not bounded.ask("a", "true").is_hung, "the lock to be free")
+    wait_until(lambda: not bounded.run("a", "true").is_hung, "the lock to be free")
 
 
 @pytest.mark.parametrize("listed", ["1g.10gb", "1g.10gb+me"])
-def test_slice_with_media_engines_is_told_from_a_plain_one(program, tmp_path, listed):
+def test_slice_with_media_engines_is_distinguished_from_a_plain_one(program, tmp_path, listed):
     ids = "<gpu_instance_id>{}</gpu_instance_id><compute_instance_id>0</compute_instance_id>"
     program(
         "nvidia-smi",
@@ -193,10 +193,10 @@ def test_gpu_is_named_by_its_minor_and_what_it_lacks_is_left_out(program):
         "gpu3_job": "8",
         "gpu3_user": "bob",
     }
-    assert gpu_metrics.holders(GPUS)["/dev/nvidia0"] == {"7": "ann", "8": "bob"}
+    assert gpu_metrics.gpu_jobs(GPUS)["/dev/nvidia0"] == {"7": "ann", "8": "bob"}
 
 
-def test_lost_gpu_does_not_silence_the_others(program, tmp_path, monkeypatch):
+def test_lost_gpu_does_not_hide_the_others(program, tmp_path, monkeypatch):
     table = "uuid, utilization.gpu [%], power.draw [W]\nA, 7, 1\nB, 8, 1"
     program("nvidia-smi", f"test $1 = -q && echo >>{tmp_path}/reports && exit 15; echo '{table}'")
     (tmp_path / "slot").mkdir()

@@ -172,7 +172,7 @@ def test_standing_override_is_replaced_by_a_single_one_or_else_put_back(drive):
     assert (bool(drive(board)), board.boot) == (True, before)
 
 
-def test_override_that_cannot_be_taken_back_is_told(drive):
+def test_override_that_cannot_be_taken_back_is_reported(drive):
     class Stuck(Board):
         def write(self, boot):
             return super().write({ENABLED: "Continuous", TARGET: "Pxe"})
@@ -290,7 +290,7 @@ def test_error_that_quotes_the_login_shows_no_password(drive, page):
     assert ("bad request of *** with ***" in message, message.isprintable()) == (True, True)
 
 
-def test_web_page_in_place_of_redfish_is_told(drive):
+def test_web_page_in_place_of_redfish_is_reported(drive):
     class Page(Board):
         def route(self, request):
             return Response("<html>Log in</html>")
