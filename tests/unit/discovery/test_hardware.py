@@ -153,18 +153,18 @@ def test_group_needs_no_hardware_and_a_second_reading_changes_nothing(discover, 
 
 
 @pytest.mark.parametrize(
-    ("odd", "told"),
+    ("odd", "expected"),
     [
         (machine(180, 4), "180.0 GiB in place of 188.0 GiB"),
         (machine(gpus=3), "3 a100 on /dev/nvidia[0-2] in place of 4"),
     ],
 )
 @pytest.mark.parametrize("is_first", [True, False])
-def test_lost_part_is_a_finding_until_it_is_accepted(discover, tmp_path, odd, told, is_first):
+def test_lost_part_is_a_finding_until_it_is_accepted(discover, tmp_path, odd, expected, is_first):
     if not is_first:
         discover(rest=machine(gpus=4))
     for _ in range(2):
-        assert told in discover(rest=machine(gpus=4), node3=odd)["findings"]["node3"]
+        assert expected in discover(rest=machine(gpus=4), node3=odd)["findings"]["node3"]
     assert len(kinds(tmp_path)) == 1
     site = load_site(tmp_path / "cluster.yml")
     assert 180 * 1024 < expectations(site, site.hosts["node3"].profile)["memory_mib"] < 186 * 1024
@@ -250,19 +250,19 @@ def test_saved_reports_add_up(discover, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "told"),
+    ("text", "expected"),
     [
         ("Architektur: aarch64\nCPU: 96", "LC_ALL=C"),
         ('{"lscpu": [', "whole output"),
         ("Architecture: s390x\nCPU(s): 2", "s390x"),
     ],
 )
-def test_unreadable_lscpu_stores_nothing(motley, tmp_path, text, told):
+def test_unreadable_lscpu_stores_nothing(motley, tmp_path, text, expected):
     (tmp_path / "cpu").write_text(text)
     status, _, err = motley(
         "discover", "--site", write(tmp_path, BARE), "--hosts", "nodes", "--lscpu", tmp_path / "cpu"
     )
-    assert (status, told in err, (tmp_path / "discovered").exists()) == (2, True, False)
+    assert (status, expected in err, (tmp_path / "discovered").exists()) == (2, True, False)
 
 
 def test_nvswitch_is_added_to_a_node_type_that_was_stored_without_it_and_is_missed_when_gone(discover):

@@ -125,7 +125,7 @@ def test_declared_switches_and_a_node_that_none_names(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("switches", "told"),
+    ("switches", "expected"),
     [
         ("{a: {switches: b}, b: {switches: a}}", "form a loop"),
         ("{a: {switches: c}}", "no switch c"),
@@ -133,9 +133,10 @@ def test_declared_switches_and_a_node_that_none_names(tmp_path):
         ("{a: {hosts: head1}}", 'head1 has no interface on "ib"'),
     ],
 )
-def test_wrong_switches_are_refused(tmp_path, switches, told):
+def test_wrong_switches_are_refused(tmp_path, switches, expected):
     assert (
-        told in diagnostics(tmp_path, routed_with(f"networks: {{ib: {{switches: {switches}}}}}"))[0].problem
+        expected
+        in diagnostics(tmp_path, routed_with(f"networks: {{ib: {{switches: {switches}}}}}"))[0].problem
     )
 
 
@@ -151,7 +152,7 @@ def test_omnipath_report_is_read(discover):
 
 
 @pytest.mark.parametrize(
-    ("dump", "told"),
+    ("dump", "expected"),
     [
         ("", "nothing that ibnetdiscover prints"),
         ("ibwarn: [7] mad_rpc_open_port: can't open UMAD port\n", "can't open UMAD port"),
@@ -161,8 +162,8 @@ def test_omnipath_report_is_read(discover):
     ],
     ids=["empty", "error", "short", "strangers", "utf-16"],
 )
-def test_useless_scan_is_refused_and_stores_nothing(discover, tmp_path, dump, told):
-    assert told in discover(dump, status=2)
+def test_useless_scan_is_refused_and_stores_nothing(discover, tmp_path, dump, expected):
+    assert expected in discover(dump, status=2)
     assert not (tmp_path / "discovered").exists()
 
 
@@ -205,10 +206,10 @@ def test_real_rail_fabric_of_forty_switches(discover):
 
 
 @pytest.mark.parametrize(
-    ("name", "told"), [("no-switches.out", "it has no switch"), ("manpage-2007.out", "run rdma-ndd")]
+    ("name", "expected"), [("no-switches.out", "it has no switch"), ("manpage-2007.out", "run rdma-ndd")]
 )
-def test_real_dump_that_says_nothing_of_the_site_is_refused(discover, name, told):
-    assert told in discover(sample(f"ibnetdiscover/{name}").read_bytes(), status=2)
+def test_real_dump_that_says_nothing_of_the_site_is_refused(discover, name, expected):
+    assert expected in discover(sample(f"ibnetdiscover/{name}").read_bytes(), status=2)
 
 
 def test_damaged_store_is_named(discover, tmp_path):

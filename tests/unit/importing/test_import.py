@@ -342,7 +342,7 @@ def test_a_file_saved_on_windows_gives_the_same_site(imported):
 
 
 @pytest.mark.parametrize(
-    ("conf", "beside", "told"),
+    ("conf", "beside", "expected"),
     [
         (NODES + "PartitionName=p Nodes=n[1-3]", {}, "slurm.conf:4: Nodes: no NodeName line has n3"),
         (NODES + "NodeName=n2", {}, "slurm.conf:4: NodeName: n2 is also on line 3"),
@@ -388,11 +388,11 @@ def test_a_file_saved_on_windows_gives_the_same_site(imported):
     ids=lambda value: value[-40:] if isinstance(value, str) else "",
 )
 def test_inconsistent_file_gets_its_line_and_cause_and_nothing_is_written(
-    attempt, tmp_path, conf, beside, told
+    attempt, tmp_path, conf, beside, expected
 ):
     status, _, errors = attempt(conf, **beside)
     assert (status, (tmp_path / "site").exists()) == (2, False)
-    assert told in errors
+    assert expected in errors
 
 
 def test_a_site_is_never_overwritten(attempt, tmp_path):

@@ -29,10 +29,10 @@ NETWORK = "networks: {lan: {subnet: 10.1.0.0/24}}\n"
 
 
 def test_every_error_is_reported_at_once_and_only_once(tmp_path):
-    told = [
+    reported = [
         str(diagnostic).removeprefix(f"{tmp_path}/cluster.yml:") for diagnostic in diagnostics(tmp_path, MANY)
     ]
-    assert told == [
+    assert reported == [
         "4: name: repeated key, first on line 2; join the two, or rename one",
         '8: hardware.box.memory: "lots" is not a size; write it like 192G, 1.5T or 4096M',
         "9: groups: no controller; give one group the role controller",
@@ -69,7 +69,7 @@ def test_one_typo_is_one_error(tmp_path, right, wrong):
 
 
 @pytest.mark.parametrize(
-    ("changes", "told"),
+    ("changes", "expected"),
     [
         ("groups: {all: {hosts: x1}}", "reserved"),
         ("groups: {motley_x: {hosts: x1}}", "reserved"),
@@ -124,9 +124,9 @@ def test_one_typo_is_one_error(tmp_path, right, wrong):
         ("secrets: {password_file: password}", "lies in the site folder"),
     ],
 )
-def test_rule(tmp_path, changes, told):
+def test_rule(tmp_path, changes, expected):
     (diagnostic,) = diagnostics(tmp_path, tiny_with(changes))
-    assert told in str(diagnostic)
+    assert expected in str(diagnostic)
 
 
 def test_warnings_do_not_stop_a_site(tmp_path):

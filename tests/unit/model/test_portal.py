@@ -38,7 +38,7 @@ def test_firewall_opens_the_portal_to_all_and_gmetad_to_the_portal(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "told"),
+    ("change", "expected"),
     [
         ("groups: {login: {roles: [login]}}", "no host runs the portal"),
         ("groups: {login: {roles: [portal]}}", "only on a login node"),
@@ -50,5 +50,5 @@ def test_firewall_opens_the_portal_to_all_and_gmetad_to_the_portal(tmp_path):
         ("portal: {desktops: {paraview: {partition: veiw}}}", 'did you mean "view"'),
     ],
 )
-def test_error_is_named(tmp_path, change, told):
-    assert told in " ".join(map(str, diagnostics(tmp_path, tiny_with(change, WITH_PORTAL))))
+def test_error_is_named(tmp_path, change, expected):
+    assert expected in " ".join(map(str, diagnostics(tmp_path, tiny_with(change, WITH_PORTAL))))

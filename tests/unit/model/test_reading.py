@@ -44,7 +44,7 @@ def test_values_stay_as_typed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "line", "told"),
+    ("text", "line", "expected"),
     [
         ("", 1, "the file is empty"),
         (TINY.replace("name: ", "name:\xa0"), 4, "no-break space on line 3"),
@@ -65,9 +65,9 @@ def test_values_stay_as_typed(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
-def test_unreadable_files_name_the_cause(tmp_path, text, line, told):
+def test_unreadable_files_name_the_cause(tmp_path, text, line, expected):
     (diagnostic,) = diagnostics(tmp_path, text)
-    assert (diagnostic.line, told in str(diagnostic)) == (line, True), str(diagnostic)
+    assert (diagnostic.line, expected in str(diagnostic)) == (line, True), str(diagnostic)
 
 
 def test_many_partitions_of_a_huge_cluster_are_refused(tmp_path):

@@ -22,7 +22,7 @@ SOURCE = "scheduler: {{version: 25.11, source: 'https://example.org/slurm-25.11.
 SWITCHES = "networks: {ib: {kind: infiniband, subnet: 10.9.0.0/24, switches: {a: {hosts: 'node[1-3]'}}}}"
 
 
-def told(folder, changes):
+def reported(folder, changes):
     try:
         return "\n".join(map(str, linted(load(folder, tiny_with(changes))).warnings))
     except InvalidSite as invalid:
@@ -70,7 +70,7 @@ def tables(folder, changes):
     ],
 )
 def test_refused(tmp_path, changes, said):
-    assert (found := told(tmp_path, changes)).startswith("refused: ")
+    assert (found := reported(tmp_path, changes)).startswith("refused: ")
     assert said in found
 
 
@@ -100,7 +100,7 @@ def test_refused(tmp_path, changes, said):
     ],
 )
 def test_taken(tmp_path, changes, said):
-    assert not (found := told(tmp_path, changes)).startswith("refused")
+    assert not (found := reported(tmp_path, changes)).startswith("refused")
     assert said in found if said else not found
 
 
@@ -214,7 +214,7 @@ def test_the_lab_may_run_any_systems_own_slurm(tmp_path, system):
         load(tmp_path, yaml.safe_dump(yaml.safe_load(plain.file.read_text()) | keys_for(plain, system)))
     )
     assert inventory(site).hosts["cpu1"]["motley_host"].get("slurm_flaw", {}) == {}
-    assert "CVE" in told(tmp_path, f"os: {system}")
+    assert "CVE" in reported(tmp_path, f"os: {system}")
 
 
 EPYC = """\

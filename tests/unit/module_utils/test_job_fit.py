@@ -40,7 +40,7 @@ def reason(folder, text, job):
 
 
 @pytest.mark.parametrize(
-    ("asks", "change", "told"),
+    ("asks", "change", "expected"),
     [
         ({}, "partitions: {main: {max_time: 1h}}", "max_time of the partition main"),
         ({"minutes": 0}, "partitions: {main: {max_time: 1h}}", ""),
@@ -78,11 +78,11 @@ def reason(folder, text, job):
         ({}, "policy: {accounts: {chem: {users: bob}}}", "the lack of an account for alice"),
     ],
 )
-def test_job_that_fits_now_is_barred_by_just_these_edits(tmp_path, asks, change, told):
+def test_job_that_fits_now_is_barred_by_just_these_edits(tmp_path, asks, change, expected):
     job = replace(PLAIN, **asks)
     assert reason(tmp_path, SITE, job) == ""
     found = reason(tmp_path, tiny_with(change, SITE), job)
-    assert (told in found, bool(found)) == (True, bool(told)), found
+    assert (expected in found, bool(found)) == (True, bool(expected)), found
 
 
 @pytest.mark.parametrize(

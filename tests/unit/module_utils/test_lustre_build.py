@@ -120,13 +120,13 @@ def failing_quietly(tree):
 
 
 @pytest.mark.parametrize(
-    ("edit", "told"),
+    ("edit", "expected"),
     [
         (lambda tree: shutil.rmtree(tree / "debian"), "has no debian/control.main"),
         (with_patches, "debian/patches/00list"),
         (failing_quietly, "(?s)made no package lustre-client-utils.*no room left"),
     ],
 )
-def test_archive_that_cannot_be_compiled_says_why(tmp_path, installed, edit, told):
-    with pytest.raises(HostError, match=told):
+def test_archive_that_cannot_be_compiled_says_why(tmp_path, installed, edit, expected):
+    with pytest.raises(HostError, match=expected):
         build(tmp_path, "2.15.8", edit=edit)

@@ -35,7 +35,7 @@ def with_policy(text):
 
 
 @pytest.mark.parametrize(
-    ("policy", "told"),
+    ("policy", "expected"),
     [
         ("{accounts: {Bio: {}}}", "a-z, 0-9"),
         ("{accounts: {root: {}}}", "Slurm's own account"),
@@ -72,13 +72,13 @@ def with_policy(text):
         ("{reservations: {r: {hosts: nodes, users: alice, start: 9am, duration: 1h}}}", "is not a start"),
     ],
 )
-def test_error_is_reported_once(tmp_path, policy, told):
+def test_error_is_reported_once(tmp_path, policy, expected):
     (found,) = diagnostics(tmp_path, with_policy(policy))
-    assert told in str(found)
+    assert expected in str(found)
 
 
 @pytest.mark.parametrize(
-    ("changes", "told"),
+    ("changes", "expected"),
     [
         ("policy: {accounts: {a: {users: x}}}", "give one host the role database"),
         ("groups: {nodes: {roles: [compute, database]}}", "give it to one host"),
@@ -89,9 +89,9 @@ def test_error_is_reported_once(tmp_path, policy, told):
         ("{slurm: {PriorityType: priority/basic}, policy: {priority: {age: 1}}}", "sets this too"),
     ],
 )
-def test_error_outside_the_policy(tmp_path, changes, told):
+def test_error_outside_the_policy(tmp_path, changes, expected):
     (found,) = diagnostics(tmp_path, tiny_with(changes))
-    assert told in str(found)
+    assert expected in str(found)
 
 
 def test_slurm_conf_tracks_what_limits_can_name_and_keeps_the_sites_own_options(tmp_path):

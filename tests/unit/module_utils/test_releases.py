@@ -45,12 +45,12 @@ def test_pinned_kernel_is_the_one_that_lustre_must_suit(tmp_path, typed):
 
 
 @pytest.mark.parametrize(
-    ("typed", "told"),
+    ("typed", "expected"),
     [("6.12", "not a kernel's release"), ("6.1.0-9-amd64 -x", "not a"), ("6.1.0-9-arm64", "is for aarch64")],
 )
-def test_bad_pin_is_refused(tmp_path, typed, told):
+def test_bad_pin_is_refused(tmp_path, typed, expected):
     (diagnostic,) = diagnostics(tmp_path, tiny_with(f"groups: {{nodes: {{pinned_kernel: {typed}}}}}"))
-    assert told in diagnostic.problem
+    assert expected in diagnostic.problem
 
 
 def test_grub_entry_is_found_with_or_without_a_submenu():

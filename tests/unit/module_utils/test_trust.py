@@ -75,9 +75,9 @@ def test_site_without_addresses_can_say_where_its_hosts_are(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("trusted", "told"),
+    ("trusted", "expected"),
     [("campos", 'did you mean "campus"'), ("10.1.0.1/8", "is not a subnet"), ("10.1", "is not a subnet")],
 )
-def test_error_is_named(tmp_path, trusted, told):
+def test_error_is_named(tmp_path, trusted, expected):
     found = diagnostics(tmp_path, tiny_with(f"access: {{trusted: '{trusted}'}}", MANY_NETWORKS))
-    assert told in " ".join(map(str, found))
+    assert expected in " ".join(map(str, found))

@@ -96,8 +96,8 @@ def stand_ins(tmp_path_factory):
 def bare(stand_ins, tmp_path):
     """Runs the launcher as an ordinary user with no network, in a read-only checkout without .venv."""
 
-    def run(told=None, *flags, **variables):
-        (given := tmp_path / "told.json").write_text(json.dumps(told or {}))
+    def run(behaviour=None, *flags, **variables):
+        (given := tmp_path / "behaviour.json").write_text(json.dumps(behaviour or {}))
         words = [
             *(
                 "bwrap",
@@ -178,7 +178,7 @@ def test_sound_machine_passes_and_what_is_saved_serves_the_tests(bare, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("told", "failed", "message"),
+    ("behaviour", "failed", "message"),
     [
         ({"1": {"cuda": "wrong 1"}}, ["kernel"], "000000000001: 1 of the kernel's 100000 answers are wrong"),
         ({"0": {"cuda": "cuLaunchKernel 0"}}, ["kernel"], "of the kernel's 100000 answers are wrong"),
@@ -195,8 +195,8 @@ def test_sound_machine_passes_and_what_is_saved_serves_the_tests(bare, tmp_path)
     ],
     ids=str,
 )
-def test_each_part_can_fail(bare, told, failed, message):
-    status, said = bare(told)
+def test_each_part_can_fail(bare, behaviour, failed, message):
+    status, said = bare(behaviour)
     assert (status, re.findall(r"(?m)^(\w+): FAILED", said)) == (1, failed)
     assert message in said
 

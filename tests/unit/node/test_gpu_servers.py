@@ -85,7 +85,7 @@ def test_type_is_known_as_sites_write_it(types, generation):
 
 
 @pytest.mark.parametrize(
-    ("gpus", "nvidia", "system", "told"),
+    ("gpus", "nvidia", "system", "expected"),
     [
         ("v100", "driver: nvidia, branch: 590", "rocky9", "branch 590 cannot drive the Volta GPUs"),
         ("p100", "driver: nvidia", "debian13", "the newest branch cannot drive the Pascal GPUs"),
@@ -104,23 +104,23 @@ def test_type_is_known_as_sites_write_it(types, generation):
         ("v100", "driver: nvidia, branch: 58o", "debian13", "is not a driver branch"),
     ],
 )
-def test_driver_that_cannot_drive_the_gpus_is_refused(tmp_path, gpus, nvidia, system, told):
+def test_driver_that_cannot_drive_the_gpus_is_refused(tmp_path, gpus, nvidia, system, expected):
     (found,) = (
         each for each in diagnostics(tmp_path, site_with(gpus, nvidia, system)) if "nvidia" in each.key
     )
-    assert (found.severity, told in str(found)) == ("error", True), found
+    assert (found.severity, expected in str(found)) == ("error", True), found
 
 
 @pytest.mark.parametrize(
-    ("gpus", "nvidia", "told"),
+    ("gpus", "nvidia", "expected"),
     [
         ("a100", "driver: nvidia, branch: 570, cuda: '13.0'", "need driver 580"),
         ("v100", "cuda: '13.0'", "cannot compile"),
     ],
 )
-def test_toolkit_that_does_not_fit_is_warned_of(tmp_path, gpus, nvidia, told):
+def test_toolkit_that_does_not_fit_is_warned_of(tmp_path, gpus, nvidia, expected):
     (found,) = load(tmp_path, site_with(gpus, nvidia)).warnings
-    assert told in str(found)
+    assert expected in str(found)
 
 
 @pytest.mark.parametrize(

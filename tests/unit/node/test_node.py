@@ -94,7 +94,7 @@ def test_dead_mount_is_a_fault_and_no_hang(program, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("expected", "told"),
+    ("expected", "message"),
     [
         ({"memory_mib": 2**30}, "MiB of memory, and at least 1073741824 are expected"),
         ({"min_free_mib": 2**40}, "/ has under 1099511627776 MiB free"),
@@ -106,7 +106,7 @@ def test_dead_mount_is_a_fault_and_no_hang(program, monkeypatch):
         ({"gpu_cards": 2}, "1 of 2 GPUs are on the PCI bus"),
     ],
 )
-def test_fault_says_what_is_wrong(tmp_path, monkeypatch, expected, told):
+def test_fault_says_what_is_wrong(tmp_path, monkeypatch, expected, message):
     states = {"net/ib0/operstate": "up", "net/ib1/operstate": "down"}
     states |= {"infiniband/a/ports/1/state": "4: ACTIVE", "infiniband/a/ports/2/state": "2: INIT"}
     for slot, kind in enumerate(("0x030200", "0x040300")):
@@ -117,7 +117,7 @@ def test_fault_says_what_is_wrong(tmp_path, monkeypatch, expected, told):
     monkeypatch.setattr(health, "SYS", tmp_path / "class")
     assert health.faults(NODE, {}) == []
     (fault,) = health.faults(NODE | expected, {})
-    assert told in fault
+    assert message in fault
     assert health.faults(NODE | expected | {"skip": ["memory", "disks", "links", "gpus"]}, {}) == []
 
 
