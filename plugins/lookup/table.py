@@ -16,10 +16,10 @@ options:
     description: A name from C(motley.derive.tables), such as hosts, slurm or users.
     required: true
   default:
-    description: The value where the inventory is not a Motley site.
+    description: The value outside a Motley site. A required argument of a role has C(omit) here.
     type: raw
   held:
-    description: With slurm, what the module slurm_gpus returned.
+    description: With slurm, the nodes that keep their old GPUs, as the module slurm_gpus returns them.
     type: dict
 """
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils.host import Run, execute
 from ..module_utils.module import serve
-from ..module_utils.packages.archive import ensure_borrowed
+from ..module_utils.packages.archive import ensure_from_release
 from ..module_utils.packages.manager import ensure_packages, installed_versions
 from ..module_utils.packages.own_packages import recording
 from ..module_utils.programs import attempt_script
@@ -31,8 +31,8 @@ module: state
 short_description: Applies a role's declared state in one call
 description:
   - Makes the host name, accounts, packages, folders, files, SELinux, mounts and services as declared.
-  - Records them in the state file, and takes back the files and services that the role no longer declares.
-  - Supports check mode and diffs. The declaration is described in C(docs/roles.md).
+  - Records them in the state file, and removes the files and services that the role no longer declares.
+  - Supports check mode and diffs. The declaration is described in C(docs/declaration.md).
 options:
   state:
     description: The role's C(<role>_state).
@@ -70,18 +70,19 @@ def ensure_roles_accounts(run: Run, state_file: StateFile, wanted: dict[str, Any
 
 def ensure_installed(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> bool:
     """Whether any package was missing."""
-    borrowed, own = wanted["borrowed"], wanted["packages"]
-    with recording(run, state_file, [*own, *borrowed["packages"]], wanted["hold_daemons"]):
-        installed = ensure_borrowed(run, borrowed["suite"], borrowed["packages"], own)
-        return ensure_packages(run, own, wanted["hold_daemons"]) or installed
+    other, own = wanted["from_another_release"], wanted["packages"]
+    hold_daemons = not wanted["start_on_install"]
+    with recording(run, state_file, [*own, *other["packages"]], hold_daemons):
+        installed = ensure_from_release(run, other["suite"], other["packages"], own)
+        return ensure_packages(run, own, hold_daemons) or installed
 
 
 def awaiting_roll(state_file: StateFile, wanted: dict[str, Any]) -> list[str]:
     """Not on a host whose first install of the role has failed, or that has lost a package."""
-    if not wanted["roll_for"] or wanted["role"] not in state_file.files.values():
+    if not wanted["install_when_drained"] or wanted["role"] not in state_file.files.values():
         return []
     had = {*installed_versions(), *state_file.roles.get(wanted["role"], {}).get("packages", ())}
-    return [name for name in wanted["roll_for"] if name not in had]
+    return [name for name in wanted["install_when_drained"] if name not in had]
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
@@ -102,15 +103,15 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if wanted["hostname"]:
         ensure_hostname(run, wanted["hostname"])
     # Before packages, which would otherwise choose ids of their own.
-    has_news = ensure_roles_accounts(run, state_file, wanted)
+    has_unrecorded = ensure_roles_accounts(run, state_file, wanted)
     installed = ensure_installed(run, state_file, wanted)
     dropped.stop(run, state_file, wanted["skip_exec_stop"])
     for directory in wanted["directories"]:
         ensure_directory(run, state_file, directory)
     # In check mode, a package that is still missing may hold the very plugin.
-    if wanted["slurm_trial"] and not (installed and run.check_mode):
-        try_settings(wanted["slurm_trial"], coming_files(state_file, wanted["files"]))
-    changed = ensure_files(run, state_file, role, wanted["files"], wanted["defers_to"])
+    if wanted["validate_slurm"] and not (installed and run.check_mode):
+        try_settings(wanted["validate_slurm"], coming_files(state_file, wanted["files"]))
+    changed = ensure_files(run, state_file, role, wanted["files"], wanted["conflicts_with"])
     ensure_selinux(run, state_file, role, wanted["selinux"])
     if run.changes and not run.check_mode:
         relabel([*changed, *(directory["path"] for directory in wanted["directories"])])
@@ -121,12 +122,12 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     ensure_mounts(run, state_file, wanted["mounts"])
     for service in wanted["services"]:
         ensure_service(run, state_file, service)
-        if service["puts_off"]:
-            run.pending += attempt_script(*service["puts_off"]).stdout.splitlines()
+        if service["pending_changes"]:
+            run.pending += attempt_script(*service["pending_changes"]).stdout.splitlines()
     if claims["origin"] == "alone":
         release_alone(run, state_file, role)
     return {
-        "must_run": has_news or state_file.is_unsaved(),
+        "must_run": has_unrecorded or state_file.is_unsaved(),
         **({"claims": {role: claims}} if run.check_mode else {}),
     }
 

@@ -38,7 +38,7 @@ def _harm(host, states):
         for file in state.files:
             way, path = "make" if file.absent else next(ways), shlex.quote(file.path)
             # Lines outside Motley's block are the admin's own.
-            edit = "sed -i '2i # mine' " if file.is_hosts_block else "echo >>"
+            edit = "sed -i '2i # mine' " if file.path == "/etc/hosts" else "echo >>"
             yield {
                 "make": (f"touch {path}", f"remove {file.path}"),
                 "edit": (f"{edit}{path}", f"write {file.path}"),

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jinja2
 import jsonschema
 import pytest
 import yaml
+from jinja2 import nodes
 from pydantic import ValidationError
 
 from motley.commands.program import namespace
@@ -17,7 +19,7 @@ from motley.model.description import Description
 from motley.model.load import load_site
 from motley.model.reference import reference_page
 from motley.model.schema import json_schema
-from motley.roles.reference import roles_page
+from motley.roles.reference import declaration_page, roles_page
 from sites import write
 
 CHECKOUT = Path(__file__).parents[2]
@@ -47,6 +49,39 @@ def test_role_knows_no_lab_and_keeps_systems_in_its_vars(role):
         assert file.parent.name in ("vars", "meta") or "debian" not in file.read_text().lower(), file
 
 
+def logic_in(value):
+    """The expressions that do more than vars/ may.
+
+    One may have references, literals, comparisons, `and`, `or`, `not`, `~`, `default`, one `if`, and one more
+    filter: Motley's own, `bool`, `combine` or `join`. Anything else belongs in a filter or in `derive`.
+    """
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [text for part in parts for text in logic_in(part)]
+    tree = jinja2.Environment().parse(str(value))
+    filters = [each.name for each in tree.find_all(nodes.Filter) if each.name != "default"]
+    arithmetic = [each for each in tree.find_all(nodes.BinExpr) if not isinstance(each, nodes.And | nodes.Or)]
+    is_simple = (
+        not (arithmetic or tree.find(nodes.Call) or "{%" in str(value))
+        and re.fullmatch(r"|motley\.hpc\.\w+|bool|combine|join", " ".join(filters))
+        and len([*tree.find_all(nodes.CondExpr)]) <= 1
+        and all(each.name in ("defined", "undefined") for each in tree.find_all(nodes.Test))
+    )
+    return [] if is_simple else [value]
+
+
+def test_vars_hold_no_logic():
+    assert [text for file in CHECKOUT.glob("roles/*/vars/*") for text in logic_in(read(file))] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a + b", "a | map('x')", "a | bool | join", "a if b else c if d else e", "a.split()", "a is match('x')"],
+)
+def test_logic_in_vars_would_be_found(text):
+    assert logic_in({"files": [f"{{{{ {text} }}}}"]})
+
+
 def test_playbook_runs_every_role_on_its_own_group(campus):
     plays = {
         play["roles"][0]: re.sub(":!motley_(slurmctld|primary)", "", play["hosts"])
@@ -64,6 +99,9 @@ def test_published_schema_and_reference_are_current():
     )
     assert (CHECKOUT / "docs/reference.md").read_text() == reference_page(), "run `motley schema --markdown`"
     assert (CHECKOUT / "docs/role-variables.md").read_text() == roles_page(), "run `motley schema --roles`"
+    assert (CHECKOUT / "docs/declaration.md").read_text() == declaration_page(), (
+        "run `motley schema --declaration`"
+    )
 
 
 def test_imports_point_one_way():

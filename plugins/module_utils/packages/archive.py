@@ -65,7 +65,7 @@ def unpack_newest(suite: str, package: str, members: list[str], target: Path) ->
         stamp.write_text(name)
 
 
-def ensure_borrowed(run: Run, suite: str, wanted: list[str], beside: list[str]) -> bool:
+def ensure_from_release(run: Run, suite: str, wanted: list[str], beside: list[str]) -> bool:
     """Packages of another release. What they need comes from the host's own, and from `beside` first."""
     present = installed_versions() if wanted else {}
     missing = [name for name in wanted if name not in present]

@@ -1,4 +1,4 @@
-"""What each role wants on a host. What the state file has, and no role claims, is taken out."""
+"""What each role wants on a host. What the state file has, and no role claims, is removed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def claims_of(wanted: dict[str, Any]) -> dict[str, Any]:
     """Of a role's declared state."""
     return {
         "origin": wanted["origin"],
-        "packages": sorted({*wanted["packages"], *wanted["borrowed"]["packages"]}),
+        "packages": sorted({*wanted["packages"], *wanted["from_another_release"]["packages"]}),
         "files": sorted(file["path"] for file in wanted["files"]),
         "directories": sorted(each["path"] for each in wanted["directories"]),
         "booleans": sorted(wanted["selinux"]["booleans"]),

@@ -37,7 +37,7 @@ def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Droppe
     dropped = claim(state_file, role, None)
     state_file.roles[role] = claims
     note_services(state_file, dropped.services)
-    for name in dropped.services if removal["always_stops"] else ():
+    for name in dropped.services if removal["stop_preexisting"] else ():
         state_file.found[name] = {"enabled": False, "active": False}
     dropped.stop(run, state_file, removal["skip_exec_stop"])
     changed = ensure_files(run, state_file, role, [])
@@ -46,7 +46,8 @@ def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Droppe
         relabel(changed)
         execute("systemctl", "daemon-reload")
     dropped.stop_rest(run, state_file, removal["skip_exec_stop"])
-    for folder in (each for pattern in removal["discards"] for each in sorted(Path("/").glob(pattern[1:]))):
+    patterns = removal["remove_folders"]
+    for folder in (each for pattern in patterns for each in sorted(Path("/").glob(pattern[1:]))):
         run.rewritten.update([str(folder)] if run.check_mode else ())
         if run.change(f"remove {folder}"):
             shutil.rmtree(folder)

@@ -20,11 +20,15 @@ LARGEST_DIFF = 200_000
 
 
 def ensure_files(
-    run: Run, state_file: StateFile, role: str, files: list[dict[str, Any]], defers_to: Sequence[str] = ()
+    run: Run,
+    state_file: StateFile,
+    role: str,
+    files: list[dict[str, Any]],
+    conflicts_with: Sequence[str] = (),
 ) -> list[str]:
     """Returns the paths whose bytes changed."""
     for file in files:
-        if (owner := state_file.files.get(file["path"], role)) != role and owner in defers_to:
+        if (owner := state_file.files.get(file["path"], role)) != role and owner in conflicts_with:
             raise HostError(f"{file['path']} is already managed by the role {owner}")
     dropped = dropped_files(state_file, role, [file["path"] for file in files])
     changed = [file["path"] for file in files if _ensure_file(run, state_file, role, file)]
@@ -43,7 +47,8 @@ def dropped_files(state_file: StateFile, role: str, declared: Sequence[str]) -> 
 def stays(state_file: StateFile, wanted: dict[str, Any]) -> bool:
     """Whether a copy that exists is left as it is."""
     return bool(
-        wanted.get("held") or (wanted.get("keep_existing") and wanted["path"] not in state_file.files)
+        wanted.get("do_not_replace")
+        or (wanted.get("keep_existing") and wanted["path"] not in state_file.files)
     )
 
 
@@ -78,7 +83,7 @@ def _ensure_file(run: Run, state_file: StateFile, role: str, wanted: dict[str, A
 def _present_and_wanted(path: Path, wanted: dict[str, Any]) -> tuple[bytes | None, bytes | None]:
     content = None if wanted["content"] is None else base64.b64decode(wanted["content"])
     present = path.read_bytes() if path.exists() else None
-    if content is not None and wanted.get("is_hosts_block"):
+    if content is not None and hosts_file.is_block(str(path), content):
         content = hosts_file.with_block(present or b"", content)
     return present, content
 
@@ -129,8 +134,8 @@ def _put(
 def _prepare(draft: Path, wanted: dict[str, Any]) -> None:
     set_attributes(draft, wanted)
     originals.make_newer(draft, Path(wanted["path"]))
-    if wanted["validate_with"]:
-        result = attempt(*(word.replace("%s", str(draft)) for word in wanted["validate_with"]))
+    if wanted["validate"]:
+        result = attempt(*(word.replace("%s", str(draft)) for word in wanted["validate"]))
         if result.returncode:
             reason = output_of(result).replace(str(draft), wanted["path"])
             raise HostError(f"the new {wanted['path']} was refused, and the old one stays:\n{reason}")

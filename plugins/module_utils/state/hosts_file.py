@@ -11,6 +11,11 @@ WHOLE = "# Managed by Motley. Changes made here are lost."
 OVERRULED, REST = "# Overruled by Motley: ", " # Motley: the rest of the line above"
 
 
+def is_block(path: str, content: bytes) -> bool:
+    """Whether this is Motley's block alone, and so only a part of the file."""
+    return path.endswith("/hosts") and bool(BLOCK.fullmatch(_text(content)))
+
+
 def has_block(present: bytes) -> bool:
     return bool(BLOCK.search(_text(present)))
 

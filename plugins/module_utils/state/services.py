@@ -1,4 +1,4 @@
-"""systemd units. A unit's files count as read only once it answers, so a run that dies loses no restart."""
+"""systemd units. Files count as read only once the health check passes, so a killed run loses no restart."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _read_ahead: dict[str, str] = {}
 
 
 def read_ahead(names: list[str]) -> None:
-    """In one call, for a process that changes nothing. Where that fails, each unit is asked in its turn."""
+    """In one call, for a process that changes nothing. Where that fails, each unit is queried in its turn."""
     shown = attempt(*SHOW, "--", *names).stdout.split("\n\n") if names else []
     if len(shown) == len(names):
         _read_ahead.update(zip((name.removesuffix(".service") for name in names), shown))
@@ -34,22 +34,20 @@ def file_digest(path: str) -> str:
 
 
 def ensure_service(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
-    copies = {
-        Path(path): state_file.last_working(path) for path in wanted["falls_back"] if not run.check_mode
-    }
+    copies = {Path(path): state_file.last_working(path) for path in wanted["roll_back"] if not run.check_mode}
     try:
-        _tend(run, state_file, wanted)
+        _converge(run, state_file, wanted)
     except HostError as error:
         has_worked = any(copy.exists() for copy in copies.values())
         if not has_worked or not [file for file, copy in copies.items() if _mirror(copy, file)]:
             raise
         try:
-            if _await_answer(wanted):
+            if _await_health(wanted):
                 _act(run, wanted, "restart", ["systemctl", "restart", "--", wanted["name"]])
         except HostError:
             raise HostError(f"{error}\nIt does not run with its old settings either.") from None
         read = state_file.services.setdefault(wanted["name"], {"read": {}})["read"]
-        read.update({path: file_digest(path) for path in wanted["falls_back"]})
+        read.update({path: file_digest(path) for path in wanted["roll_back"]})
         state_file.save()
         raise HostError(f"{error}\nIts old settings are back on disk, and it runs with them.") from None
     for file, copy in copies.items():
@@ -73,12 +71,11 @@ def _copy_attributes(source: Path, target: Path) -> None:
     shutil.copymode(source, target)
 
 
-def _tend(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
+def _converge(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
     name, status = wanted["name"], unit_status(wanted["name"])
     record = state_file.services.get(name, {"read": {}})
-    current = {
-        path: file_digest(path) for key in ("restart_on", "reload_on", "roll_on") for path in wanted[key]
-    }
+    paths = [*wanted["restart_on"], *wanted["reload_on"], *wanted["restart_when_drained"]]
+    current = {path: file_digest(path) for path in paths}
     stale = {path for path, digest in current.items() if record["read"].get(path) != digest}
     stale |= run.rewritten & current.keys()
     if status["NeedDaemonReload"] == "yes" and not run.check_mode:
@@ -98,7 +95,7 @@ def _tend(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
         if stale.intersection(wanted["reload_on"]):
             _act(run, wanted, "reload", wanted["reload"] or ["systemctl", "reload", "--", name])
         # One that was running before Motley came is taken as it is. A new invocation has read its files.
-        waiting = stale.intersection(wanted["roll_on"], record["read"])
+        waiting = stale.intersection(wanted["restart_when_drained"], record["read"])
         if waiting and record.get("waiting_since", status["InvocationID"]) == status["InvocationID"]:
             run.pending.append(f"{name} keeps its old settings until it is restarted on an empty node")
             read = {**current, **{path: record["read"][path] for path in waiting}}
@@ -111,7 +108,7 @@ def _tend(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
 
 def start_unit(run: Run, name: str, verb: str = "start") -> None:
     """For a unit that is ready once systemctl returns. The verb is start or restart."""
-    plain = {"name": name, "answers": [], "timeout": 60, "log": "", "hint": ""}
+    plain = {"name": name, "health_check": [], "timeout": 60, "log": "", "hint": ""}
     _act(run, plain, verb, ["systemctl", verb, "--", name])
 
 
@@ -124,7 +121,7 @@ def _act(run: Run, wanted: dict[str, Any], verb: str, command: list[str]) -> Non
         # Else a unit that failed several times in a row is refused for a while.
         attempt("systemctl", "reset-failed", "--", name)
     result = attempt(*command)
-    problem = output_of(result) or "it failed" if result.returncode else _await_answer(wanted)
+    problem = output_of(result) or "it failed" if result.returncode else _await_health(wanted)
     if problem:
         journal = attempt(
             "journalctl", "--unit", name, f"--since=@{started:.0f}", "--output=cat", "--no-pager"
@@ -147,19 +144,19 @@ def _new_errors(log: str, start: int) -> str:
     return "\n".join([line for line in lines if "error" in line or "fatal" in line][-15:])
 
 
-def _await_answer(wanted: dict[str, Any]) -> str:
-    """Empty once it answers; else why not. systemctl alone reports success for a daemon that then dies."""
-    deadline = time.monotonic() + wanted["timeout"]
+def _await_health(wanted: dict[str, Any]) -> str:
+    """Empty once it works; else why not. systemctl alone reports success for a daemon that then dies."""
+    check, deadline = wanted["health_check"], time.monotonic() + wanted["timeout"]
     while True:
-        result = attempt(*wanted["answers"], timeout=wanted["timeout"]) if wanted["answers"] else None
+        result = attempt(*check, timeout=wanted["timeout"]) if check else None
         status = unit_status(wanted["name"])
         state = status["ActiveState"]
         if state in ("failed", "inactive") or status["SubState"] == "auto-restart":
             return "it is not running"
         if state == "active" and (
-            not result or (not result.returncode and wanted["answer"] in result.stdout)
+            not result or (not result.returncode and wanted["health_check_output"] in result.stdout)
         ):
             return ""
         if time.monotonic() > deadline:
-            return f"no answer in {wanted['timeout']} s: {output_of(result) if result else state}"
+            return f"it is not healthy after {wanted['timeout']} s: {output_of(result) if result else state}"
         time.sleep(POLL_SECONDS)

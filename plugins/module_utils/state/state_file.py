@@ -78,7 +78,7 @@ class StateFile:
         self.secrets: set[str] = set(stored.get("secrets", ()))
         # Files that were as declared when Motley first saw them.
         self.unchanged: set[str] = set(stored.get("unchanged", ()))
-        # By unit: `read`, the digest of each file when it last answered.
+        # By unit: `read`, the digest of each file when its health check last passed.
         self.services: dict[str, dict[str, Any]] = stored.get("services", {})
         # By role, as `no_claims` has it.
         self.roles: dict[str, dict[str, Any]] = stored.get("roles", {})

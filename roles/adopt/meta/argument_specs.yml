@@ -1,24 +1,21 @@
 ---
 argument_specs:
   main:
-    short_description: Lets a user ssh to a node only while they have a job there
+    short_description: Lets users log in to a node over SSH only while they have a job there
     options:
       adopt_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       adopt_enabled:
-        description: False puts the host's own rules for SSH logins back.
+        description: With false, the host's own PAM rules for SSH are put back.
         type: bool
       adopt_install:
-        description: Whether to install the distribution's pam_slurm_adopt.
+        description: Whether to install the package of pam_slurm_adopt.
         type: bool
       adopt_admins:
-        description: Users and groups who need no job, beside root and Ansible's user.
+        description: Users and groups who may log in without a job. Root and Ansible's user always may.
         type: list
         elements: str
       adopt_module:
-        description: PAM's name for it, or its path, and any options.
-        type: str
+        description: The PAM module's name or path, followed by any options.
       adopt_origin:
-        description: Whose packages of Slurm; distribution, source or openhpc.
-        type: str
+        description: Who made Slurm's packages, which decides their names. One of distribution, source and openhpc.

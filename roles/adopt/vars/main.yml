@@ -36,20 +36,20 @@ adopt_by_os:
   el openhpc:
     packages: [slurm-pam_slurm-ohpc]
 adopt_system: "{{ adopt_by_os | motley.hpc.for_os(adopt_os, adopt_origin) }}"
-adopt_free_users: "{{ (['root', ansible_user | default('root')] + adopt_admins) | unique }}"
-# sshd asks each step's daemon through a socket in slurmd's spool folder.
-adopt_selinux_rules:
-  - (allow sshd_t var_lib_t (dir (getattr open read search)))
-  - (allow sshd_t var_lib_t (file (getattr open read)))
-  - (allow sshd_t var_lib_t (sock_file (getattr write)))
-  - (allow sshd_t var_run_t (file (getattr open read)))
-  - (allow sshd_t var_run_t (lnk_file (read)))
-  - (allow sshd_t var_run_t (sock_file (getattr write)))
-  - (allow sshd_t unconfined_service_t (unix_stream_socket (connectto)))
+adopt_free_users: "{{ adopt_admins | motley.hpc.always_admitted(ansible_user | default('root')) }}"
 
 adopt_state:
   when: "{{ adopt_enabled | bool }}"
-  selinux: {rules: "{{ adopt_selinux_rules }}"}
   packages: "{{ adopt_system.packages if adopt_install else [] }}"
   files:
     - {path: /etc/pam.d/sshd, template: sshd.j2}
+  selinux:
+    # sshd reaches each step's daemon through a socket in slurmd's spool folder.
+    rules:
+      - (allow sshd_t var_lib_t (dir (getattr open read search)))
+      - (allow sshd_t var_lib_t (file (getattr open read)))
+      - (allow sshd_t var_lib_t (sock_file (getattr write)))
+      - (allow sshd_t var_run_t (file (getattr open read)))
+      - (allow sshd_t var_run_t (lnk_file (read)))
+      - (allow sshd_t var_run_t (sock_file (getattr write)))
+      - (allow sshd_t unconfined_service_t (unix_stream_socket (connectto)))

@@ -1,6 +1,6 @@
 ---
 agent_slurm_prefix: "{{ motley_scheduler.prefix | default('/usr') }}"
-agent_slurm_conf: "{{ motley_scheduler.conf_dir | default('/etc/slurm') if motley_host.holds_slurm_conf | default(true) else '/run/slurm/conf' }}/slurm.conf"
+agent_slurm_conf: "{{ motley_host.slurm_conf | default('/etc/slurm/slurm.conf') }}"
 agent_memory_mib: "{{ motley_host.expected.memory_mib | default(0) }}"
 agent_mounts: "{{ motley_host.mounts | default([]) | map(attribute='path') }}"
 agent_links: "{{ motley_host.expected.links | default([]) }}"

@@ -1,56 +1,53 @@
 ---
 argument_specs:
   main:
-    short_description: Installs motley-node and the scripts around a job, and says what its health check expects
+    short_description: Installs the node health check, and Slurm's prolog and epilog
     options:
       agent_slurm_prefix:
-        description: Holds Slurm's bin folder.
-        type: str
+        description: The folder that holds Slurm's bin and sbin folders.
       agent_slurm_conf:
-        description: This host's slurm.conf.
-        type: str
+        description: The path of slurm.conf on this host.
       agent_memory_mib:
-        description: The least memory that the kernel may have.
+        description: The health check fails if the host has less memory than this, in MiB.
         type: int
       agent_mounts:
-        description: Folders that must be mounted, and answer.
+        description: Folders that must be mounted and must respond.
         type: list
         elements: str
       agent_links:
-        description: Interfaces that must be up.
+        description: Network interfaces that must be up.
         type: list
         elements: str
       agent_fabric_ports:
-        description: How many fabric ports must be active.
+        description: How many InfiniBand or Omni-Path ports must be active.
         type: int
       agent_fabric_cards:
-        description: How many fabric cards it must have.
+        description: How many InfiniBand or Omni-Path cards the host must have.
         type: int
       agent_gpu_cards:
-        description: How many NVIDIA cards its PCI bus must have.
+        description: How many NVIDIA cards must be on the PCI bus.
         type: int
       agent_disks:
-        description: Folders that must have room.
+        description: Folders whose file systems must have free space.
         type: list
         elements: str
       agent_min_free_mib:
-        description: The room that each must have.
+        description: The free space that each of those must have, in MiB.
         type: int
       agent_skip:
-        description: Checks to leave out.
+        description: The names of health checks to skip.
         type: list
         elements: str
       agent_runs_jobs:
-        description: Whether it gets Slurm's prolog and epilog.
+        description: Whether to install the prolog and the epilog.
         type: bool
       agent_slurm_conf_dir:
-        description: Holds them.
-        type: str
+        description: The folder that the prolog and the epilog go into.
       agent_prologs:
-        description: Each with name, which sets the order, and source.
+        description: Scripts to run before each job. Each has a name, which sets the order, and a source on the admin's machine.
         type: list
         elements: dict
       agent_epilogs:
-        description: Each with name, which sets the order, and source.
+        description: Scripts to run after each job. Each has a name, which sets the order, and a source on the admin's machine.
         type: list
         elements: dict

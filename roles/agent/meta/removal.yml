@@ -1,2 +1,2 @@
 ---
-discards: [/usr/local/lib/motley/node]
+remove_folders: [/usr/local/lib/motley/node]

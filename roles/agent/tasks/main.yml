@@ -1,4 +1,4 @@
 ---
-- name: The node's programs and expectations are in place
+- name: The health check, the prolog and the epilog are installed
   motley.hpc.state:
     state: "{{ agent_state }}"

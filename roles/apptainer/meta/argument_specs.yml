@@ -1,30 +1,25 @@
 ---
 argument_specs:
   main:
-    short_description: Installs Apptainer, and the program that runs an image for its host
+    short_description: Installs Apptainer, and motley-run, which runs the image built for the host's architecture
     options:
       apptainer_os:
-        type: str
-        description: The OS and its major version, like debian13.
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       apptainer_install:
-        type: str
-        description: conda-forge, packages, or none.
+        description: Where Apptainer comes from. One of conda-forge, packages and none.
       apptainer_version:
-        type: str
         description: The version to take from conda-forge.
       apptainer_arch:
-        type: str
         description: The architecture of the build to take from conda-forge.
       apptainer_binds:
+        description: Folders of the host that motley-run makes visible in containers.
         type: list
         elements: str
-        description: Folders that images see.
       apptainer_builds:
+        description: Whether to install the tools that build images.
         type: bool
-        description: Whether the host builds images.
       apptainer_emulates:
+        description: Whether to install qemu-user, to build images for another architecture.
         type: bool
-        description: Whether to install qemu-user, to build for another architecture.
       apptainer_bundle:
-        description: The bundle on the admin's machine to take it from; empty for the internet.
-        type: str
+        description: The offline bundle on the admin's machine to take Apptainer from. Empty to download it.

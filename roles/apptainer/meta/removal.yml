@@ -1,2 +1,2 @@
 ---
-discards: [/opt/motley/apptainer-*]
+remove_folders: [/opt/motley/apptainer-*]

@@ -10,4 +10,4 @@
     arch: "{{ apptainer_arch }}"
     prefix: "{{ apptainer_prefix }}"
     bundle: "{{ apptainer_bundle }}"
-  when: apptainer_is_bundled
+  when: apptainer_is_from_conda

@@ -1,7 +1,6 @@
 ---
 chrony_by_os:
   debian:
-    packages: [chrony]
     service: chrony
     conf_file: /etc/chrony/chrony.conf
     options_file: /etc/default/chrony
@@ -10,7 +9,6 @@ chrony_by_os:
   ubuntu:
     pool: ntp.ubuntu.com
   el:
-    packages: [chrony]
     service: chronyd
     conf_file: /etc/chrony.conf
     options_file: /etc/sysconfig/chronyd
@@ -20,9 +18,9 @@ chrony_system: "{{ chrony_by_os | motley.hpc.for_os(chrony_os) }}"
 chrony_drop_in: /etc/systemd/system/{{ chrony_system.service }}.service.d/motley.conf
 
 chrony_state:
-  packages: "{{ chrony_system.packages }}"
+  packages: [chrony]
   # Else systemd-timesyncd, which the package replaces, would be removed and go on running.
-  hold_daemons: false
+  start_on_install: true
   files:
     - path: "{{ chrony_system.conf_file }}"
       template: chrony.conf.j2
@@ -35,4 +33,4 @@ chrony_state:
   services:
     - name: "{{ chrony_system.service }}"
       restart_on: ["{{ chrony_system.conf_file }}", "{{ chrony_system.options_file }}", "{{ chrony_drop_in }}"]
-      answers: [chronyc, -n, tracking]
+      health_check: [chronyc, -n, tracking]

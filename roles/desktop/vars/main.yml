@@ -11,6 +11,6 @@ desktop_by_os:
 desktop_system: "{{ desktop_by_os | motley.hpc.for_os(desktop_os) }}"
 
 desktop_state:
-  packages: "{{ desktop_system.packages + desktop_packages }}"
+  packages: ["{{ desktop_system.packages }}", "{{ desktop_packages }}"]
   files:
     - {path: /usr/local/bin/motley-desktop, template: motley-desktop.j2, mode: "0755"}

@@ -2,6 +2,6 @@
 extras_state:
   packages: "{{ extras_packages }}"
   # Nothing here would start them later.
-  hold_daemons: false
+  start_on_install: true
   files: "{{ extras_files }}"
-  defers_to: "{{ group_names | map('regex_replace', '^motley_', '') }}"
+  conflicts_with: "{{ group_names | motley.hpc.role_names }}"

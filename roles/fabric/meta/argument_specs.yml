@@ -1,35 +1,33 @@
 ---
 argument_specs:
   main:
-    short_description: Sets up InfiniBand and Omni-Path
+    short_description: Sets up InfiniBand and Omni-Path, with IPoIB addresses and subnet managers
     options:
       fabric_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       fabric_kinds:
-        description: infiniband, omnipath, or both.
+        description: The host's fabrics, which are infiniband, omnipath or both.
         type: list
         elements: str
       fabric_stack:
-        description: kernel, or vendor for an OFED.
-        type: str
+        description: Whose RDMA stack to install. Either kernel for the distribution's, or vendor for an OFED.
       fabric_vendor_packages:
-        description: The OFED's packages.
+        description: The packages of the vendor's OFED.
         type: list
         elements: str
       fabric_installs_firmware:
         description: Whether to install the Omni-Path card's firmware, which is not free software.
         type: bool
       fabric_installs_reports:
-        description: Whether to install opareport, which `discover` runs.
+        description: Whether to install opareport, which `motley discover` runs.
         type: bool
       fabric_interfaces:
-        description: Each with device, kind and address (with prefix length), and maybe pci, port, mode and mtu.
+        description: The IPoIB interfaces. Each has a device, a kind and an address with its prefix length. It may also have pci, port, mode and mtu.
         type: list
         elements: dict
       fabric_wait:
-        description: Seconds to wait for the cards to appear.
+        description: How many seconds to wait at boot for the cards to appear.
         type: int
       fabric_managers:
-        description: The subnet managers to run, by kind; each with priority, and device or an empty one for the only port.
+        description: The subnet managers to run, by the fabric's kind. Each has a priority and a device, which may be empty on a host with one port.
         type: dict

@@ -3,7 +3,7 @@
   motley.hpc.state:
     state: "{{ firewall_state }}"
 
-- name: The kernel has those rules, and no others in their table
+- name: The kernel's table has exactly the firewall's rules
   motley.hpc.nft_table:
     table: motley
     unit: motley-firewall

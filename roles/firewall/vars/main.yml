@@ -6,9 +6,11 @@ firewall_by_os:
     files:
       - {path: /etc/motley/firewall.nft, template: firewall.nft.j2}
       - {path: /usr/local/sbin/motley-firewall, source: motley-firewall, mode: "0755"}
-      - {path: /etc/systemd/system/motley-firewall.service, source: motley-firewall.service}
+      - path: /etc/systemd/system/motley-firewall.service
+        template: nftables.service.j2
+        item: {description: Motley's firewall, table: motley, program: /usr/local/sbin/motley-firewall, listing: /run/motley-firewall.loaded}
     reload: []
-    answers: []
+    health_check: []
   el:
     packages: [firewalld]
     service: firewalld
@@ -16,7 +18,7 @@ firewall_by_os:
     files:
       - {path: /etc/firewalld/policies/motley.xml, template: policy.xml.j2, validate: [sh, -c, "{{ firewall_ssh_test }}", "%s"]}
     reload: [firewall-cmd, --reload]
-    answers: [firewall-cmd, --info-policy=motley]
+    health_check: [firewall-cmd, --info-policy=motley]
 firewall_system: "{{ firewall_by_os | motley.hpc.for_os(firewall_os) }}"
 firewall_ssh_test: >-
   for port in $(sshd -T | sed -n 's/^listenaddress .*:\([0-9][0-9]*\).*/\1/p'); do
@@ -28,6 +30,6 @@ firewall_state:
   files: "{{ firewall_system.files }}"
   services:
     - name: "{{ firewall_system.service }}"
-      reload_on: "{{ firewall_system.files | map(attribute='path') }}"
+      reload_on: "{{ firewall_system.files }}"
       reload: "{{ firewall_system.reload }}"
-      answers: "{{ firewall_system.answers }}"
+      health_check: "{{ firewall_system.health_check }}"

@@ -8,4 +8,4 @@ ganglia_certificate: "{{ motley_monitoring.certificate | default('', true) }}"
 ganglia_key: "{{ motley_monitoring.key | default('', true) }}"
 ganglia_readers: "{{ motley_monitoring.readers | default([]) }}"
 ganglia_user: admin
-ganglia_password: ''
+ganglia_password: "{{ '' if motley_site is defined else omit }}"

@@ -4,36 +4,30 @@ argument_specs:
     short_description: Runs Ganglia's receivers, gmetad and web pages
     options:
       ganglia_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       ganglia_grid:
-        description: The name above all clusters.
-        type: str
+        description: The name that the pages show above all clusters.
       ganglia_clusters:
-        description: Each with a name, a port, has_gpus and has_slurm.
+        description: Ganglia's clusters. Each has a name, the port of its receiver, and has_gpus and has_slurm, which choose its graphs.
         type: list
         elements: dict
       ganglia_senders:
-        description: The subnets that may send metrics, with spaces between, or all.
-        type: str
+        description: The subnets that may send metrics, separated by spaces, or all.
       ganglia_allow:
-        description: Subnets that may open the pages over HTTPS, beside this host.
+        description: The subnets that may open the pages, over HTTPS. The host itself always may.
         type: list
         elements: str
       ganglia_certificate:
-        description: Its file on the host, with the chain. Default is a self-signed one.
-        type: str
+        description: The path on the host of the TLS certificate with its chain. Empty for a self-signed one.
       ganglia_key:
-        description: The file of the certificate's key, on the host.
-        type: str
+        description: The path on the host of the certificate's private key.
       ganglia_readers:
-        description: Hosts that may ask gmetad for the metrics, from a port below 1024.
+        description: The addresses that may query gmetad, from a port below 1024.
         type: list
         elements: str
       ganglia_user:
-        description: Who signs in to the pages.
-        type: str
+        description: The user name for signing in to the pages.
       ganglia_password:
-        description: Their password. Default is the site's secret ganglia_password.
-        type: str
+        description: The password for signing in to the pages. In a site, an empty one stands for the secret ganglia_password.
+        required: true
         no_log: true

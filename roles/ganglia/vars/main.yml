@@ -1,12 +1,14 @@
 ---
 ganglia_by_os:
+  all:
+    web_data: /var/lib/ganglia-web
+    from_another_release: {}
   debian:
     web_service: apache2
     web_user: www-data
     web_root: /usr/share/ganglia-webfrontend
     web_conf: /etc/ganglia-webfrontend
     web_server_conf: /etc/ganglia-webfrontend/apache.conf
-    web_data: /var/lib/ganglia-web
     has_php_service: false
     web_packages: [apache2, libapache2-mod-php, php-gd, javascript-common, fonts-dejavu-core]
     tls_packages: [openssl]
@@ -14,29 +16,26 @@ ganglia_by_os:
     port_443_files: []
   debian12:
     packages: [ganglia-monitor, gmetad]
-    # Its own fails under its PHP.
-    borrowed: {suite: trixie, packages: [ganglia-webfrontend]}
+    # Debian 12's own pages fail under its PHP.
+    from_another_release: {suite: trixie, packages: [ganglia-webfrontend]}
   debian13:
     packages: [ganglia-webfrontend]
-    # It has no daemons, and Debian 12's run on it.
-    borrowed: {suite: bookworm, packages: [ganglia-monitor, gmetad, libganglia1, libpcre3]}
+    # Debian 13 has no daemons, and Debian 12's run on it.
+    from_another_release: {suite: bookworm, packages: [ganglia-monitor, gmetad, libganglia1, libpcre3]}
   ubuntu:
     packages: [ganglia-monitor, gmetad, ganglia-webfrontend]
-    borrowed: {}
   el:
     web_service: httpd
     web_user: apache
     web_root: /usr/share/ganglia
     web_conf: /etc/ganglia
     web_server_conf: /etc/httpd/conf.d/ganglia.conf
-    web_data: /var/lib/ganglia-web
     web_packages: [httpd, php-fpm, php-gd, dejavu-sans-fonts]
     has_php_service: true
     tls_packages: [openssl, mod_ssl]
     ssl_module: modules/mod_ssl.so
     port_443_files: [/etc/httpd/conf.d/ssl.conf]
     packages: [ganglia-gmond, ganglia-gmetad, ganglia-web]
-    borrowed: {}
   openeuler:
     web_packages: [httpd, php-fpm, php-gd, dejavu-fonts]
 ganglia_system: "{{ ganglia_by_os | motley.hpc.for_os(ganglia_os) }}"
@@ -44,17 +43,23 @@ ganglia_unit: /etc/systemd/system/motley-gmond.service
 ganglia_drop_in: /etc/systemd/system/gmetad.service.d/motley.conf
 ganglia_ports_unit: /etc/systemd/system/motley-ganglia-ports.service
 # Not 443, which the portal may have on this host. Below 1024, so that no user can take it.
-ganglia_tls_port: 444
+ganglia_tls_port: "{{ 'https' | motley.hpc.ganglia_port }}"
 ganglia_tls:
+  purpose: Ganglia's pages
+  before: "{{ ganglia_system.web_service }}"
   certificate: "{{ ganglia_certificate or ganglia_system.web_conf ~ '/self-signed.crt' }}"
   key: "{{ ganglia_key or ganglia_system.web_conf ~ '/self-signed.key' }}"
-ganglia_makes_certificate: "{{ ganglia_allow | length > 0 and not ganglia_certificate }}"
+ganglia_makes_certificate: "{{ ganglia_allow and not ganglia_certificate }}"
 ganglia_gpu_reports: [gpu, gpu_memory, gpu_temperature, gpu_power]
-ganglia_receiver_files: "{{ ganglia_clusters | map(attribute='name') | map('regex_replace', '^(.+)$', '/etc/ganglia/clusters/\\1.conf') }}"
+ganglia_receivers: {path: "/etc/ganglia/clusters/{name}.conf", template: receiver.conf.j2, each: "{{ ganglia_clusters }}"}
 
 ganglia_state:
-  packages: "{{ ganglia_system.web_packages + ganglia_system.packages + ['nftables'] + (ganglia_system.tls_packages if ganglia_allow else []) }}"
-  borrowed: "{{ ganglia_system.borrowed }}"
+  packages:
+    - "{{ ganglia_system.web_packages }}"
+    - "{{ ganglia_system.packages }}"
+    - nftables
+    - "{{ ganglia_system.tls_packages if ganglia_allow else [] }}"
+  from_another_release: "{{ ganglia_system.from_another_release }}"
   directories:
     - path: "{{ ganglia_system.web_data }}/{item}"
       owner: "{{ ganglia_system.web_user }}"
@@ -69,15 +74,18 @@ ganglia_state:
     - {path: /var/lib/ganglia/rrds, owner: ganglia, group: "{{ ganglia_system.web_user }}", mode: "0750"}
   files:
     - {path: /etc/motley/ganglia.nft, template: ganglia.nft.j2}
-    - {path: "{{ ganglia_ports_unit }}", source: motley-ganglia-ports.service}
+    - path: "{{ ganglia_ports_unit }}"
+      template: nftables.service.j2
+      item: {description: Keeps users from the TCP ports of gmetad and gmond, table: motley_ganglia, rules: /etc/motley/ganglia.nft}
     - path: /etc/systemd/system/motley-ganglia-certificate.service
-      template: motley-ganglia-certificate.service.j2
+      template: certificate.service.j2
+      item: "{{ ganglia_tls }}"
       when: "{{ ganglia_makes_certificate }}"
     - path: "{item}"
       content: "# Managed by Motley. As shipped, this file takes port 443 from the portal.\n"
       each: "{{ ganglia_system.port_443_files }}"
-      when: "{{ ganglia_allow | length > 0 and 'portal' in motley_host.roles | default([]) }}"
-    - {path: "/etc/ganglia/clusters/{name}.conf", template: receiver.conf.j2, each: "{{ ganglia_clusters }}"}
+      when: "{{ ganglia_allow and 'portal' in motley_host.roles | default([]) }}"
+    - "{{ ganglia_receivers }}"
     - {path: "{{ ganglia_unit }}", template: motley-gmond.service.j2}
     - {path: /etc/ganglia/gmetad.conf, template: gmetad.conf.j2}
     - {path: "{{ ganglia_drop_in }}", source: gmetad.conf}
@@ -95,7 +103,7 @@ ganglia_state:
     - {path: "{{ ganglia_system.web_root }}/graph.d/slurm_{item}_report.json", template: slurm.json.j2, each: [jobs, nodes]}
     - {path: "{{ ganglia_system.web_data }}/conf/cluster_{name}.json", template: cluster.json.j2, each: "{{ ganglia_clusters }}"}
   selinux:
-    # The pages ask gmetad over TCP.
+    # The pages query gmetad over TCP.
     booleans: [httpd_can_network_connect]
     rules:
       - (allow httpd_t reserved_port_t (tcp_socket (name_bind)))
@@ -104,13 +112,13 @@ ganglia_state:
   services:
     - {name: motley-ganglia-ports, reload_on: [/etc/motley/ganglia.nft, "{{ ganglia_ports_unit }}"]}
     - {name: motley-ganglia-certificate, when: "{{ ganglia_makes_certificate }}"}
-    - {name: motley-gmond, restart_on: "{{ [ganglia_unit] + ganglia_receiver_files }}"}
+    - {name: motley-gmond, restart_on: ["{{ ganglia_unit }}", "{{ ganglia_receivers }}"]}
     - name: gmetad
       restart_on: [/etc/ganglia/gmetad.conf, "{{ ganglia_drop_in }}"]
-      answers: [bash, -c, "cat </dev/tcp/127.0.0.1/8651"]
-      answer: </GANGLIA_XML>
+      health_check: [bash, -c, "cat </dev/tcp/127.0.0.1/8651"]
+      health_check_output: </GANGLIA_XML>
     - {name: php-fpm, when: "{{ ganglia_system.has_php_service }}"}
     - name: "{{ ganglia_system.web_service }}"
       restart_on: ["{{ ganglia_system.web_server_conf }}"]
-      reload_on: "{{ [ganglia_certificate] | select }}"
-      hint: Are the files of `monitoring.certificate` and `monitoring.key` on this host, and are ports 80 and 444 free?
+      reload_on: "{{ [ganglia_certificate] if ganglia_certificate else [] }}"
+      hint: Are the files of `monitoring.certificate` and `monitoring.key` on this host, and are ports 80 and {{ ganglia_tls_port }} free?

@@ -1,5 +1,5 @@
 ---
-- name: GRUB boots the entry that it is told
+- name: The boot loader's default entry can be chosen
   motley.hpc.state:
     state: "{{ kernel_state }}"
 

@@ -21,4 +21,4 @@ kernel_state:
   files: "{{ [kernel_system.boot_file] if kernel_release else [] }}"
 
 kernel_bundled:
-  packages: "{{ kernel_system.names.values() | flatten | map('replace', '{kernel}', kernel_release) }}"
+  packages: "{{ kernel_system.names | motley.hpc.kernel_packages(kernel_release) }}"

@@ -4,19 +4,19 @@
     state: "{{ lnet_state }}"
 
 # Each task ends on all hosts before the next begins, which gives the order.
-- name: Routers forward
+- name: LNet is up on the routers
   motley.hpc.lnet:
     config: "{{ lnet_config }}"
     mounts: "{{ lnet_mounts }}"
   when: lnet_config.forwarding | default(false)
 
-- name: Servers have their way back
+- name: LNet is up on the servers
   motley.hpc.lnet:
     config: "{{ lnet_config }}"
     mounts: "{{ lnet_mounts }}"
   when: lnet_is_server
 
-- name: Clients reach their servers
+- name: LNet is up on the clients, and reaches each MGS
   motley.hpc.lnet:
     config: "{{ lnet_config }}"
     mounts: "{{ lnet_mounts }}"

@@ -6,18 +6,10 @@ lnet_state:
     - {path: /etc/lnet.conf, template: lnet.conf.j2}
     - path: /etc/modprobe.d/zz-motley-lnet.conf
       template: modprobe.conf.j2
-      when: "{{ lnet_config.module_options | default({}) | length > 0 }}"
-    - path: /usr/local/sbin/motley-lnet-routes
-      template: routes.sh.j2
-      mode: "0755"
-      when: "{{ lnet_is_handed_over }}"
-    - path: "{{ lnet_program }}"
-      source: motley-lnet
-      mode: "0755"
-      when: "{{ not lnet_is_handed_over }}"
-    - path: /etc/systemd/system/lnet.service
-      template: lnet.service.j2
-      when: "{{ not lnet_is_handed_over }}"
+      when: "{{ lnet_config.module_options | default({}) }}"
+    - {path: /usr/local/sbin/motley-lnet-routes, template: routes.sh.j2, mode: "0755", when: "{{ lnet_is_handed_over }}"}
+    - {path: "{{ lnet_program }}", source: motley-lnet, mode: "0755", when: "{{ not lnet_is_handed_over }}"}
+    - {path: /etc/systemd/system/lnet.service, template: lnet.service.j2, when: "{{ not lnet_is_handed_over }}"}
     - path: /etc/systemd/system/motley-lnet-reach.service
       template: reach.service.j2
       when: "{{ lnet_mounts and not lnet_is_handed_over }}"

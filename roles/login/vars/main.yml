@@ -12,13 +12,11 @@ login_system: "{{ login_by_os | motley.hpc.for_os(login_os, login_origin) }}"
 login_unit: /etc/systemd/system/sackd.service
 
 login_state:
-  packages: "{{ login_system.packages if login_install and login_conf_servers else [] }}"
+  when: "{{ login_conf_servers }}"
+  packages: "{{ login_system.packages if login_install else [] }}"
   files:
-    - path: "{{ login_unit }}"
-      template: sackd.service.j2
-      when: "{{ login_conf_servers | length > 0 }}"
+    - {path: "{{ login_unit }}", template: sackd.service.j2}
   services:
     - name: sackd
       restart_on: ["{{ login_unit }}", "{{ login_prefix }}/sbin/sackd"]
-      answers: [env, SLURM_CONF=/run/slurm/conf/slurm.conf, "{{ login_prefix }}/bin/scontrol", ping]
-      when: "{{ login_conf_servers | length > 0 }}"
+      health_check: [env, SLURM_CONF=/run/slurm/conf/slurm.conf, "{{ login_prefix }}/bin/scontrol", ping]

@@ -4,41 +4,33 @@ argument_specs:
     short_description: Installs a Lustre client that fits the running kernel
     options:
       lustre_client_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       lustre_client_version:
-        description: Lustre's version.
-        type: str
+        description: The version of Lustre.
       lustre_client_install:
-        description: packages, dkms, source, or none to check only.
-        type: str
+        description: How to install the client. One of packages, dkms and source, or none to only check what is installed.
       lustre_client_source:
-        description: The source archive on the admin's machine, or its URL.
-        type: str
+        description: The source archive to compile, as a path on the admin's machine or a URL.
       lustre_client_sha256:
-        description: The archive's checksum.
-        type: str
+        description: The SHA-256 checksum of that archive.
       lustre_client_configure:
-        description: Further options for configure.
+        description: Further options for the archive's configure script.
         type: list
         elements: str
       lustre_client_build_packages:
-        description: What a build needs beyond the list in the archive.
+        description: The packages that a build needs, beside those that the archive lists.
         type: list
         elements: str
       lustre_client_cache:
-        description: Where the admin's machine keeps archives and compiled packages.
-        type: str
+        description: The folder on the admin's machine that keeps archives and compiled packages.
       lustre_client_uses_rdma:
-        description: Whether the host is on an o2ib net.
+        description: Whether the host is on an o2ib network, so that the client must fit its RDMA stack.
         type: bool
       lustre_client_ofed_dir:
-        description: Holds a vendor OFED's kernel headers; empty for the kernel's own stack.
-        type: str
+        description: The folder that holds a vendor OFED's kernel headers. Empty for the kernel's own RDMA stack.
       lustre_client_mounts:
-        description: Folders under which no package is replaced while they are mounted.
+        description: The host's Lustre mount points. No package is replaced while one of them is mounted.
         type: list
         elements: str
       lustre_client_next_kernel:
-        description: A kernel that gets its modules before it is booted; empty for none.
-        type: str
+        description: A kernel that gets its Lustre modules before it is first booted. Empty for none.

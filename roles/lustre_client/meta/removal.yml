@@ -1,3 +1,3 @@
 ---
 in_use: lnet_in_use
-discards: [/var/lib/motley/lustre-builds]
+remove_folders: [/var/lib/motley/lustre-builds]

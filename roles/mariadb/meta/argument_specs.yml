@@ -1,21 +1,17 @@
 ---
 argument_specs:
   main:
-    short_description: Runs MariaDB with a database for slurmdbd
+    short_description: Runs MariaDB, with a database and a user for slurmdbd
     options:
       mariadb_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       mariadb_database:
-        description: The database's name.
-        type: str
+        description: The name of the database.
       mariadb_user:
-        description: slurmdbd's user in it.
-        type: str
+        description: The name of slurmdbd's user in the database. StorageUser in slurmdbd.conf must be the same.
       mariadb_password:
-        description: The password of slurmdbd's user in the database. There is no default outside a site.
-        type: str
+        description: The password of that user.
+        required: true
         no_log: true
       mariadb_buffer_pool:
-        description: InnoDB's cache. A cluster with millions of jobs wants 4G or more.
-        type: str
+        description: The size of InnoDB's cache. A cluster with millions of jobs needs 4G or more.

@@ -17,4 +17,4 @@ mariadb_state:
   services:
     - name: mariadb
       restart_on: ["{{ mariadb_system.conf_file }}"]
-      answers: [mariadb-admin, ping]
+      health_check: [mariadb-admin, ping]

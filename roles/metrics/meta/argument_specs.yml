@@ -1,33 +1,29 @@
 ---
 argument_specs:
   main:
-    short_description: Sends a host's metrics to Ganglia, and offers them to Prometheus
+    short_description: Sends the host's metrics to Ganglia, and offers them to Prometheus
     options:
       metrics_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       metrics_arch:
-        description: x86_64 or aarch64; empty where it is not known.
-        type: str
+        description: The host's architecture, x86_64 or aarch64. Empty if it is not known.
       metrics_server:
-        description: The address of Ganglia's host; empty for no Ganglia.
-        type: str
+        description: The address of the Ganglia server. Empty to run no gmond.
       metrics_port:
-        description: The port of this host's Ganglia cluster there.
+        description: The port on that server that receives this host's Ganglia cluster.
         type: int
       metrics_cluster:
-        description: The name of that cluster.
-        type: str
+        description: The name of this host's Ganglia cluster.
       metrics_prometheus:
-        description: Whether node_exporter runs.
+        description: Whether to run node_exporter.
         type: bool
       metrics_interval:
-        description: Seconds between readings.
+        description: How many seconds the collector waits between readings.
         type: int
       metrics_sources:
-        description: What Motley's collector reads; gpus, slurm, fabric and lustre.
+        description: What Motley's collector reads, out of gpus, slurm, fabric and lustre. The collector needs the role agent.
         type: list
         elements: str
       metrics_lustre_mounts:
-        description: The mount point of each Lustre file system.
+        description: The mount point of each Lustre file system, by its name.
         type: dict

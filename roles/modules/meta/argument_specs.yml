@@ -1,30 +1,26 @@
 ---
 argument_specs:
   main:
-    short_description: Installs Lmod for the software tree
+    short_description: Installs Lmod, and points it at the software tree
     options:
       modules_os:
-        type: str
-        description: The OS and its major version, like debian13.
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       modules_tree:
-        type: str
-        description: The software tree.
+        description: The path of the software tree.
       modules_uid:
+        description: The uid and gid of motley-software, the user that owns the tree.
         type: int
-        description: The uid and gid of the tree's owner.
       modules_folder:
-        type: str
-        description: The tree's folder, on the one host that makes it.
+        description: The folder to create for the tree. Set it only on the one host that creates it.
       modules_has_lmod:
+        description: Whether to install Lmod, which a file server does not need.
         type: bool
-        description: Whether users run programs here.
       modules_has_toolchain:
-        type: bool
         description: Whether to install GCC, OpenBLAS and Open MPI.
+        type: bool
       modules_hardware:
-        type: str
-        description: A compute node's kind of hardware, by which modules choose their tuned settings.
+        description: A compute node's type, by which modules choose their tuned settings.
       modules_more_paths:
+        description: Further folders of modulefiles.
         type: list
         elements: str
-        description: Further folders of modulefiles.

@@ -15,7 +15,7 @@ modules_by_os:
     # environment-modules, where it is installed too, would keep the `module` command.
     profile: /usr/share/lmod/lmod/init/profile
 modules_system: "{{ modules_by_os | motley.hpc.for_os(modules_os) }}"
-modules_packages: "{{ modules_system.packages + (modules_system.toolchain if modules_has_toolchain else []) }}"
+modules_packages: ["{{ modules_system.packages }}", "{{ modules_system.toolchain if modules_has_toolchain else [] }}"]
 
 modules_state:
   packages: "{{ modules_packages if modules_has_lmod else [] }}"

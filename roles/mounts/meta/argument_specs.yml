@@ -1,12 +1,11 @@
 ---
 argument_specs:
   main:
-    short_description: Mounts shared folders, over NFS or otherwise
+    short_description: Mounts shared folders with systemd mount units
     options:
       mounts_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       mounts_folders:
-        description: Each with path, source, type and options; outer folders first.
+        description: The folders to mount, outer ones first. Each has a path and a source. It may also have options, and a type, whose default is nfs.
         type: list
         elements: dict

@@ -1,2 +1,2 @@
 ---
-always_stops: true
+stop_preexisting: true

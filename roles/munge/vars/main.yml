@@ -1,8 +1,6 @@
 ---
 munge_by_os:
-  debian:
-    packages: [munge]
-  el:
+  all:
     packages: [munge]
 munge_system: "{{ munge_by_os | motley.hpc.for_os(munge_os) }}"
 
@@ -25,4 +23,4 @@ munge_state:
   services:
     - name: munge
       restart_on: [/etc/munge/munge.key]
-      answers: [munge, --no-input]
+      health_check: [munge, --no-input]

@@ -1,4 +1,4 @@
 ---
-- name: The host knows its name and the others'
+- name: The host name and /etc/hosts are set
   motley.hpc.state:
     state: "{{ names_state }}"

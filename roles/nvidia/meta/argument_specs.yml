@@ -1,51 +1,42 @@
 ---
 argument_specs:
   main:
-    short_description: Installs NVIDIA's driver, Fabric Manager and toolkit, and readies the GPUs before slurmd
+    short_description: Installs NVIDIA's driver, Fabric Manager and the CUDA toolkit, and sets up the GPUs before slurmd starts
     options:
       nvidia_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       nvidia_driver:
-        description: Whose driver to install; distribution, nvidia or none.
-        type: str
+        description: Whose driver packages to install. One of distribution, nvidia and none.
       nvidia_branch:
-        description: The branch to hold, like 580.
-        type: str
+        description: The driver branch to stay on, like 580.
       nvidia_open_modules:
-        description: Whether to take the open kernel modules.
+        description: Whether to install the open kernel modules in place of the closed ones.
         type: bool
       nvidia_headers:
-        description: The kernel headers' package, with %s for the running release; empty for none.
-        type: str
+        description: The package of the kernel's headers, in which %s stands for the running kernel. Empty to install none.
       nvidia_cuda:
-        description: The toolkit; NVIDIA's version, distribution or none.
-        type: str
+        description: The CUDA toolkit to install. One of NVIDIA's versions, like 12.8, or distribution, or none.
       nvidia_persistence:
-        description: Whether the driver stays ready between jobs.
+        description: Whether to turn on persistence mode, which keeps the driver loaded between jobs.
         type: bool
       nvidia_fabric_manager:
-        description: Whether a host with NVSwitch gets Fabric Manager with its driver.
+        description: Whether to install Fabric Manager on a host that has NVSwitch.
         type: bool
       nvidia_nvswitch:
-        description: The NVSwitch that it is taken to have if it shows none; pci, nvlink5 or empty.
-        type: str
+        description: The NVSwitch to assume if the host shows none. Either pci or nvlink5, or empty for none.
       nvidia_peermem:
-        description: Whether to load nvidia-peermem.
+        description: Whether to load the module nvidia-peermem.
         type: bool
       nvidia_gpus:
-        description: Each GPU's device file and MIG profiles, as file and mig, in the order of gres.conf.
+        description: The GPUs in the order of gres.conf. Each has file, its device file, and mig, a list of MIG profiles.
         type: list
         elements: dict
       nvidia_is_canary:
-        description: Whether a driver that is there may be replaced. If not, that waits for `motley roll`.
+        description: Whether this run may replace an installed driver. If not, the change waits for `motley roll`.
         type: bool
       nvidia_mig_minors:
-        description: The driver's table of MIG device numbers.
-        type: str
+        description: The path of the driver's table of MIG device numbers.
       nvidia_slurm_conf_dir:
-        description: Holds Motley's prologs and epilogs.
-        type: str
+        description: The folder that holds slurm.conf, and Motley's prologs and epilogs.
       nvidia_slurm_prefix:
-        description: Holds Slurm's bin folder.
-        type: str
+        description: The folder that holds Slurm's bin and sbin folders.

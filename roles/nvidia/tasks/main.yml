@@ -15,7 +15,7 @@
     nvlink5: "{{ nvidia_nvlink5_packages }}"
     nvswitch: "{{ nvidia_nvswitch }}"
     peermem: "{{ nvidia_peermem }}"
-    toolkit: "{{ [] if nvidia_cuda == 'none' else [nvidia_cuda_package] }}"
+    toolkit: "{{ nvidia_toolkit_packages }}"
     toolkit_components: "{{ nvidia_system.components if nvidia_is_own_cuda else [] }}"
     has_gpus: "{{ nvidia_has_gpus }}"
     is_held: "{{ nvidia_is_held }}"

@@ -1,5 +1,5 @@
 ---
-- name: The use of remote licences is watched, and standing reservations are renewed
+- name: The use of remote licences is reported, and standing reservations are renewed
   motley.hpc.state:
     state: "{{ policy_state }}"
 

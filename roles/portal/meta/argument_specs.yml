@@ -4,29 +4,27 @@ argument_specs:
     short_description: Runs the web portal behind nginx, on a host that can submit jobs
     options:
       portal_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       portal_enabled:
-        description: False takes the portal away.
+        description: With false, the role removes what it has put on the host.
         type: bool
       portal_cluster:
         description: The cluster's name.
-        type: str
       portal_slurm:
-        description: Slurm's version, prefix and conf_dir, and install.
+        description: Slurm's version, like 24.11. It may also have prefix, conf_dir and install, where they are not the usual ones.
         type: dict
+        required: true
       portal_site:
-        description: The keys of `portal` in cluster.yml, and has_accounting, software, gmetad and gpu_clusters.
+        description: The portal's settings. It takes the keys of `portal` in cluster.yml, and has_accounting, software, gmetad and gpu_clusters.
         type: dict
       portal_offline:
-        description: Nodes that no operator may resume, with the reason.
+        description: The nodes that operators may not resume, each with the reason.
         type: dict
       portal_least_uid:
-        description: Accounts below it cannot sign in. Root never can.
+        description: The lowest uid that may sign in. Root never may.
         type: int
       portal_threads:
-        description: Requests at once. Each open desktop and each download holds one.
+        description: How many requests are served at once. Each open desktop and each download takes one.
         type: int
       portal_origin:
-        description: Whose packages of Slurm; distribution, source or openhpc.
-        type: str
+        description: Who made Slurm's packages, which decides their names. One of distribution, source and openhpc.

@@ -1,4 +1,4 @@
 ---
 waits_for_jobs: false
 undo: keep_nginx_off
-discards: [/usr/local/lib/motley-portal]
+remove_folders: [/usr/local/lib/motley-portal]

@@ -1,5 +1,5 @@
 ---
-- name: The portal answers over HTTPS
+- name: The portal is served over HTTPS
   motley.hpc.state:
     state: "{{ portal_state }}"
 

@@ -1,13 +1,13 @@
 ---
 portal_by_os:
+  all:
+    desktop_packages: [novnc, python3-wsproto]
+    novnc: /usr/share/novnc
   debian:
     # python-pam imports six, and not every package of it says so.
     packages: [nginx, ssl-cert, gunicorn, python3-flask, python3-flaskext.wtf, python3-pampy, python3-six]
-    desktop_packages: [novnc, python3-wsproto]
     rest_packages: [slurmrestd, slurm-wlm-jwt-plugin]
-    novnc: /usr/share/novnc
     nginx_user: www-data
-    nginx_group: www-data
     # It takes port 80, which Ganglia may have.
     files: [{path: /etc/nginx/sites-enabled/default, absent: true}]
     makes_certificate: false
@@ -18,15 +18,10 @@ portal_by_os:
     rest_packages: [slurm-smd-slurmrestd]
   el:
     packages: [nginx, openssl, python3-gunicorn, python3-flask, python3-flask-wtf, python3-pam, python3-six]
-    desktop_packages: [novnc, python3-wsproto]
     rest_packages: [slurm-slurmrestd]
-    novnc: /usr/share/novnc
     nginx_user: nginx
-    nginx_group: nginx
-    files:
-      # The shipped one has a server on port 80.
-      - {path: /etc/nginx/nginx.conf, source: nginx.conf}
-      - {path: /etc/systemd/system/motley-certificate.service, template: motley-certificate.service.j2}
+    # The shipped one has a server on port 80.
+    files: [{path: /etc/nginx/nginx.conf, source: nginx.conf}]
     makes_certificate: true
     certificate: /etc/pki/tls/certs/motley-portal.crt
     key: /etc/pki/tls/private/motley-portal.key
@@ -48,35 +43,16 @@ portal_defaults:
   gmetad: ""
   gpu_clusters: []
 portal_given: "{{ portal_defaults | combine(portal_site) }}"
+portal_slurm_defaults: {prefix: /usr, conf_dir: /etc/slurm, install: true}
+portal_scheduler: "{{ portal_slurm_defaults | combine(portal_slurm) }}"
 portal_home: /usr/local/lib/motley-portal
-portal_program: "{{ (portal_home ~ '/motley_portal') | motley.hpc.portal_program }}"
-portal_code: "{{ portal_program | map(attribute='path') | reject('search', '/static/') }}"
+portal_code: "{{ 'motley_portal' | motley.hpc.package_files(portal_home ~ '/motley_portal', without='static') }}"
 portal_nginx: /etc/nginx/conf.d/motley-portal.conf
 portal_gate: /run/motley-gate/socket
 portal_socket: /run/motley-portal/socket
 portal_rest_socket: /run/motley-rest/socket
 portal_port_unit: /etc/systemd/system/motley-portal-port.service
 portal_guards_port: "{{ portal_given.port > 1023 }}"
-portal_has_rest: "{{ portal_given.rest }}"
-portal_packages: >-
-  {{ portal_system.packages
-     + (['nftables'] if portal_guards_port else [])
-     + (portal_system.desktop_packages if portal_given.desktops else [])
-     + (portal_system.rest_packages if portal_given.rest and portal_slurm.install else []) }}
-portal_files:
-  - {path: "{path}", source: "{source}", each: "{{ portal_program }}"}
-  - {path: /etc/motley/portal.json, template: portal.json.j2}
-  - {path: /etc/pam.d/motley-portal, template: pam.j2}
-  - {path: /etc/systemd/system/motley-gate.service, template: motley-gate.service.j2}
-  - {path: /etc/systemd/system/motley-portal.service, template: motley-portal.service.j2}
-  - {path: /etc/systemd/system/slurmrestd.service, template: slurmrestd.service.j2, when: "{{ portal_has_rest }}"}
-  - {path: /etc/motley/portal.nft, template: portal.nft.j2, when: "{{ portal_guards_port }}"}
-  - {path: "{{ portal_port_unit }}", source: motley-portal-port.service, when: "{{ portal_guards_port }}"}
-  - {path: "{{ portal_nginx }}", template: nginx.conf.j2}
-portal_selinux_rules:
-  - (allow httpd_t var_run_t (sock_file (write)))
-  - (allow httpd_t unconfined_service_t (unix_stream_socket (connectto)))
-portal_selinux_port_rules: [(allow httpd_t port_type (tcp_socket (name_bind)))]
 
 portal_state:
   when: "{{ portal_enabled | bool }}"
@@ -84,23 +60,47 @@ portal_state:
     - {name: motley-portal, gid: "{{ portal_given.uid }}"}
   users:
     - {name: motley-portal, uid: "{{ portal_given.uid }}", group: motley-portal}
-  packages: "{{ portal_packages }}"
-  files: "{{ portal_files + portal_system.files }}"
+  packages:
+    - "{{ portal_system.packages }}"
+    - "{{ ['nftables'] if portal_guards_port else [] }}"
+    - "{{ portal_system.desktop_packages if portal_given.desktops else [] }}"
+    - "{{ portal_system.rest_packages if portal_given.rest and portal_scheduler.install else [] }}"
+  files:
+    - "{{ 'motley_portal' | motley.hpc.package_files(portal_home ~ '/motley_portal') }}"
+    - {path: /etc/motley/portal.json, template: portal.json.j2}
+    - {path: /etc/pam.d/motley-portal, template: pam.j2}
+    - {path: /etc/systemd/system/motley-gate.service, template: motley-gate.service.j2}
+    - {path: /etc/systemd/system/motley-portal.service, template: motley-portal.service.j2}
+    - {path: /etc/systemd/system/slurmrestd.service, template: slurmrestd.service.j2, when: "{{ portal_given.rest }}"}
+    - {path: /etc/motley/portal.nft, template: portal.nft.j2, when: "{{ portal_guards_port }}"}
+    - path: "{{ portal_port_unit }}"
+      template: nftables.service.j2
+      item: {description: Keeps users from serving the portal's port, table: motley_portal, rules: /etc/motley/portal.nft}
+      when: "{{ portal_guards_port }}"
+    - {path: "{{ portal_nginx }}", template: nginx.conf.j2}
+    - "{{ portal_system.files }}"
+    - path: /etc/systemd/system/motley-certificate.service
+      template: certificate.service.j2
+      item: {purpose: the portal, before: nginx, certificate: "{{ portal_system.certificate }}", key: "{{ portal_system.key }}"}
+      when: "{{ portal_system.makes_certificate }}"
   selinux:
-    rules: "{{ portal_selinux_rules + ([] if portal_given.port in (443, 8443) else portal_selinux_port_rules) }}"
+    rules:
+      - (allow httpd_t var_run_t (sock_file (write)))
+      - (allow httpd_t unconfined_service_t (unix_stream_socket (connectto)))
+      - "{{ [] if portal_given.port in (443, 8443) else ['(allow httpd_t port_type (tcp_socket (name_bind)))'] }}"
   services:
     - {name: motley-certificate, when: "{{ portal_system.makes_certificate }}"}
     - {name: motley-portal-port, reload_on: [/etc/motley/portal.nft, "{{ portal_port_unit }}"], when: "{{ portal_guards_port }}"}
     - name: motley-gate
-      restart_on: "{{ ['/etc/systemd/system/motley-gate.service'] + portal_code }}"
-      answers: [test, -S, "{{ portal_gate }}"]
+      restart_on: [/etc/systemd/system/motley-gate.service, "{{ portal_code }}"]
+      health_check: [test, -S, "{{ portal_gate }}"]
     - name: motley-portal
-      restart_on: "{{ ['/etc/systemd/system/motley-portal.service'] + portal_code }}"
+      restart_on: [/etc/systemd/system/motley-portal.service, "{{ portal_code }}"]
     - name: slurmrestd
-      restart_on: [/etc/systemd/system/slurmrestd.service, "{{ portal_slurm.prefix }}/sbin/slurmrestd"]
-      answers: [test, -S, "{{ portal_rest_socket }}"]
-      when: "{{ portal_has_rest }}"
+      restart_on: [/etc/systemd/system/slurmrestd.service, "{{ portal_scheduler.prefix }}/sbin/slurmrestd"]
+      health_check: [test, -S, "{{ portal_rest_socket }}"]
+      when: "{{ portal_given.rest }}"
     - name: nginx
       reload_on: [/etc/nginx/nginx.conf, "{{ portal_nginx }}", "{{ portal_given.certificate }}"]
-      answers: [/usr/sbin/nginx, -t]
+      health_check: [/usr/sbin/nginx, -t]
       hint: Are the files of `portal.certificate` and `portal.key` on this host, and is the port free?

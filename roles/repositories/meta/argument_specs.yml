@@ -1,36 +1,31 @@
 ---
 argument_specs:
   main:
-    short_description: Points the package manager at the site's proxy or mirror
+    short_description: Points apt or dnf at a proxy, a mirror and further package sources
     options:
       repositories_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       repositories_proxy:
-        description: An HTTP proxy; empty for none.
-        type: str
+        description: The URL of an HTTP proxy for packages. Empty for none.
       repositories_mirror:
-        description: A mirror that replaces the distribution's sources; empty to leave them.
-        type: str
+        description: The URL of a mirror that replaces the distribution's sources. Empty to leave them.
       repositories_security_mirror:
-        description: Where security updates come from, with a mirror.
-        type: str
+        description: The URL of the mirror for security updates. It is used only together with a mirror.
       repositories_extra:
         description: >-
-          Further sources, each with name, url, suite, components, key (a file, or empty to trust it),
-          and unsigned (true if the key signs only its lists).
+          Further sources. Each has a name, a url and a key, which is a file on the admin's machine, or empty to trust the source. For apt it also has
+          a suite and components. For dnf, unsigned says that the key signs only the package lists.
         type: list
         elements: dict
       repositories_components:
-        description: The mirror's components.
+        description: The components to take from the mirror, like main.
         type: list
         elements: str
       repositories_slurm_release:
-        description: The release of Slurm to hold packages to, like 25.11; empty for the distribution's.
-        type: str
+        description: The release to pin Slurm's packages to, like 25.11. Empty for no pin.
       repositories_adds_epel:
-        description: With dnf, turn on EPEL and CRB or their like.
+        description: With dnf, whether to enable EPEL and CRB, or the distribution's equivalents.
         type: bool
       repositories_is_bundled:
-        description: The proxy serves a bundle.
+        description: Whether the proxy serves an offline bundle.
         type: bool

@@ -54,7 +54,6 @@ repositories_by_os:
     builder_source: EPOL
     epel: []
 repositories_system: "{{ repositories_by_os | motley.hpc.for_os(repositories_os) }}"
-repositories_has_own_epel: "{{ 'epel' in repositories_extra | map(attribute='name') }}"
 repositories_files:
   apt:
     - {path: /etc/apt/apt.conf.d/50motley-proxy, template: apt-proxy.j2, when: "{{ repositories_proxy }}"}
@@ -66,14 +65,9 @@ repositories_files:
     - {path: /etc/yum.repos.d/motley.repo, template: mirror.repo.j2, when: "{{ repositories_mirror }}"}
     - {path: "/etc/yum.repos.d/motley-{name}.repo", template: extra.repo.j2, each: "{{ repositories_extra }}"}
     - {path: /etc/motley/slurm-pin, content: "{{ repositories_slurm_release }}\n", when: "{{ repositories_slurm_release }}"}
-repositories_common_files:
-  - {path: "{item}", absent: true, each: "{{ repositories_system.shipped }}", when: "{{ repositories_mirror }}"}
-  - path: "{{ repositories_system.key_folder }}/motley-{name}.asc"
-    text: "{key}"
-    each: "{{ repositories_extra | selectattr('key', 'match', '.*asc$') }}"
-  - path: "{{ repositories_system.key_folder }}/motley-{name}.gpg"
-    source: "{key}"
-    each: "{{ repositories_extra | selectattr('key', 'match', '.*gpg$') }}"
 
 repositories_state:
-  files: "{{ repositories_files[repositories_system.manager] + repositories_common_files }}"
+  files:
+    - "{{ repositories_files[repositories_system.manager] }}"
+    - {path: "{item}", absent: true, each: "{{ repositories_system.shipped }}", when: "{{ repositories_mirror }}"}
+    - "{{ repositories_extra | motley.hpc.key_files(repositories_system.key_folder) }}"

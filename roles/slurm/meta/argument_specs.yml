@@ -1,46 +1,43 @@
 ---
 argument_specs:
   main:
-    short_description: Installs Slurm's commands, its user and, where needed, its settings
+    short_description: Installs Slurm's commands, its user and its configuration files
     options:
       slurm_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       slurm_install:
-        description: Whether to install the distribution's Slurm packages.
+        description: Whether to install Slurm's packages. Set it to false if you install Slurm yourself.
         type: bool
       slurm_release:
-        description: Like 24.11. The host notes it, so that an upgrade is known for one.
-        type: str
+        description: The Slurm release that the packages must have, like 24.11. The host records it, so that an upgrade is recognised. Empty for any.
       slurm_prefix:
-        description: Holds Slurm's bin and sbin folders.
-        type: str
+        description: The folder that holds Slurm's bin and sbin folders.
       slurm_conf_dir:
-        description: Holds slurm.conf.
-        type: str
+        description: The folder that holds slurm.conf.
       slurm_uid:
-        description: The uid and gid of the slurm user.
+        description: The uid and gid of the user slurm.
         type: int
       slurm_holds_conf:
-        description: False for a host that fetches its settings from the controller.
+        description: Whether the host has its own slurm.conf. Set it to false on a configless host, which fetches it from the controller.
         type: bool
       slurm_held:
-        description: The nodes that keep their old GPUs for now, as the module slurm_gpus returns them.
+        description: The nodes that keep their old GPUs in slurm.conf until their jobs end, as the module motley.hpc.slurm_gpus returns them.
         type: dict
       slurm_tables:
-        description: The lists controllers, nodes, partitions and gres, and the mappings settings and cgroup.
+        description: >-
+          The content of the configuration files, which a configless host does not need. It has controllers, a list of names; settings, a mapping; and
+          nodes and partitions, with a mapping for each line. It may also have cgroup, gres and topology.
         type: dict
+        required: true
       slurm_origin:
-        description: Whose packages of Slurm; distribution, source or openhpc.
-        type: str
+        description: Who made Slurm's packages, which decides their names. One of distribution, source and openhpc.
       slurm_plugins:
-        description: The plugins that slurm.conf names, like jobcomp/kafka, for their packages.
+        description: The plugins that slurm.conf names, like jobcomp/kafka. Those that have a package of their own are installed.
         type: list
         elements: str
       slurm_mpi:
-        description: MpiDefault, which the installed Slurm must have; empty for none.
-        type: str
+        description: The MpiDefault plugin, which the installed Slurm must have. Empty to check for none.
       slurm_site_files:
-        description: The site's own files that Slurm reads, like job_container.conf.
+        description: Further files that Slurm reads, like job_container.conf. Each has a path, and a source or a content.
         type: list
         elements: dict

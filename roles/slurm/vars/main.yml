@@ -31,48 +31,44 @@ slurm_by_os:
   el openhpc:
     packages: [slurm-ohpc]
 slurm_system: "{{ slurm_by_os | motley.hpc.for_os(slurm_os, slurm_origin) }}"
-slurm_plugin_packages: "{{ slurm_plugins | select('in', slurm_system.plugin_packages) | map('extract', slurm_system.plugin_packages) | unique }}"
+slurm_packages: ["{{ slurm_system.packages }}", "{{ slurm_system.plugin_packages | motley.hpc.pick(slurm_plugins) }}"]
 # A source may have given another release than the other hosts have. No daemon has started yet.
 slurm_release_test: >-
   conf=$(mktemp); (echo ClusterName=none; echo SlurmctldHost=localhost) >"$conf";
   found=$(SLURM_CONF=$conf "$1" --version); rm "$conf";
   case $found in *" $(cat "$0")."*) ;; *) echo "its packages are $found, and the cluster runs $(cat "$0")"; exit 1;; esac
-# On a configless host a local copy would win over the controller's.
-slurm_own_files:
-  - path: "{{ slurm_conf_dir }}/slurm.conf"
-    template: slurm.conf.j2
-    absent: "{{ not slurm_holds_conf }}"
-    validate: [env, SLURM_CONF=%s, "{{ slurm_prefix }}/bin/scontrol", show, hostnames, x]
-  - path: "{{ slurm_conf_dir }}/cgroup.conf"
-    template: cgroup.conf.j2
-    absent: "{{ not slurm_holds_conf }}"
-  - path: "{{ slurm_conf_dir }}/gres.conf"
-    template: gres.conf.j2
-    absent: "{{ not slurm_holds_conf }}"
-  - path: "{{ slurm_conf_dir }}/topology.conf"
-    template: topology.conf.j2
-    keep_existing: "{{ slurm_tables.keeps_topology | default(false) }}"
-    when: "{{ slurm_tables.topology | default([]) }}"
-  - path: /etc/profile.d/motley-slurm.sh
-    template: profile.sh.j2
-    when: "{{ not slurm_install }}"
-  - {path: "{item}", absent: true, each: "{{ slurm_system.unwanted }}", when: "{{ slurm_install }}"}
-  - path: /etc/motley/slurm-release
-    content: "{{ slurm_release }}\n"
-    validate: [sh, -c, "{{ slurm_release_test }}", "%s", "{{ slurm_prefix }}/bin/scontrol"]
-    when: "{{ slurm_release }}"
 
 slurm_state:
   groups:
     - {name: slurm, gid: "{{ slurm_uid }}"}
   users:
     - {name: slurm, uid: "{{ slurm_uid }}", group: slurm}
-  packages: "{{ slurm_system.log_packages + (slurm_system.packages + slurm_plugin_packages if slurm_install else []) }}"
+  packages: ["{{ slurm_system.log_packages }}", "{{ slurm_packages if slurm_install else [] }}"]
   directories:
     - {path: "{{ slurm_conf_dir }}"}
     - {path: /var/log/slurm, owner: slurm, group: slurm}
-  files: "{{ slurm_site_files + slurm_own_files }}"
-  slurm_trial:
+  files:
+    - "{{ slurm_site_files }}"
+    # On a configless host a local copy would win over the controller's.
+    - path: "{{ slurm_conf_dir }}/slurm.conf"
+      template: slurm.conf.j2
+      absent: "{{ not slurm_holds_conf }}"
+      validate: [env, SLURM_CONF=%s, "{{ slurm_prefix }}/bin/scontrol", show, hostnames, x]
+    - {path: "{{ slurm_conf_dir }}/cgroup.conf", template: cgroup.conf.j2, absent: "{{ not slurm_holds_conf }}"}
+    - {path: "{{ slurm_conf_dir }}/gres.conf", template: gres.conf.j2, absent: "{{ not slurm_holds_conf }}"}
+    - path: "{{ slurm_conf_dir }}/topology.conf"
+      template: topology.conf.j2
+      keep_existing: "{{ slurm_tables.keeps_topology | default(false) }}"
+      when: "{{ slurm_tables.topology | default([]) }}"
+    - path: /etc/profile.d/motley-slurm.sh
+      template: profile.sh.j2
+      when: "{{ not slurm_install }}"
+    - {path: "{item}", absent: true, each: "{{ slurm_system.unwanted }}", when: "{{ slurm_install }}"}
+    - path: /etc/motley/slurm-release
+      content: "{{ slurm_release }}\n"
+      validate: [sh, -c, "{{ slurm_release_test }}", "%s", "{{ slurm_prefix }}/bin/scontrol"]
+      when: "{{ slurm_release }}"
+  validate_slurm:
     prefix: "{{ slurm_prefix }}"
     conf_dir: "{{ slurm_conf_dir }}"
     mpi: "{{ slurm_mpi }}"

@@ -1,28 +1,26 @@
 ---
 argument_specs:
   main:
-    short_description: Compiles Slurm once for like hosts, and makes its packages a source on each
+    short_description: Compiles Slurm once for each OS and architecture, and gives each host the packages as a local source
     options:
       slurm_build_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       slurm_build_version:
-        description: The release, like 24.11.
-        type: str
+        description: The release that the archive holds, like 24.11.
+        required: true
       slurm_build_source:
-        description: SchedMD's archive on the admin's machine, or its URL.
-        type: str
+        description: SchedMD's source archive, as a path on the admin's machine or a URL.
+        required: true
       slurm_build_sha256:
-        description: Its checksum.
-        type: str
+        description: The SHA-256 checksum of that archive.
+        required: true
       slurm_build_cache:
-        description: Where the admin's machine keeps archives and packages.
-        type: str
+        description: The folder on the admin's machine that keeps archives and compiled packages.
       slurm_build_features:
-        description: What rpmbuild is told to add.
+        description: The features that rpmbuild is told to add with --with.
         type: list
         elements: str
       slurm_build_packages:
-        description: What the host that compiles needs.
+        description: The packages that the compiling host needs.
         type: list
         elements: str

@@ -1,6 +1,6 @@
 ---
 # Not declared state: the packages are too large to compare at every run. First, as a source must not be empty.
-- name: The host has Slurm's packages at hand
+- name: The host has Slurm's compiled packages
   motley.hpc.slurm_build:
     os: "{{ slurm_build_os }}"
     version: "{{ slurm_build_version }}"
@@ -13,6 +13,6 @@
     index_packages: "{{ slurm_build_system.index_packages }}"
   when: slurm_build_source | length > 0
 
-- name: They are a source of the package manager
+- name: The package manager has the compiled packages as a source
   motley.hpc.state:
     state: "{{ slurm_build_state }}"

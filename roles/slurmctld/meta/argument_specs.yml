@@ -1,68 +1,59 @@
 ---
 argument_specs:
   main:
-    short_description: Runs the Slurm controller
+    short_description: Runs slurmctld, the Slurm controller
     options:
       slurmctld_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       slurmctld_install:
-        description: Whether to install the distribution's Slurm packages.
+        description: Whether to install Slurm's packages. Set it to false if you install Slurm yourself.
         type: bool
       slurmctld_prefix:
-        description: Holds Slurm's bin and sbin folders.
-        type: str
+        description: The folder that holds Slurm's bin and sbin folders.
       slurmctld_conf_dir:
-        description: Holds slurm.conf.
-        type: str
+        description: The folder that holds slurm.conf.
       slurmctld_reconfigures_live:
-        description: Whether Slurm is 23.11 or newer.
+        description: Whether Slurm is 23.11 or newer, and so can take new nodes without a restart.
         type: bool
       slurmctld_log:
-        description: The log file that slurm.conf names; empty for none.
-        type: str
+        description: The log file that slurm.conf names, which is rotated. Empty for none.
       slurmctld_kept_logs:
-        description: How many rotated logs to keep.
+        description: How many rotated log files to keep. They are rotated weekly.
         type: int
       slurmctld_state_dir:
-        description: StateSaveLocation.
-        type: str
+        description: The folder for the controller's state, which is Slurm's StateSaveLocation.
       slurmctld_is_primary:
-        description: False for a backup controller.
+        description: Whether this is the primary controller. Set it to false on a backup.
         type: bool
       slurmctld_filters_submissions:
-        description: Whether slurm.conf names the Lua submit plugin.
+        description: Whether to install Motley's job_submit.lua. slurm.conf must then name the Lua submit plugin.
         type: bool
       slurmctld_submit_filter:
-        description: The site's own job_submit script, on the admin's machine.
-        type: str
+        description: The path on the admin's machine of your own job_submit script, which Motley's calls first.
       slurmctld_placement:
-        description: The kinds of node, and the architecture of each submit host.
+        description: What the submit filter knows of the cluster. It has kinds, the node types, and submit_hosts, the hosts of each architecture.
         type: dict
       slurmctld_offline:
-        description: The reason for each node to keep drained.
+        description: The nodes to keep drained, each with the reason.
         type: dict
       slurmctld_takes_tokens:
-        description: Whether it has a key for JSON Web Tokens.
+        description: Whether the daemon accepts JSON Web Tokens.
         type: bool
       slurmctld_jwt_key:
-        description: That key, in base64.
-        type: str
+        description: The key that signs the tokens, in base64. Without a site it is required if tokens are accepted.
         no_log: true
       slurmctld_origin:
-        description: Whose packages of Slurm; distribution, source or openhpc.
-        type: str
+        description: Who made Slurm's packages, which decides their names. One of distribution, source and openhpc.
       slurmctld_user:
-        description: SlurmUser.
-        type: str
+        description: The user that the daemon runs as, which is Slurm's SlurmUser.
       slurmctld_foreign_logs:
-        description: The files outside /var/log/slurm that it writes.
+        description: The log files outside /var/log/slurm that slurmctld writes. They are created for it.
         type: list
         elements: str
       slurmctld_lacks_submit_script:
-        description: Whether slurm.conf names the Lua submit plugin and the site has no script.
+        description: Whether to install a job_submit.lua that accepts every job, because slurm.conf names the plugin and there is no script.
         type: bool
       slurmctld_site_files:
-        description: The paths of the site's own files that it reads.
+        description: The paths of further files that the daemon must read again when they change.
         type: list
         elements: str

@@ -1,3 +1,3 @@
 ---
 in_use: controller_in_use
-always_stops: true
+stop_preexisting: true

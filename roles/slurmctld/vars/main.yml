@@ -3,34 +3,26 @@ slurmctld_by_os:
   debian:
     token_packages: [slurm-wlm-jwt-plugin]
     packages: [slurmctld]
-    logrotate_file: /etc/logrotate.d/slurmctld
   debian source:
     token_packages: []
     packages: [slurm-smd-slurmctld]
   el:
     token_packages: []
     packages: [slurm-slurmctld]
-    logrotate_file: /etc/logrotate.d/slurmctld
   el openhpc:
     packages: [slurm-slurmctld-ohpc]
 slurmctld_system: "{{ slurmctld_by_os | motley.hpc.for_os(slurmctld_os, slurmctld_origin) }}"
-slurmctld_packages: "{{ slurmctld_system.packages + (slurmctld_system.token_packages if slurmctld_takes_tokens else []) }}"
+slurmctld_packages: ["{{ slurmctld_system.packages }}", "{{ slurmctld_system.token_packages if slurmctld_takes_tokens else [] }}"]
 slurmctld_keys: "{{ ['/etc/motley/slurmctld-jwt.key'] if slurmctld_takes_tokens else [] }}"
 slurmctld_filter_is_private: "{{ slurmctld_submit_filter | motley.hpc.is_private }}"
 slurmctld_unit: /etc/systemd/system/slurmctld.service
 slurmctld_scontrol: [env, "SLURM_CONF={{ slurmctld_conf_dir }}/slurm.conf", "{{ slurmctld_prefix }}/bin/scontrol"]
-slurmctld_program_files: "{{ [slurmctld_unit, slurmctld_prefix ~ '/sbin/slurmctld'] + ([slurmctld_logs_file] if slurmctld_foreign_logs else []) }}"
 slurmctld_logs_file: /etc/tmpfiles.d/motley-slurmctld.conf
-slurmctld_conf_files: "{{ (slurmctld_usual_files + slurmctld_site_files) | unique }}"
-slurmctld_usual_files:
-  - "{{ slurmctld_conf_dir }}/slurm.conf"
-  - "{{ slurmctld_conf_dir }}/cgroup.conf"
-  - "{{ slurmctld_conf_dir }}/gres.conf"
-  - "{{ slurmctld_conf_dir }}/topology.conf"
-  - "{{ slurmctld_conf_dir }}/job_submit.lua"
-  - "{{ slurmctld_conf_dir }}/motley_architecture.lua"
-  - "{{ slurmctld_conf_dir }}/motley_gpu_types.lua"
-  - "{{ slurmctld_conf_dir }}/site_submit.lua"
+slurmctld_conf_files:
+  - path: "{{ slurmctld_conf_dir }}/{item}"
+    each: [slurm.conf, cgroup.conf, gres.conf, topology.conf, job_submit.lua, motley_architecture.lua, motley_gpu_types.lua, site_submit.lua]
+  - "{{ slurmctld_site_files }}"
+slurmctld_settings_files: ["{{ slurmctld_conf_files }}", "{{ slurmctld_keys }}"]
 # Before 23.11 a new node needs a restart; and `scontrol reconfigure` reaches only the primary.
 slurmctld_reconfigures: "{{ slurmctld_reconfigures_live and slurmctld_is_primary }}"
 
@@ -39,16 +31,14 @@ slurmctld_state:
   directories:
     - {path: "{{ slurmctld_state_dir }}", owner: "{{ slurmctld_user }}", group: "{{ slurmctld_user }}", mode: "0750"}
   files:
-    - path: "{{ slurmctld_unit }}"
-      template: slurmctld.service.j2
-    - path: "{{ slurmctld_system.logrotate_file }}"
+    - {path: "{{ slurmctld_unit }}", template: slurmctld.service.j2}
+    - path: /etc/logrotate.d/slurmctld
       template: logrotate.j2
+      item: {daemon: slurmctld, log: "{{ slurmctld_log }}", keep: "{{ slurmctld_kept_logs }}", create: "{{ slurmctld_log in slurmctld_foreign_logs }}"}
       when: "{{ slurmctld_log }}"
-    - path: "{{ slurmctld_conf_dir }}/motley_architecture.lua"
-      source: architecture.lua
-      when: "{{ slurmctld_filters_submissions }}"
-    - path: "{{ slurmctld_conf_dir }}/motley_gpu_types.lua"
-      source: gpu_types.lua
+    - path: "{{ slurmctld_conf_dir }}/motley_{item}"
+      source: "{item}"
+      each: [architecture.lua, gpu_types.lua]
       when: "{{ slurmctld_filters_submissions }}"
     - path: "{{ slurmctld_conf_dir }}/site_submit.lua"
       text: "{{ slurmctld_submit_filter }}"
@@ -71,11 +61,15 @@ slurmctld_state:
       mode: "0600"
   services:
     - name: slurmctld
-      restart_on: "{{ slurmctld_program_files + ([] if slurmctld_reconfigures else slurmctld_conf_files + slurmctld_keys) }}"
-      reload_on: "{{ slurmctld_conf_files + slurmctld_keys if slurmctld_reconfigures else [] }}"
-      falls_back: "{{ slurmctld_conf_files }}"
-      reload: "{{ slurmctld_scontrol + ['reconfigure'] }}"
-      answers: "{{ slurmctld_scontrol + ['ping'] }}"
-      answer: at {{ inventory_hostname_short }} is UP
+      restart_on:
+        - "{{ slurmctld_unit }}"
+        - "{{ slurmctld_prefix }}/sbin/slurmctld"
+        - "{{ [slurmctld_logs_file] if slurmctld_foreign_logs else [] }}"
+        - "{{ [] if slurmctld_reconfigures else slurmctld_settings_files }}"
+      reload_on: "{{ slurmctld_settings_files if slurmctld_reconfigures else [] }}"
+      roll_back: "{{ slurmctld_conf_files }}"
+      reload: ["{{ slurmctld_scontrol }}", reconfigure]
+      health_check: ["{{ slurmctld_scontrol }}", ping]
+      health_check_output: at {{ inventory_hostname_short }} is UP
       log: "{{ slurmctld_log }}"
       hint: "{{ '' if slurmctld_is_primary else 'A backup needs the state folder of the primary, on storage that both mount.' }}"

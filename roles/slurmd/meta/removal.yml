@@ -1,4 +1,4 @@
 ---
 # It would drain the node.
 skip_exec_stop: [motley-mount-guard]
-always_stops: true
+stop_preexisting: true

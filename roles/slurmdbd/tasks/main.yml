@@ -3,7 +3,7 @@
   motley.hpc.state:
     state: "{{ slurmdbd_state }}"
 
-# At the first apply, preflight had no client to ask with.
+# At the first apply, preflight had no SQL client to check with.
 - name: The site's database server suits slurmdbd
   motley.hpc.sql_server:
     settings: "{{ slurmdbd_settings }}"

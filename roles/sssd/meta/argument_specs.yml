@@ -1,28 +1,25 @@
 ---
 argument_specs:
   main:
-    short_description: Takes users from the site's LDAP directory
+    short_description: Runs sssd, so that the host knows the users of an LDAP directory
     options:
       sssd_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       sssd_uris:
-        description: The LDAP servers.
+        description: The URIs of the LDAP servers.
         type: list
         elements: str
+        required: true
       sssd_base:
         description: The search base.
-        type: str
+        required: true
       sssd_bind_dn:
-        description: The account to bind as; empty for none.
-        type: str
+        description: The account to bind as. Empty to bind anonymously.
       sssd_bind_password:
-        description: Its password.
-        type: str
+        description: The password of that account. Without a site it is required if there is such an account.
         no_log: true
       sssd_ca_file:
-        description: The CA certificate on the admin's machine; empty for the system's.
-        type: str
+        description: The path on the admin's machine of the CA certificate. Empty to use the host's own trusted ones.
       sssd_options:
-        description: Further keys for the domain section.
+        description: Further keys for the domain section of sssd.conf.
         type: dict

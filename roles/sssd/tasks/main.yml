@@ -3,7 +3,7 @@
   motley.hpc.state:
     state: "{{ sssd_state }}"
 
-- name: PAM and the name service ask sssd
+- name: PAM and the name service use sssd
   motley.hpc.authselect:
     profile: "{{ sssd_system.profile }}"
   when: sssd_system.profile | length > 0

@@ -1,9 +1,10 @@
 ---
 sssd_by_os:
+  all:
+    conf_mode: "0600"
   debian:
     packages: [sssd-ldap, libnss-sss, libpam-sss, ca-certificates]
     system_ca_file: /etc/ssl/certs/ca-certificates.crt
-    conf_mode: "0600"
     # Its packages edit PAM and nsswitch.conf themselves.
     profile: ""
   debian13:
@@ -12,7 +13,6 @@ sssd_by_os:
   el:
     packages: [sssd-ldap, sssd-client, ca-certificates]
     system_ca_file: /etc/pki/tls/certs/ca-bundle.crt
-    conf_mode: "0600"
     profile: sssd
 sssd_system: "{{ sssd_by_os | motley.hpc.for_os(sssd_os) }}"
 sssd_ca_path: /etc/sssd/motley-ca.pem

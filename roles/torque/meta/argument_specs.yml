@@ -1,20 +1,17 @@
 ---
 argument_specs:
   main:
-    short_description: Gives users qsub, qstat and qdel
+    short_description: Installs qsub, qstat and qdel, so that scripts for Torque and PBS run on Slurm
     options:
       torque_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       torque_enabled:
-        description: False takes them away.
+        description: With false, the role removes what it has put on the host.
         type: bool
       torque_install:
-        description: Whether to install Slurm's own pbsnodes, qhold and their like.
+        description: Whether to install Slurm's own Torque package, which has pbsnodes, qhold and the other commands.
         type: bool
       torque_prefix:
-        description: Holds Slurm's bin and sbin folders.
-        type: str
+        description: The folder that holds Slurm's bin and sbin folders.
       torque_origin:
-        description: Whose packages of Slurm; distribution, source or openhpc.
-        type: str
+        description: Who made Slurm's packages, which decides their names. One of distribution, source and openhpc.

@@ -1,26 +1,26 @@
 ---
 argument_specs:
   main:
-    short_description: Makes local users and groups, with the same ids on every host, and locks out those that are removed
+    short_description: Creates local users and groups with the same ids on every host, and locks out those that are removed
     options:
       users_os:
-        description: The OS and its major version, like debian13.
-        type: str
+        description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       users_accounts:
-        description: Each with name, uid and group, and optionally groups, comment, shell, home, only_at_creation, make_home_at and ssh_keys.
+        description: >-
+          The users. Each has a name, a uid and a group. It may also have groups, comment, shell, home, only_at_creation, make_home_at and ssh_keys.
         type: list
         elements: dict
       users_groups:
-        description: Each with name and gid.
+        description: The groups. Each has a name and a gid.
         type: list
         elements: dict
       users_admins_only:
-        description: Whether sshd refuses the site's users, except the admins.
+        description: Whether sshd refuses these users, except the admins.
         type: bool
       users_admins:
-        description: Users and groups whom sshd admits even so, beside root and Ansible's user.
+        description: Users and groups whom sshd admits even then. Root and Ansible's user always are.
         type: list
         elements: str
       users_has_directory:
-        description: Whether users also come from a directory. The rule then covers every account, not only users_accounts.
+        description: Whether users also come from a directory. sshd then refuses every account except the admins, and not only those listed here.
         type: bool

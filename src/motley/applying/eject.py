@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from motley.derive.inventory import inventory, like_hosts
+from motley.derive.inventory import hosts_by_type, inventory
 from motley.derive.names import ssh_address
 from motley.engine.evaluate import Evaluator
 from motley.engine.state import RoleState
@@ -52,7 +52,7 @@ def _inventory(site: Site) -> dict[str, Any]:
 def _managed(site: Site, evaluator: Evaluator) -> dict[str, Any]:
     alike: dict[str, dict[str, tuple[dict[str, list[str]], list[str]]]] = defaultdict(dict)
     with_variables = {path.name.partition(".")[0] for path in site.folder.glob("host_vars/*")}
-    for hosts in (hosts for hosts in like_hosts(site) if hosts[0].profile.group.managed):
+    for hosts in (hosts for hosts in hosts_by_type(site) if hosts[0].profile.group.managed):
         # Only variables of its own can set a host apart from its like.
         apart = [[host] for host in hosts if host.name in with_variables]
         rest = [host for host in hosts if host.name not in with_variables]
@@ -67,7 +67,7 @@ def _managed(site: Site, evaluator: Evaluator) -> dict[str, Any]:
 def _things(state: RoleState) -> dict[str, list[str]]:
     declared = state.declared
     things = {
-        "packages": [*declared.packages, *declared.borrowed.packages],
+        "packages": declared.all_packages,
         "groups": [each.name for each in declared.groups],
         "users": [each.name for each in declared.users],
         "folders": [each.path for each in declared.directories],

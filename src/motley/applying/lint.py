@@ -10,24 +10,25 @@ from motley.bench.files import load_benchmarks, own_files
 from motley.derive.shares import servers
 from motley.derive.slurm_conflicts import check_conflicts
 from motley.derive.slurm_files import slurms_files
-from motley.model.errors import Diagnostic, Errors, InvalidSite, nearest
+from motley.model.errors import BadInput, Diagnostic, Errors, InvalidSite, nearest
 from motley.model.site import Site
 from motley.paths import ROLES
+from motley.roles.variables import internal_error, internal_variables, public_variables
 from motley.software.tuned import load_tuned
 
 
 def linted(site: Site) -> Site:
     """Raises InvalidSite, or gives the site with further warnings."""
     check_conflicts(site, errors := Errors(str(site.file), site.line_of))
-    warnings = (*site.warnings, *errors.diagnostics, *_ignored_variables(site))
-    if errors.has_errors:
-        raise InvalidSite(warnings)
-    if clashes := [*_file_clashes(site), *_faults_beside(site)]:
-        raise InvalidSite((*clashes, *warnings))
-    return dataclasses.replace(site, warnings=warnings)
+    found = (*site.warnings, *errors.diagnostics, *_variable_diagnostics(site))
+    if any(each.severity == "error" for each in found):
+        raise InvalidSite(found)
+    if clashes := [*_file_clashes(site), *_errors_in_other_files(site)]:
+        raise InvalidSite((*clashes, *found))
+    return dataclasses.replace(site, warnings=found)
 
 
-def _faults_beside(site: Site) -> Iterator[Diagnostic]:
+def _errors_in_other_files(site: Site) -> Iterator[Diagnostic]:
     for load in (load_tuned, *([load_benchmarks] if own_files(site.folder) else [])):
         try:
             load(site.folder)
@@ -60,30 +61,37 @@ def _file_clashes(site: Site) -> list[Diagnostic]:
     return list(dict.fromkeys(clashes))
 
 
-def _ignored_variables(site: Site) -> list[Diagnostic]:
+def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
+    """Of the variables in group_vars and host_vars that would have no effect."""
     paths = sorted(
         path for folder in ("group_vars", "host_vars") for path in (site.folder / folder).rglob("*")
     )
     files = [path for path in paths if path.is_file() and path.suffix in ("", ".yml", ".yaml", ".json")]
-    known = {name for file in ROLES.glob("*/*/main.yml") for name, _ in _names(file)} if files else set()
-    warnings = []
+    roles = [*ROLES.iterdir()] if files else []
+    public = {name for role in roles for name in public_variables(role)}
+    internal = {name: role for role in roles for name in internal_variables(role)}
     for file in files:
-        for name, line in _names(file):
-            if name.startswith("motley_"):
-                problem, hint = "comes from cluster.yml", "set it there, or set the role's variable"
-            elif name not in known and (meant := nearest(name, known, cutoff=0.88)):
-                problem, hint = "no role of Motley's reads this", f'did you mean "{meant}"?'
-            else:
-                continue
-            warnings.append(Diagnostic(str(file), line, name, problem, hint, "warning"))
-    return warnings
+        for name, line in _names(site, file):
+            at = (str(file), line, name)
+            if name in internal:
+                yield Diagnostic(*at, *internal_error(internal[name], name))
+            elif name.startswith("motley_"):
+                hint = "set it there, or set the role's variable"
+                yield Diagnostic(*at, "comes from cluster.yml", hint, "warning")
+            elif name not in public and (meant := nearest(name, public, cutoff=0.88)):
+                yield Diagnostic(*at, "no role of Motley's reads this", f'did you mean "{meant}"?', "warning")
 
 
-def _names(file: Path) -> Iterator[tuple[str, int]]:
-    """Nothing for a file that is encrypted or broken: Ansible speaks up about those."""
+def _names(site: Site, file: Path) -> Iterator[tuple[str, int]]:
+    """Nothing for a file that is broken, or whose vault password is missing: Ansible reports those."""
     try:
-        root = yaml.compose(file.read_bytes(), yaml.CSafeLoader)
-    except yaml.YAMLError:
+        if (content := file.read_bytes()).startswith(b"$ANSIBLE_VAULT"):
+            from motley.engine.secrets import SecretStore
+
+            content = SecretStore.of(site).unseal(content, file)
+        if isinstance(root := yaml.compose(content, yaml.CSafeLoader), yaml.MappingNode):
+            # Takes in what `<<` merges.
+            yaml.constructor.SafeConstructor().flatten_mapping(root)
+            yield from ((str(key.value), key.start_mark.line + 1) for key, _ in root.value)
+    except (yaml.YAMLError, BadInput):
         return
-    if isinstance(root, yaml.MappingNode):
-        yield from ((str(key.value), key.start_mark.line + 1) for key, _ in root.value)

@@ -137,10 +137,10 @@ class Debs:
             yield from self._apt(release, "install", "--print-uris", *PRESENT, *want.packages).splitlines()
             return
         files: list[Path] = []
-        if want.borrowed:
-            other = self._new_home(want.borrowed_suite, [f"{self._main} {want.borrowed_suite} main"])
+        if want.from_other_suite:
+            other = self._new_home(want.other_suite, [f"{self._main} {want.other_suite} main"])
             files += map(
-                self._fetch, self._apt(other, "download", "--print-uris", *want.borrowed).splitlines()
+                self._fetch, self._apt(other, "download", "--print-uris", *want.from_other_suite).splitlines()
             )
         if want.packages or files:
             yield from self._apt(self._home, "install", "--print-uris", *want.packages, *files).splitlines()

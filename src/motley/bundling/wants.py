@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from motley.derive.inventory import like_hosts
+from motley.derive.inventory import hosts_by_type
 from motley.derive.repositories import pinned_slurm, slurm_origin, sources
 from motley.derive.software import builders, host_arch
 from motley.engine.evaluate import Evaluator, explained
@@ -12,6 +12,7 @@ from motley.model.catalogue import listed
 from motley.model.site import Host, Site
 from motley.model.systems import System, distribution, uses_rpm
 from motley.model.units import Arch
+from motley.roles.declaration import Bundled
 from motley.software.oneapi import INTELS_PACKAGES
 
 
@@ -22,9 +23,9 @@ class Want:
     packages: tuple[str, ...]
     # Where a source has several, the one that starts so.
     version: str = ""
-    # From another release of Debian.
-    borrowed_suite: str = ""
-    borrowed: tuple[str, ...] = ()
+    # Another release of Debian, and the packages that come from it.
+    other_suite: str = ""
+    from_other_suite: tuple[str, ...] = ()
     # The checksum of an archive that is to be compiled.
     builds: str = ""
     # Without updates, as a builder that is not Debian takes it.
@@ -37,15 +38,15 @@ class Wants:
     # Each one's path or URL, by its checksum.
     archives: dict[str, str] = field(default_factory=dict)
     # Each a version, an architecture and a folder.
-    apptainers: set[tuple[str, str, str]] = field(default_factory=set)
+    apptainers: set[tuple[str, ...]] = field(default_factory=set)
     left_out: set[str] = field(default_factory=set)
 
 
 def wants_of(site: Site, evaluator: Evaluator) -> Wants:
     wants = Wants()
-    for alike in like_hosts(site):
-        if alike[0].profile.group.managed:
-            _add_host(wants, site, evaluator, alike[0])
+    for hosts in hosts_by_type(site):
+        if hosts[0].profile.group.managed:
+            _add_host(wants, site, evaluator, hosts[0])
     software = site.description.software
     for entry in listed(software) if software else ():
         application = entry.application
@@ -68,26 +69,24 @@ def _add_host(wants: Wants, site: Site, evaluator: Evaluator, host: Host) -> Non
     system, arch, kernel = host.profile.os, host_arch(site, host), host.profile.settings.pinned_kernel
     found = wants.packages[system, arch]
     for state in evaluator.states(host.name):
-        declared = state.declared
+        declared, other = state.declared, state.declared.from_another_release
         with explained(f"{host.name}: role {state.name}"):
-            more: dict[str, Any] = state.templar.template(
-                state.templar.available_variables.get(f"{state.name}_bundled", {})
-            )
+            stated = state.templar.available_variables.get(f"{state.name}_bundled", {})
+            more = Bundled.model_validate(state.templar.template(stated))
         is_compiled = slurm_origin(site) == "source"
         own = tuple(name for name in declared.packages if not (is_compiled and name.startswith("slurm")))
-        borrowed = (declared.borrowed.suite, tuple(declared.borrowed.packages))
         is_slurm = any("slurm" in name or name == "sackd" for name in own)
-        found.add(Want(own, pinned_slurm(site, system) * is_slurm, *borrowed))
-        names = [name.replace("{kernel}", kernel or "{kernel}") for name in more.get("packages", ())]
+        found.add(Want(own, pinned_slurm(site, system) * is_slurm, other.suite, tuple(other.packages)))
+        names = [name.replace("{kernel}", kernel or "{kernel}") for name in more.packages]
         for name in (name for name in names if "{kernel}" in name):
             wants.left_out.add(f"{name} for {host.profile.group_name}; give it a `pinned_kernel`")
-        if more.get("source"):
-            wants.archives[more["sha256"]] = more["source"]
-        builds = more["sha256"] if more.get("source") and not uses_rpm(system) else ""
+        if more.source:
+            wants.archives[more.sha256] = more.source
+        builds = more.sha256 if more.source and not uses_rpm(system) else ""
         known = tuple(name for name in names if "{kernel}" not in name)
-        found.add(Want(known, more.get("version", ""), builds=builds))
-        if more.get("apptainer"):
-            wants.apptainers.add(tuple(more["apptainer"]))
+        found.add(Want(known, more.version, builds=builds))
+        if more.apptainer:
+            wants.apptainers.add(tuple(more.apptainer))
     if host.profile.settings.ansible_roles:
         wants.left_out.add("what the site's own roles install; list it under `packages`")
 

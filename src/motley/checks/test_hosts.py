@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import with_block
+from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import is_block, with_block
 from motley.checks.cluster import Cluster
 from motley.derive.slurm import cluster_settings
 from motley.engine.state import RoleState, unit_name
@@ -30,7 +30,7 @@ def test_host_answers(cluster: Cluster, name: str) -> None:
 
 def test_packages_are_installed(cluster: Cluster, name: str) -> None:
     declared = [state.declared for state in cluster.states(name)]
-    wanted = {package for each in declared for package in (*each.packages, *each.borrowed.packages)}
+    wanted = {package for each in declared for package in each.all_packages}
     query = RPM_QUERY if uses_rpm(cluster.site.hosts[name].profile.os) else DPKG_QUERY
     listing = (line for line in lines(cluster, name, *query) if line.startswith("installed "))
     installed = {word for line in listing for word in line.replace(",", " ").split()}
@@ -48,7 +48,7 @@ def test_pinned_kernel_runs(cluster: Cluster, name: str) -> None:
 
 def wanted_digest(cluster: Cluster, name: str, state: RoleState, file: File) -> str:
     content = state.content(file)
-    if file.is_hosts_block:
+    if is_block(file.path, content):
         content = with_block(cluster.host(name).run(shlex.join(["cat", file.path])).stdout_bytes, content)
     return hashlib.sha256(content).hexdigest()
 

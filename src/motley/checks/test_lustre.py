@@ -9,9 +9,9 @@ import pytest
 from ansible_collections.motley.hpc.plugins.module_utils.lustre.lnet_difference import difference
 from ansible_collections.motley.hpc.plugins.module_utils.lustre.lnetctl import numbers, read_lnet
 from motley.checks.cluster import Cluster
-from motley.derive.crossings import Crossing, crossings, next_hops
-from motley.derive.fabric import ipoib_interfaces
 from motley.derive.lnet import lnet_config, mgs_by_mount, nids
+from motley.derive.networks import ipoib_interfaces
+from motley.derive.routes import Crossing, crossings, next_hops
 from motley.model.hostlist import brief
 from motley.model.site import Host, Profile
 from motley.waiting import is_met_within

@@ -13,7 +13,7 @@ from motley.init import init_site, schema_text
 from motley.model.errors import BadInput, InvalidSite
 from motley.model.reference import reference_page
 from motley.model.units import counted
-from motley.roles.reference import roles_page
+from motley.roles.reference import declaration_page, roles_page
 
 
 @command(
@@ -98,7 +98,12 @@ def render(
         print(f"Wrote {counted(files, 'file')} for {counted(len(rendered), 'host')} to {out}")
 
 
-@command(markdown="Print the reference page instead.", roles="Print the page of role variables instead.")
-def schema(context: Context, markdown: bool = False, roles: bool = False) -> None:
+@command(
+    markdown="Print the reference page instead.",
+    roles="Print the page of role variables instead.",
+    declaration="Print the page of the keys with which a role declares its state instead.",
+)
+def schema(context: Context, markdown: bool = False, roles: bool = False, declaration: bool = False) -> None:
     """Print the JSON Schema of cluster.yml, for editors."""
-    print(roles_page() if roles else reference_page() if markdown else schema_text(), end="")
+    pages = {declaration_page: declaration, roles_page: roles, reference_page: markdown}
+    print(next((page for page, is_chosen in pages.items() if is_chosen), schema_text)(), end="")

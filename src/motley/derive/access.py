@@ -77,7 +77,7 @@ def _lnet_peers(site: Site, host: Host) -> list[IPv4Network]:
 
 
 def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
-    """No `sources` means anywhere. SSH's ports are asked of the host itself."""
+    """No `sources` means anywhere. The host itself finds SSH's ports."""
     description, monitoring = site.description, site.description.monitoring
     if not description.access.firewall:
         return []

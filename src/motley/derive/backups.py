@@ -7,8 +7,8 @@ from motley.model.site import Host, Site
 
 
 def backed_up_parts(site: Site, host: Host) -> list[str]:
-    held = {"state": host.profile.has("controller"), "database": runs_slurmdbd(site, host)}
-    return [part for part, is_held in held.items() if is_held and site.backups]
+    parts = {"state": host.profile.has("controller"), "database": runs_slurmdbd(site, host)}
+    return [part for part, is_here in parts.items() if is_here and site.backups]
 
 
 def slurm_secrets(site: Site) -> list[str]:

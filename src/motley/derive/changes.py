@@ -51,11 +51,13 @@ def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str
 
 
 def _compared(old: Entries, new: Entries) -> dict[str, Any]:
-    alike = defaultdict(list)
+    by_differences = defaultdict(list)
     for name in (name for name in new if name in old and old[name] != new[name]):
-        alike[tuple(_differences(old[name], new[name]))].append(name)
+        by_differences[tuple(_differences(old[name], new[name]))].append(name)
     return {
         "added": fold(new.keys() - old.keys()),
         "removed": fold(old.keys() - new.keys()),
-        "changed": [{"names": fold(names), "differences": list(told)} for told, names in alike.items()],
+        "changed": [
+            {"names": fold(names), "differences": list(each)} for each, names in by_differences.items()
+        ],
     }

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from typing import Any
 
-from motley.derive.settings import merge
+from motley.derive.slurm_settings import merge
 from motley.model.generations import FIRST_OPEN_BRANCH, LAST_CLOSED_BRANCH, generations_of
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold, in_order
@@ -20,7 +20,7 @@ def _in_device_order(profile: Profile) -> list[tuple[str, Gpu]]:
 
 
 def gres_counts(profile: Profile) -> Counter[str]:
-    return Counter(kind for _, gpu in _in_device_order(profile) for kind in gpu.slurm_types)
+    return Counter(name for _, gpu in _in_device_order(profile) for name in gpu.slurm_types)
 
 
 def gres_lines(profile: Profile) -> list[dict[str, str]]:

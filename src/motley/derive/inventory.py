@@ -9,11 +9,11 @@ from typing import Any, get_args
 from motley.derive import (
     access,
     backups,
-    fabric,
     gpus,
     lnet,
     monitoring,
     names,
+    networks,
     policy,
     portal,
     repositories,
@@ -44,12 +44,14 @@ def inventory(site: Site) -> Inventory:
     groups: dict[str, list[str]] = {name: [] for name in site.description.groups}
     motley_groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     hosts: dict[str, dict[str, Any]] = {name: {} for name in site.hosts}
-    for alike in like_hosts(site):
-        site_group, variables = alike[0].profile.group_name, _host_variables(site, alike[0])
-        for host in alike:
+    for of_type in hosts_by_type(site):
+        site_group, variables = of_type[0].profile.group_name, _host_variables(site, of_type[0])
+        for host in of_type:
             hosts[host.name] = {"ansible_host": names.ssh_address(site, host), **variables}
-        for name, is_member in _memberships(site, alike[0]).items():
-            motley_groups[f"motley_{name}"][site_group] += [host.name for host in alike] if is_member else []
+        for name, is_member in _memberships(site, of_type[0]).items():
+            motley_groups[f"motley_{name}"][site_group] += (
+                [host.name for host in of_type] if is_member else []
+            )
     for host in site.hosts.values():
         groups[host.profile.group_name].append(host.name)
     for name, by_group in motley_groups.items():
@@ -71,8 +73,9 @@ def secret_store(site: Site) -> dict[str, str]:
     return {"folder": str(site.path(secrets.folder)), "password_file": str(site.path(password_file))}
 
 
-def like_hosts(site: Site) -> list[list[Host]]:
-    special = shares.servers(site) | fabric.subnet_managers(site) | {host.name for host in site.controllers}
+def hosts_by_type(site: Site) -> list[list[Host]]:
+    """The hosts of one list have the same roles and variables."""
+    special = shares.servers(site) | networks.subnet_managers(site) | {host.name for host in site.controllers}
     special |= software.special_hosts(site) | {host.name for host in site.with_role("monitor")}
     special |= {host.name for host in site.with_role("database")}
     special |= {site.provisioner.name} if site.provisioner else set()
@@ -98,7 +101,8 @@ def _memberships(site: Site, host: Host) -> dict[str, bool]:
 
 def _host_variables(site: Site, host: Host) -> dict[str, Any]:
     profile, settings = host.profile, host.profile.settings
-    slurms = slurm_files.slurms_files(site, profile)
+    slurms, roles = slurm_files.slurms_files(site, profile), ansible_roles(site, host)
+    description, holds_conf = site.description, holds_slurm_conf(site, host)
     described = {
         "group": profile.group_name,
         "roles": list(profile.group.roles),
@@ -107,26 +111,24 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "kernel": settings.pinned_kernel or "",
         "repositories": repositories.sources(site, profile.os, site.arch(profile)),
         "pinned_slurm": repositories.pinned_slurm(site, profile.os),
-        "holds_slurm_conf": holds_slurm_conf(site, host),
+        "holds_slurm_conf": holds_conf,
+        "slurm_conf": f"{description.scheduler.conf_dir if holds_conf else '/run/slurm/conf'}/slurm.conf",
+        "runs_sackd": not holds_conf and not profile.has("compute"),
+        "has_external_database": roles["slurmdbd"] and bool(description.accounting.server),
+        "daemon_uids": _daemon_uids(site, roles),
+        "traffic": {"roles": list(profile.group.roles), "is_managed": roles["firewall"]},
         "left_to_site": left_to_site(site, host),
         "is_primary": host is site.controllers[0],
         "mounts": shares.mounts(site, host),
-        **({"fabric": fabric.fabric_variables(site, host)} if site.fabrics_of(profile) else {}),
+        **({"fabric": networks.fabric_variables(site, host)} if site.fabrics_of(profile) else {}),
         **({"lustre": lnet.lustre_variables(site, profile)} if site.runs_lnet(profile) else {}),
-        **(
-            {"software": software.software_variables(site, host)}
-            if ansible_roles(site, host)["modules"]
-            else {}
-        ),
+        **({"software": software.software_variables(site, host)} if roles["modules"] else {}),
         **({"nvidia": gpus.nvidia_variables(site, profile)} if gpus.has_nvidia_role(profile) else {}),
         **({"is_driver_canary": gpus.is_driver_canary(site, host)} if profile.has_nvidia_gpus else {}),
         **({"metrics": monitoring.metrics_variables(site, host)} if monitoring.is_monitored(site) else {}),
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
-        "is_provisioner": host is site.provisioner,
-        "needs_job": access.needs_job(site, profile),
         "is_for_admins": users.is_for_admins(site, host),
         "firewall_rules": access.firewall_rules(site, host),
-        "has_torque": ansible_roles(site, host)["torque"],
         "backup": backups.backup_variables(site, host),
         "expected": monitoring.expectations(site, profile),
         "is_managed": profile.group.managed,
@@ -138,8 +140,15 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         "site_roles": [str(site.folder / "roles" / role) for role in settings.ansible_roles],
     }
     # As a host variable, so that no group_vars file can undo it.
-    refusal = {"ansible_connection": "motley.hpc.refuse"} if site.description.example else {}
+    refusal = {"ansible_connection": "motley.hpc.refuse"} if description.example else {}
     return {"motley_host": described, **refusal}
+
+
+def _daemon_uids(site: Site, roles: dict[str, bool]) -> dict[str, int]:
+    """Of the accounts that its roles make, beside the role slurm's."""
+    tree = site.description.software
+    uids = {"slurm": site.description.scheduler.uid} if roles["slurmdbd"] else {}
+    return uids | ({"motley-software": tree.uid} if tree and roles["modules"] else {})
 
 
 def _file(site: Site, file: SiteFile) -> dict[str, Any]:

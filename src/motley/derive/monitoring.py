@@ -9,7 +9,7 @@ from motley.derive.nodes import real_memory
 from motley.model.site import Host, Profile, Site
 
 FIRST_PORT, PORTS = 8700, 300
-# Twice what `discover` takes for alike, and still less than one DIMM of 48.
+# Twice what `discover` takes for the same size, and still less than one DIMM of 48.
 MEASURED_MEMORY_SHARE = 0.981
 
 
@@ -26,13 +26,13 @@ def is_monitored(site: Site) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def ganglia_ports(site: Site) -> dict[str, int]:
-    """By hardware kind. A port follows from the name, so that a new kind rarely moves another's."""
+    """By node type. A port follows from the name, so that a new type rarely moves another's."""
     ports: dict[str, int] = {}
-    for kind in sorted({profile.node_type for profile in site.profiles if profile.group.managed}):
-        port = FIRST_PORT + zlib.crc32(kind.encode()) % PORTS
+    for name in sorted({profile.node_type for profile in site.profiles if profile.group.managed}):
+        port = FIRST_PORT + zlib.crc32(name.encode()) % PORTS
         while port in ports.values():
             port += 1
-        ports[kind] = port
+        ports[name] = port
     return ports
 
 
@@ -40,8 +40,8 @@ def ganglia_table(site: Site) -> list[dict[str, Any]]:
     with_gpus = {profile.node_type for profile in site.profiles if profile.has_nvidia_gpus}
     with_slurm = site.serving_controller.profile.node_type
     return [
-        {"name": kind, "port": port, "has_gpus": kind in with_gpus, "has_slurm": kind == with_slurm}
-        for kind, port in ganglia_ports(site).items()
+        {"name": name, "port": port, "has_gpus": name in with_gpus, "has_slurm": name == with_slurm}
+        for name, port in ganglia_ports(site).items()
     ]
 
 
@@ -76,7 +76,7 @@ def expectations(site: Site, profile: Profile) -> dict[str, Any]:
         "links": [each.device for each in interfaces.values() if each.device],
         "fabric_ports": len(site.fabrics_of(profile)) if unnamed else 0,
         "fabric_cards": len(machine.cards) if machine and site.fabrics_of(profile) else 0,
-        # With a driver, the GPUs themselves are asked.
+        # With a driver, the GPUs themselves are queried.
         "gpu_cards": machine.unread_gpus + machine.gpu_total if machine and machine.unread_gpus else 0,
         "disks": list(settings.health.disks),
         "min_free_mib": settings.health.min_free,

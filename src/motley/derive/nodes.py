@@ -1,4 +1,4 @@
-"""What Slurm is told of each kind of compute node."""
+"""What Slurm is told of each type of compute node."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from motley.derive.gpus import gres_counts, gres_lines
-from motley.derive.settings import merge, states
+from motley.derive.slurm_settings import merge, states
 from motley.model.hostlist import in_order
 from motley.model.site import Profile, Site
 from motley.model.slurm_keys import PER_NODE_KEYS
@@ -85,14 +85,14 @@ def node_type(site: Site, profile: Profile) -> NodeType:
 
 
 def node_types(site: Site) -> list[NodeType]:
-    kinds: dict[str, NodeType] = {}
+    types: dict[str, NodeType] = {}
     for profile, hosts in site.profiles.items():
         if profile.has("compute") and profile.settings.arch:
-            kind = node_type(site, profile)
-            kinds.setdefault(repr(kind), kind).names.extend(host.name for host in hosts)
-    for kind in kinds.values():
-        kind.names[:] = in_order(kind.names)
-    return list(kinds.values())
+            found = node_type(site, profile)
+            types.setdefault(repr(found), found).names.extend(host.name for host in hosts)
+    for found in types.values():
+        found.names[:] = in_order(found.names)
+    return list(types.values())
 
 
 def _settings(site: Site, profile: Profile) -> dict[str, str]:
@@ -117,7 +117,7 @@ def _settings(site: Site, profile: Profile) -> dict[str, str]:
         **layout,
         "RealMemory": stated.real_memory or real_memory(memory),
         "CoreSpecCount": stated.reserved_cores or None,
-        "Gres": ",".join(f"gpu:{kind}:{count}" if kind else f"gpu:{count}" for kind, count in gpus.items()),
+        "Gres": ",".join(f"gpu:{name}:{count}" if name else f"gpu:{count}" for name, count in gpus.items()),
         "Features": ",".join(profile.features(site.description)),
         "Weight": weight if stated.weight is None else stated.weight,
     }

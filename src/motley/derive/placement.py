@@ -29,35 +29,35 @@ def placement_table(site: Site) -> dict[str, Any]:
     for partition, nodes in site.partitions.items():
         for node in nodes:
             offered_in[node] += (partition,)
-    kinds = []
-    for kind in node_types(site):
-        alike = defaultdict(list)
-        for name in kind.names:
-            alike[offered_in[name]].append(name)
+    types = []
+    for node_type in node_types(site):
+        by_partitions = defaultdict(list)
+        for name in node_type.names:
+            by_partitions[offered_in[name]].append(name)
         # A job may ask for `gpu` or for `gpu:a100`.
-        gres = [word.split(":") for word in kind.gres]
-        askable = sorted({parts[0] for parts in gres} | {":".join(parts[:2]) for parts in gres if parts[2:]})
-        kinds += [
+        gres = [word.split(":") for word in node_type.gres]
+        offered = sorted({parts[0] for parts in gres} | {":".join(parts[:2]) for parts in gres if parts[2:]})
+        types += [
             {
-                "arch": kind.arch,
+                "arch": node_type.arch,
                 "nodes": fold(names),
                 "partitions": list(partitions),
-                "features": kind.features,
-                "gres": askable,
+                "features": node_type.features,
+                "gres": offered,
                 "gpus": [
                     {"type": parts[1] if parts[2:] else "", "count": int(parts[-1])}
                     for parts in gres
                     if parts[0] == "gpu" and parts[-1].isdecimal()
                 ],
             }
-            for partitions, names in alike.items()
+            for partitions, names in by_partitions.items()
         ]
     submit_hosts: dict[str, list[str]] = defaultdict(list)
     for profile, hosts in site.profiles.items():
         if (arch := site.arch(profile)) and not profile.has("compute"):
             submit_hosts[arch] += [host.name for host in hosts]
     return {
-        "kinds": kinds,
+        "kinds": types,
         "submit_hosts": {arch: fold(names) for arch, names in submit_hosts.items()},
         "may_mix": not site.description.scheduler.one_architecture,
         "gpu_limits": gpu_type_limits(site),
@@ -94,7 +94,7 @@ def _ceilings(*limited: Limited) -> dict[str, int]:
     found: dict[str, int] = {}
     stated = (getattr(each, key) for each in limited for key in sorted(each.model_fields_set))
     for resources in (each for each in stated if isinstance(each, Resources)):
-        for kind, count in resources.gpus.items():
-            if kind != ANY_GPU:
-                found[kind.lower()] = min(count, found.get(kind.lower(), count))
+        for model, count in resources.gpus.items():
+            if model != ANY_GPU:
+                found[model.lower()] = min(count, found.get(model.lower(), count))
     return found

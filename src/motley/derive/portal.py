@@ -12,17 +12,17 @@ GMETAD_PORT = 8652
 
 def portal_table(site: Site) -> dict[str, Any]:
     description, server = site.description, monitor(site)
-    gpu_kinds = sorted({profile.node_type for profile in site.profiles if profile.has_nvidia_gpus})
+    gpu_clusters = sorted({profile.node_type for profile in site.profiles if profile.has_nvidia_gpus})
     return description.portal.model_dump(mode="json", exclude_none=True) | {
         "has_accounting": bool(site.database_host),
         "software": description.software.path if description.software else "",
-        "gmetad": cluster_address(site, server) if server and gpu_kinds else "",
-        "gpu_clusters": gpu_kinds,
+        "gmetad": cluster_address(site, server) if server and gpu_clusters else "",
+        "gpu_clusters": gpu_clusters,
     }
 
 
 def gmetad_readers(site: Site) -> list[str]:
-    """The portal asks it for the use of a job's GPUs."""
+    """The portal queries it for the use of a job's GPUs."""
     has_gpus = any(profile.has_nvidia_gpus for profile in site.profiles)
     return [cluster_address(site, host) for host in site.with_role("portal")] if has_gpus else []
 

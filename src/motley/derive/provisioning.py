@@ -33,10 +33,10 @@ def bmc_address(site: Site, host: Host) -> str:
 def what_it_holds(site: Site, host: Host) -> str:
     """That the cluster would lose with its disk; empty if nothing."""
     shares = [name for name, share in site.description.shares.items() if share.server == host.name]
-    held = {
+    data = {
         "the controller's state": host.profile.has("controller"),
         "the database": host.profile.has("database"),
         f"the shared folder {', '.join(shares)}": shares,
         "a part of Lustre": host.profile.has("lustre_server"),
     }
-    return " and ".join(what for what, is_held in held.items() if is_held)
+    return " and ".join(what for what, is_here in data.items() if is_here)

@@ -2,10 +2,10 @@
 
 from motley.derive.access import needs_job
 from motley.derive.backups import backed_up_parts
-from motley.derive.fabric import managed_fabrics
 from motley.derive.gpus import has_nvidia_role
 from motley.derive.monitoring import is_monitored, monitor
 from motley.derive.names import full_name
+from motley.derive.networks import managed_fabrics
 from motley.derive.portal import desktop_packages
 from motley.derive.repositories import has_sources
 from motley.derive.scheduling import runs_slurmdbd

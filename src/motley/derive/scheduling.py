@@ -5,7 +5,7 @@ from typing import Any
 
 from motley.derive.names import cluster_address
 from motley.derive.nodes import node_types
-from motley.derive.settings import merge
+from motley.derive.slurm_settings import merge
 from motley.model.keys.scheduling import Priority
 from motley.model.keys.slurm import Partition
 from motley.model.site import Host, Site
@@ -95,7 +95,7 @@ def _accounting(site: Site) -> dict[str, Any]:
     if not site.database_host:
         return {}
     policy = site.description.policy
-    gres = [each.split(":") for kind in node_types(site) for each in kind.gres]
+    gres = [each.split(":") for node_type in node_types(site) for each in node_type.gres]
     tracked = [f"gres/{each[0]}" for each in gres] + [
         f"gres/{each[0]}:{each[1]}" for each in gres if each[2:]
     ]

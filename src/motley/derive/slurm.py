@@ -8,8 +8,8 @@ from motley.derive.names import controller_address, node_address
 from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import gpu_type_limits, mixed_partitions
 from motley.derive.scheduling import partition_settings, scheduling_settings, token_settings
-from motley.derive.settings import merge, states
 from motley.derive.slurm_files import brings, plugins_of
+from motley.derive.slurm_settings import merge, states
 from motley.derive.topology import topology_lines, trees
 from motley.model.hostlist import fold, fold_in_order
 from motley.model.keys.slurm import Partition
@@ -33,7 +33,7 @@ HEALTH_PROGRAM = "/usr/local/sbin/motley-health"
 
 def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`held` has the `gres` and gres.conf `lines` that a node keeps until its jobs have ended."""
-    kinds = list(_holding(node_types(site), held or {}))
+    types = list(_with_old_gpus(node_types(site), held or {}))
     scheduler = site.description.scheduler
     settings = merge(cluster_settings(site), {"GresTypes": "gpu"} if held else {})
     repeated = {key: listed(settings.pop(key)) for key in [*settings] if key.lower() in REPEATABLE_KEYS}
@@ -44,13 +44,13 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
             *({key: script} for key, scripts in repeated.items() for script in scripts),
             *({"PowerAction": name, **merge({}, keys)} for name, keys in scheduler.power_actions.items()),
         ],
-        "nodes": [line for kind in kinds for line in _node_lines(site, kind)],
+        "nodes": [line for node_type in types for line in _node_lines(site, node_type)],
         "node_sets": _node_set_lines(site),
         "partitions": [*partition_lines(site).values()],
         "cgroup": merge(CONFINEMENT, scheduler.cgroup),
         "gres": [
             *(merge({}, line) for line in scheduler.gres),
-            *({"NodeName": fold(kind.names), **device} for kind in kinds for device in kind.devices),
+            *({"NodeName": fold(each.names), **device} for each in types for device in each.devices),
         ],
         "topology": _topology(site),
         # A site that names the plugin itself may have its own file on the hosts.
@@ -58,19 +58,19 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
     }
 
 
-def _holding(kinds: list[NodeType], held: Mapping[str, Any]) -> Iterator[NodeType]:
-    for kind in kinds:
-        if free := [name for name in kind.names if name not in held]:
-            yield NodeType(kind.arch, free, kind.settings, kind.devices)
-        for name in (name for name in kind.names if name in held):
-            settings = merge({**kind.settings, "Gres": held[name]["gres"]}, {})
-            yield NodeType(kind.arch, [name], settings, held[name]["lines"])
+def _with_old_gpus(types: list[NodeType], held: Mapping[str, Any]) -> Iterator[NodeType]:
+    for node_type in types:
+        if free := [name for name in node_type.names if name not in held]:
+            yield NodeType(node_type.arch, free, node_type.settings, node_type.devices)
+        for name in (name for name in node_type.names if name in held):
+            settings = merge({**node_type.settings, "Gres": held[name]["gres"]}, {})
+            yield NodeType(node_type.arch, [name], settings, held[name]["lines"])
 
 
 def gres_table(site: Site) -> list[dict[str, Any]]:
     return [
-        {"nodes": fold(kind.names), "gres": ",".join(kind.gres), "lines": kind.devices}
-        for kind in node_types(site)
+        {"nodes": fold(node_type.names), "gres": ",".join(node_type.gres), "lines": node_type.devices}
+        for node_type in node_types(site)
     ]
 
 
@@ -121,9 +121,9 @@ def _controller(site: Site, host: Host) -> str:
 
 
 def cluster_settings(site: Site) -> dict[str, str]:
-    scheduler, kinds = site.description.scheduler, node_types(site)
+    scheduler, types = site.description.scheduler, node_types(site)
     stated = {key: full_plugin_name(key, value) for key, value in site.description.slurm.items()}
-    most_cpus = max((kind.cpus for kind in kinds), default=0)
+    most_cpus = max((node_type.cpus for node_type in types), default=0)
     derived = {
         "ClusterName": site.name.lower(),
         "SlurmUser": scheduler.user,
@@ -152,7 +152,7 @@ def cluster_settings(site: Site) -> dict[str, str]:
         "LaunchParameters": "use_interactive_step",
         # RDMA needs the node's locked-memory limit, not the login shell's.
         "PropagateResourceLimitsExcept": "MEMLOCK",
-        "GresTypes": ",".join(dict.fromkeys(gres.split(":")[0] for kind in kinds for gres in kind.gres)),
+        "GresTypes": ",".join(dict.fromkeys(gres.split(":")[0] for each in types for gres in each.gres)),
         "JobSubmitPlugins": "lua" if filters_submissions(site) else None,
         # Always named, and always on every node: a node that lacks a newly named script is drained.
         "Prolog": f"{scheduler.conf_dir}/motley-prolog",
@@ -185,21 +185,21 @@ def _needs_containing(site: Site) -> bool:
     return site.description.access.only_with_job or (any(needs) and not is_implied)
 
 
-def _node_lines(site: Site, kind: NodeType) -> list[dict[str, str]]:
+def _node_lines(site: Site, node_type: NodeType) -> list[dict[str, str]]:
     """Nodes share a line if they have the same keys of their own."""
-    alike: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
-    for host in map(site.hosts.__getitem__, kind.names):
+    by_keys: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
+    for host in map(site.hosts.__getitem__, node_type.names):
         own = {"NodeAddr": node_address(site, host), **host.slurm}
         if own["NodeAddr"] == own.get("NodeHostname", host.name):
             del own["NodeAddr"]
-        alike.setdefault(tuple(own), {})[host.name] = own
+        by_keys.setdefault(tuple(own), {})[host.name] = own
     return [
         {
             "NodeName": fold_in_order(hosts),
             **{key: per_node_text(key, [own[key] for own in hosts.values()]) for key in keys},
-            **kind.settings,
+            **node_type.settings,
         }
-        for keys, hosts in sorted(alike.items(), reverse=True)
+        for keys, hosts in sorted(by_keys.items(), reverse=True)
     ]
 
 
@@ -211,18 +211,18 @@ def _node_set_lines(site: Site) -> list[dict[str, str]]:
 
 
 def partition_lines(site: Site) -> dict[str, dict[str, str]]:
-    kinds = node_types(site)
-    return {name: _partition_line(site, name, kinds) for name in site.partitions}
+    types = node_types(site)
+    return {name: _partition_line(site, name, types) for name in site.partitions}
 
 
-def _partition_line(site: Site, name: str, kinds: list[NodeType]) -> dict[str, str]:
+def _partition_line(site: Site, name: str, types: list[NodeType]) -> dict[str, str]:
     partition, nodes = site.description.partitions.get(name, Partition()), set(site.partitions[name])
     derived = {
         "Default": "YES" if name == site.default_partition else None,
         "MaxTime": partition.max_time and format_duration(partition.max_time),
         "DefaultTime": partition.default_time and format_duration(partition.default_time),
         **partition_settings(site, partition),
-        "DefMemPerCPU": _default_memory(site, partition, [each for each in kinds if nodes & {*each.names}]),
+        "DefMemPerCPU": _default_memory(site, partition, [each for each in types if nodes & {*each.names}]),
     }
     # On a partition's own line, Slurm takes this ALL for a host's name, and lets nobody submit.
     stated = {
@@ -239,20 +239,20 @@ def _offered(site: Site, partition: Partition, nodes: set[str]) -> str:
     return ",".join(filter(None, [*partition.node_sets, fold(nodes.difference(*in_sets))]))
 
 
-def memory_rule(kind: str, partition: Mapping[str, str], cluster: Mapping[str, str]) -> tuple[str, int]:
+def memory_rule(bound: str, partition: Mapping[str, str], cluster: Mapping[str, str]) -> tuple[str, int]:
     """The key of Def or Max that counts in a partition, and its MiB. These are 0 where there is none."""
-    for settings, key in itertools.product((partition, cluster), (f"{kind}MemPerNode", f"{kind}MemPerCPU")):
+    for settings, key in itertools.product((partition, cluster), (f"{bound}MemPerNode", f"{bound}MemPerCPU")):
         if 0 < (amount := parse_number(stated_value(settings, key) or "0")) < 2**63:
             return key, amount
     return "", 0
 
 
-def _default_memory(site: Site, partition: Partition, kinds: list[NodeType]) -> int | None:
+def _default_memory(site: Site, partition: Partition, types: list[NodeType]) -> int | None:
     """Without a default, a job that states no memory takes all of its node's."""
-    if not kinds or states(partition.slurm | site.description.slurm, *DEFAULT_MEMORY_KEYS):
+    if not types or states(partition.slurm | site.description.slurm, *DEFAULT_MEMORY_KEYS):
         return None
     key, limit = memory_rule("Max", partition.slurm, site.description.slurm)
-    shares = [kind.memory // kind.cpus for kind in kinds]
+    shares = [node_type.memory // node_type.cpus for node_type in types]
     if limit:
-        shares += [limit // (kind.cpus if key == "MaxMemPerNode" else 1) for kind in kinds]
+        shares += [limit // (node_type.cpus if key == "MaxMemPerNode" else 1) for node_type in types]
     return max(min(shares), 1)

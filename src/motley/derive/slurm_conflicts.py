@@ -43,7 +43,7 @@ class Settings:
 
     def __init__(self, site: Site) -> None:
         self.site, self._all = site, cluster_settings(site)
-        self.kinds = node_types(site)
+        self.types = node_types(site)
 
     def __getitem__(self, key: str) -> str:
         return stated_value(self._all, key)
@@ -86,8 +86,8 @@ def check_conflicts(site: Site, errors: Errors) -> None:
         errors.add(("partitions",), f"Slurm {OLDEST_SLURM} does not start without a partition", "add one")
     for name, line in partition_lines(site).items():
         _check_partition(settings, name, line, errors)
-    for kind in settings.kinds:
-        _check_nodes(site, kind, errors)
+    for node_type in settings.types:
+        _check_nodes(site, node_type, errors)
 
 
 def _preemption(settings: Settings) -> Iterator[Conflict]:
@@ -179,7 +179,7 @@ def _containment(settings: Settings) -> Iterator[Conflict]:
 def _plugins_needs(settings: Settings) -> Iterator[Conflict]:
     site, topology = settings.site, settings.plugin("TopologyPlugin")
     needs = dict(PLUGINS_FILES)
-    is_derived = topology in ("", "default", "flat") or (topology == "tree" and settings.kinds)
+    is_derived = topology in ("", "default", "flat") or (topology == "tree" and settings.types)
     if not is_derived and not brings(site, "topology.yaml"):
         needs["TopologyPlugin", topology] = "topology.conf"
     for (key, plugin), file in needs.items():
@@ -236,67 +236,67 @@ def _check_partition(settings: Settings, name: str, line: dict[str, str], errors
             (*at, "QOS"), "there is no QOS without slurmdbd", "give a host the role database", severity
         )
     members, key = {*site.partitions[name]}, "SelectTypeParameters"
-    kinds = [kind for kind in settings.kinds if not members.isdisjoint(kind.names)]
+    types = [node_type for node_type in settings.types if not members.isdisjoint(node_type.names)]
     if "cr_socket" in (stated_value(line, key) or settings[key]).lower():
         reserving = (
             each
-            for each in kinds
+            for each in types
             if each.number("CoreSpecCount") or stated_value(each.settings, "CpuSpecList")
         )
-        if names := [node for kind in reserving for node in kind.names if node in members]:
+        if names := [node for node_type in reserving for node in node_type.names if node in members]:
             problem = (
                 f"jobs get whole sockets, and so cannot have all CPUs of {brief(names)}, which reserves cores"
             )
             errors.warn(
                 (*at, key) if stated_value(line, key) else ("slurm", key), problem, "use CR_Core_Memory"
             )
-    _check_default_memory(site, name, line, kinds, errors)
+    _check_default_memory(site, name, line, types, errors)
 
 
-def _units(key: str, kind: NodeType) -> int:
+def _units(key: str, node_type: NodeType) -> int:
     """How many times a key like DefMemPerCPU counts on a whole node."""
-    return kind.cpus if key.endswith("CPU") else 1
+    return node_type.cpus if key.endswith("CPU") else 1
 
 
 def _check_default_memory(
-    site: Site, name: str, line: dict[str, str], kinds: list[NodeType], errors: Errors
+    site: Site, name: str, line: dict[str, str], types: list[NodeType], errors: Errors
 ) -> None:
     """Motley's own default always fits."""
     key, amount = memory_rule("Def", line, site.description.slurm)
     members = {*site.partitions[name]}
     limit_key, limit = memory_rule("Max", line, site.description.slurm)
 
-    def room(kind: NodeType) -> int:
-        allowed = limit * _units(limit_key, kind)
-        return min(kind.memory, allowed or kind.memory) // _units(key, kind)
+    def room(node_type: NodeType) -> int:
+        allowed = limit * _units(limit_key, node_type)
+        return min(node_type.memory, allowed or node_type.memory) // _units(key, node_type)
 
-    if not (short := [kind for kind in kinds if amount > room(kind)]):
+    if not (short := [node_type for node_type in types if amount > room(node_type)]):
         return
     path: KeyPath = ("partitions", name, "slurm", key) if stated_value(line, key) else ("slurm", key)
-    names = [node for kind in short for node in kind.names if node in members]
+    names = [node for node_type in short for node in node_type.names if node in members]
     # A site that states RealMemory too has chosen this; the others cannot see how much Motley keeps back.
     is_chosen = all(site.hosts[node].profile.settings.real_memory for node in names)
-    shares = (kind.memory // _units(key, kind) for kind in kinds)
+    shares = (node_type.memory // _units(key, node_type) for node_type in types)
     # A limit for each node may be meant to keep one job from having all of it.
     is_over_limit = limit_key[3:] == key[3:] and amount > limit
-    is_useless = is_over_limit or amount > max(shares) or any(amount > kind.memory for kind in short)
+    is_useless = is_over_limit or amount > max(shares) or any(amount > each.memory for each in short)
     most = min(map(room, short))
     problem = f'in "{name}", a job that states no memory cannot have all CPUs of {brief(names)}'
     errors.add(path, problem, f"give {most} or less", "error" if is_useless and not is_chosen else "warning")
 
 
-def _check_nodes(site: Site, kind: NodeType, errors: Errors) -> None:
-    profile = site.hosts[kind.names[0]].profile
+def _check_nodes(site: Site, node_type: NodeType, errors: Errors) -> None:
+    profile = site.hosts[node_type.names[0]].profile
     at = profile.origins.get("slurm", ("groups", profile.group_name))
-    if kind.cpus != kind.number("CPUs"):
-        problem = f"{kind.number('CPUs')} CPUs do not fit the layout, so Slurm counts {kind.cpus}"
+    if node_type.cpus != node_type.number("CPUs"):
+        problem = f"{node_type.number('CPUs')} CPUs do not fit the layout, so Slurm counts {node_type.cpus}"
         errors.warn(at, problem, "correct `cpu`, or remove CPUs")
-    if kind.number("MemSpecLimit") >= (total := kind.number("RealMemory") or 1):
+    if node_type.number("MemSpecLimit") >= (total := node_type.number("RealMemory") or 1):
         errors.warn(at, f"Slurm ignores a MemSpecLimit that is not below RealMemory, {total}", "lower it")
-    if stated_value(kind.settings, "Topology") and not brings(site, "topology.yaml", "topology.conf"):
+    if stated_value(node_type.settings, "Topology") and not brings(site, "topology.yaml", "topology.conf"):
         errors.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
-    if kind.lacks_gpu_files(site) and (
-        managed := [name for name in kind.names if site.hosts[name].profile.group.managed]
+    if node_type.lacks_gpu_files(site) and (
+        managed := [name for name in node_type.names if site.hosts[name].profile.group.managed]
     ):
         problem = f"no line of gres.conf has the GPUs of {brief(managed)}, so `apply` stops there"
         errors.warn(at, problem, "state them in `gpus` in place of Gres, or add their lines to `gres`")

@@ -8,7 +8,7 @@ from motley.derive.shares import writer
 from motley.model.site import Host, Site
 from motley.model.units import Arch
 
-# The role `modules` writes a compute node's kind of hardware here.
+# The role `modules` writes a compute node's node type here.
 KIND_FILE = "/etc/motley/hardware"
 
 
@@ -60,7 +60,7 @@ def software_variables(site: Site, host: Host) -> dict[str, Any]:
         "path": software.path,
         "uid": software.uid,
         "arch": host_arch(site, host),
-        "kind": profile.node_type if profile.has("compute") else "",
+        "node_type": profile.node_type if profile.has("compute") else "",
         "is_user": profile.runs_software,
         "has_toolchain": software.has_toolchain,
         "builds": bool(builds),

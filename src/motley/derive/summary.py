@@ -13,7 +13,7 @@ HOST_HEADINGS = ("Hosts", "Group", "Roles", "Arch", "CPUs", "Memory", "GRES", "F
 
 
 def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
-    kind_of = {name: kind for kind in node_types(site) for name in kind.names}
+    type_of = {name: node_type for node_type in node_types(site) for name in node_type.names}
     members = {name: set(nodes) for name, nodes in site.partitions.items()}
     return {
         "name": site.name,
@@ -21,7 +21,7 @@ def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
         "hosts": {
             host.name: {
                 **_host(site, host),
-                **_node(kind_of.get(host.name)),
+                **_node(type_of.get(host.name)),
                 "partitions": [name for name, nodes in members.items() if host.name in nodes],
             }
             for host in hosts
@@ -32,7 +32,7 @@ def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
                 "size": len(members[line["PartitionName"]]),
                 "default": "Default" in line,
                 "max_time": line.get("MaxTime", "UNLIMITED"),
-                "architectures": sorted({kind_of[node].arch for node in members[line["PartitionName"]]}),
+                "architectures": sorted({type_of[node].arch for node in members[line["PartitionName"]]}),
             }
             for line in slurm_tables(site)["partitions"]
         },
@@ -53,19 +53,19 @@ def _host(site: Site, host: Host) -> dict[str, Any]:
     }
 
 
-def _node(kind: NodeType | None) -> dict[str, Any]:
+def _node(node_type: NodeType | None) -> dict[str, Any]:
     return {
-        "cpus": kind and kind.number("CPUs"),
-        "real_memory_mib": kind and kind.number("RealMemory"),
-        "weight": kind and kind.number("Weight"),
-        "gres": kind.gres if kind else [],
-        "features": kind.features if kind else [],
+        "cpus": node_type and node_type.number("CPUs"),
+        "real_memory_mib": node_type and node_type.number("RealMemory"),
+        "weight": node_type and node_type.number("Weight"),
+        "gres": node_type.gres if node_type else [],
+        "features": node_type.features if node_type else [],
     }
 
 
 def host_rows(hosts: dict[str, dict[str, Any]]) -> list[tuple[str, ...]]:
-    """Of a summary's hosts. Like ones share a row."""
-    alike = defaultdict(list)
+    """Of a summary's hosts. Hosts of one type share a row."""
+    by_row = defaultdict(list)
     for name, host in hosts.items():
         note = f"offline: {host['offline']}" if host["offline"] else "" if host["managed"] else "not managed"
         row = (
@@ -78,5 +78,5 @@ def host_rows(hosts: dict[str, dict[str, Any]]) -> list[tuple[str, ...]]:
             " ".join(host["features"]),
             note,
         )
-        alike[row].append(name)
-    return [(fold(names), *row) for row, names in alike.items()]
+        by_row[row].append(name)
+    return [(fold(names), *row) for row, names in by_row.items()]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from motley.derive import (
-    fabric,
     lnet,
     monitoring,
     names,
+    networks,
     placement,
     policy,
     portal,
@@ -32,7 +32,7 @@ def _kept(site: Site) -> dict[str, Any]:
     lines = slurm.partition_lines(site)
     return {
         "nodes": {node.name: names.node_address(site, node) for node in site.with_role("compute")},
-        "node_types": [{"names": kind.names, "settings": kind.settings} for kind in node_types(site)],
+        "node_types": [{"names": each.names, "settings": each.settings} for each in node_types(site)],
         "partitions": {
             name: {"nodes": [*nodes], "settings": lines[name]} for name, nodes in site.partitions.items()
         },
@@ -84,7 +84,7 @@ SITE_TABLES: dict[str, Callable[[Site], Any]] = {
 }
 HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
     "exports": shares.exports,
-    "ipoib": fabric.ipoib_interfaces,
+    "ipoib": networks.ipoib_interfaces,
     "lnet": lnet.lnet_config,
     "users": users.local_users,
 }

@@ -10,10 +10,15 @@ from typing import Any
 
 from ansible.template import Templar, trust_as_template
 
+from motley.roles import declaration
 from motley.roles.declaration import Declaration, File, Mount, Service
 from motley.roles.removal import removal_of
 from motley.transport.lock import run_id
 
+# They may read only `item`, as inputs.py does not search them for variables.
+SHARED_TEMPLATES = Path(declaration.__file__).with_name("templates")
+# The host gets only the bytes that these give.
+CONTENT_KEYS = {"template", "content", "source", "text", "encoding", "absent"}
 MOUNT_UNIT = """\
 # Managed by Motley. Changes made here are lost.
 [Unit]
@@ -67,19 +72,7 @@ class RoleState:
             for mount in self.declared.mounts
         ]
         wanted["files"] = [
-            file.model_dump(
-                include={
-                    "path",
-                    "owner",
-                    "group",
-                    "mode",
-                    "secret",
-                    "held",
-                    "keep_existing",
-                    "validate_with",
-                    "is_hosts_block",
-                }
-            )
+            file.model_dump(exclude=CONTENT_KEYS, by_alias=True)
             | {"content": None if file.absent else base64.b64encode(self.content(file)).decode()}
             for file in self.files
         ]
@@ -92,13 +85,14 @@ class RoleState:
     def _render(self, template: str, item: Any) -> str:
         variables = ChainMap({"item": item}, self.templar.available_variables)
         templar = self.templar.copy_with_new_env(available_variables=variables)
-        text = templar.template(_template(self.role_path / "templates" / template), escape_backslashes=False)
+        text = templar.template(_template(self.role_path, template), escape_backslashes=False)
         return "" if text is None else str(text)
 
 
 @functools.cache
-def _template(file: Path) -> str:
-    return trust_as_template(file.read_text())
+def _template(role: Path, name: str) -> str:
+    own, shared = role / "templates" / name, SHARED_TEMPLATES / name
+    return trust_as_template((shared if shared.exists() and not own.exists() else own).read_text())
 
 
 def unit_name(path: str) -> str:
@@ -108,7 +102,7 @@ def unit_name(path: str) -> str:
 
 
 def _unit(mount: Mount) -> Service:
-    return Service(name=unit_name(mount.path), roll_on=[_unit_path(mount)])
+    return Service(name=unit_name(mount.path), restart_when_drained=[_unit_path(mount)])
 
 
 def _unit_path(mount: Mount) -> str:

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Mapping
 
-from motley.derive.settings import ADDING_KEYS
 from motley.derive.slurm import CONFINEMENT
+from motley.derive.slurm_settings import ADDING_KEYS
 from motley.importing.conversion import Conversion, Keys, Record, check_new_name, words
 from motley.importing.side_files import carry_programs, is_script
 from motley.model.folders import can_be_owned

@@ -199,17 +199,15 @@ def images_of(site: Site, has_packages: bool = False, reference: str = "") -> di
     for host in (host for host in site.hosts.values() if host.profile.is_in_service):
         arch = site.arch(host.profile) or parse_arch(platform.machine())
         states = evaluator.states(host.name) if has_packages or emulator.is_foreign(arch) else []
-        loans = [state.declared.borrowed for state in states]
-        borrowed = {package: loan.suite for loan in loans for package in loan.packages}
-        packages = {package for state in states for package in state.declared.packages} | {*borrowed}
+        others = (state.declared.from_another_release for state in states)
+        suites = sorted({(package, other.suite) for other in others for package in other.packages})
+        packages = {package for state in states for package in state.declared.all_packages}
         packages.update(fabrics.NEEDED_PACKAGES if states and site.runs_lnet(host.profile) else ())
         if reference and emulator.is_foreign(arch):
             raise BadInput(f"--image: {host.name} is {arch}, and only this machine's architecture is pulled")
         if not reference and distribution(host.profile.os) != "debian":
             raise BadInput(f"the lab bootstraps only Debian; for {host.profile.os}, give --image")
-        images[host.name] = Image(
-            host.profile.os, arch, tuple(sorted(packages)), reference, tuple(sorted(borrowed.items()))
-        )
+        images[host.name] = Image(host.profile.os, arch, tuple(sorted(packages)), reference, tuple(suites))
     return images
 
 

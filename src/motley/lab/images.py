@@ -28,13 +28,13 @@ class Image:
     # A registry's image to start from.
     reference: str = ""
     # Those of the packages that come from another release, each with its suite.
-    borrowed: tuple[tuple[str, str], ...] = ()
+    suites: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:
         if self.reference:
             return pulled.equipped_name(self.reference)
-        inputs = f"{BASE}{self.packages}{REMOVE_KEYS}{self._native_packages or ''}{self.borrowed or ''}"
+        inputs = f"{BASE}{self.packages}{REMOVE_KEYS}{self._native_packages or ''}{self.suites or ''}"
         return f"{IMAGE}:{self.system}-{self.arch}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
 
     @property
@@ -43,11 +43,11 @@ class Image:
         return [f"libc6:{NATIVE}"] if emulator.is_foreign(self.arch) else []
 
     @property
-    def _borrowing(self) -> list[str]:
+    def _other_release_hooks(self) -> list[str]:
         """Hooks that offer those packages, and no others of their release, while the image is built."""
         own, apt, hooks = RELEASES[self.system].suite, '"$1"/etc/apt', []
-        for suite in sorted({suite for _, suite in self.borrowed}):
-            names = " ".join(name for name, origin in self.borrowed if origin == suite)
+        for suite in sorted({suite for _, suite in self.suites}):
+            names = " ".join(name for name, origin in self.suites if origin == suite)
             source, pins = f"{apt}/sources.list.d/{suite}.list", f"{apt}/preferences.d/{suite}"
             pin = rf"Package: %s\nPin: release n={suite}\nPin-Priority: %s\n\n"
             hooks += [
@@ -83,7 +83,7 @@ class Image:
                 '--aptopt=Acquire::Languages "none"',
                 proxy.OLD_LISTS,
                 f"--customize-hook={REMOVE_KEYS}",
-                *self._borrowing,
+                *self._other_release_hooks,
                 *(RELEASES[self.system].suite, f"{folder}/root.tar"),
                 variables={"http_proxy": proxy_url, "TMPDIR": folder, **variables},
             )

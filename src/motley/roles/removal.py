@@ -1,4 +1,4 @@
-"""What the clean-up is told: which roles a host keeps, and what is special about taking out each."""
+"""What the clean-up is told: which roles a host keeps, and what is special about removing each."""
 
 import functools
 import json
@@ -19,20 +19,23 @@ Stage = Literal["first", "main", "last"]
 
 
 class Removal(Entry):
-    """A role's meta/removal.yml. Most of what a role has done is undone without one."""
+    """Most roles need no such file: their files, services, packages and mounts are removed without it."""
 
-    # first: before any role runs, as it would be in their way. last: after the clients have let go of it.
     stage: Stage = "main"
+    """`first` removes the role before any other role runs. `last` waits until the clients have unmounted."""
     waits_for_jobs: bool = True
-    # Also services that ran before Motley: on their old settings they would rejoin the cluster.
-    always_stops: bool = False
-    # Functions of module_utils/state/undo.py: why it must stay for now, and what is done before its files go.
+    """The role stays while jobs run on the host."""
     in_use: str = ""
+    """A function of `module_utils/state/undo.py` that says why the role must stay for now."""
     undo: str = ""
-    # Patterns for folders that its own modules or programs have filled. They hold no data.
-    discards: tuple[str, ...] = ()
-    # Services whose ExecStop is meant for a fault.
+    """A function of the same file that undoes the work of the role's own module."""
+    stop_preexisting: bool = False
+    """Also stops services that ran before Motley. On their old settings they would rejoin the cluster."""
     skip_exec_stop: tuple[str, ...] = ()
+    """Services that are stopped without their `ExecStop=`. Only `slurmd` needs it: its mount guard would
+    drain the node."""
+    remove_folders: tuple[str, ...] = ()
+    """Glob patterns for folders that the role's modules or programs have filled. They hold no user data."""
 
 
 class LeftToSite(Entry):

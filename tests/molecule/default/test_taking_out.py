@@ -242,9 +242,9 @@ def declared(tmp_path_factory):
         found = (step for host in site.hosts for step in steps.of_host(host) if step.module == "state")
         states |= {step.role: json.loads(step.arguments["state"]) for step in found}
     for state in states.values():
-        state |= {"hostname": "", "hold_daemons": True, "roll_for": []}
-        state["services"] = [each | {"start": False, "puts_off": []} for each in state["services"]]
-        state["files"] = [each | {"validate_with": []} for each in state["files"]]
+        state |= {"hostname": "", "start_on_install": False, "install_when_drained": []}
+        state["services"] = [each | {"start": False, "pending_changes": []} for each in state["services"]]
+        state["files"] = [each | {"validate": []} for each in state["files"]]
     states["users"] |= {"users": [], "groups": []}
     states["mounts"]["mounts"] = []
     return states

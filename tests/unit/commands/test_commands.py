@@ -90,7 +90,7 @@ def test_init_starts_a_valid_site_and_overwrites_none(motley, tmp_path):
     assert (site / "cluster.yml").read_text() == "mine"
 
 
-def test_show_folds_like_hosts_and_prints_text_as_it_is(motley, tmp_path):
+def test_show_folds_hosts_by_type_and_prints_text_as_it_is(motley, tmp_path):
     write(tmp_path, tiny_with("overrides: {node3: {offline: '[red]fan[/red] :smile:'}}"))
     output = motley("show", "--site", tmp_path)[1]
     assert "node[1-2]" in output

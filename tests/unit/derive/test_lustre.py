@@ -5,8 +5,8 @@ import hashlib
 import pytest
 import yaml
 
-from motley.derive.crossings import crossings
 from motley.derive.lnet import lnet_config, lustre_mounts
+from motley.derive.routes import crossings
 from sites import ROUTED, diagnostics, load, routed_with
 
 TWO_HOPS = """

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motley.derive.settings import spell
 from motley.derive.slurm import slurm_tables
+from motley.derive.slurm_settings import spell
 from motley.model.errors import InvalidSite
 from sites import diagnostics, load, tiny_with
 

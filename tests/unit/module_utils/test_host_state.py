@@ -38,7 +38,7 @@ def put(state_file, conf, text, check_mode=False, **more):
         "path": str(conf),
         "content": base64.b64encode(text.encode()),
         "secret": False,
-        "validate_with": [],
+        "validate": [],
     }
     ensure_files(run := Run(check_mode), state_file, "role", [wanted | owner | more])
     return run
@@ -56,7 +56,7 @@ def test_first_original_is_kept_through_later_changes_and_comes_back(state_file,
 
 def test_refused_file_never_goes_live(state_file, conf):
     with pytest.raises(HostError, match="old one stays"):
-        put(state_file, conf, "bad", validate_with=["grep", "good", "%s"])
+        put(state_file, conf, "bad", validate=["grep", "good", "%s"])
     assert [file.read_text() for file in conf.parent.iterdir()] == ["shipped"]
 
 
@@ -81,44 +81,46 @@ def unit(monkeypatch):
     return status
 
 
-def tend(state_file, **declared):
+def converge(state_file, **declared):
     services.ensure_service(run := Run(False), state_file, Service(name="d", **declared).model_dump())
     return run
 
 
 @pytest.mark.usefixtures("unit")
-def test_restart_stays_owed_until_the_daemon_answers(state_file, conf):
+def test_restart_stays_owed_until_the_health_check_passes(state_file, conf):
     put(state_file, conf, "one")
-    with pytest.raises(HostError, match="no answer"):
-        tend(state_file, restart_on=[str(conf)], answers=["ask"], answer="UP", timeout=0)
-    assert [tend(state_file, restart_on=[str(conf)]).changes for _ in range(2)] == [["restart d"], []]
+    with pytest.raises(HostError, match="not healthy"):
+        converge(
+            state_file, restart_on=[str(conf)], health_check=["ping"], health_check_output="UP", timeout=0
+        )
+    assert [converge(state_file, restart_on=[str(conf)]).changes for _ in range(2)] == [["restart d"], []]
 
 
 @pytest.mark.usefixtures("unit")
 def test_mending_a_hand_edit_reloads_the_daemon(state_file, conf):
     put(state_file, conf, "one")
-    tend(state_file, reload_on=[str(conf)])
+    converge(state_file, reload_on=[str(conf)])
     conf.write_text("edited, and perhaps reloaded")
     put(state_file, conf, "one")
-    assert tend(state_file, reload_on=[str(conf)]).changes == ["reload d"]
+    assert converge(state_file, reload_on=[str(conf)]).changes == ["reload d"]
 
 
 def test_change_that_needs_an_empty_node_is_pending_until_the_unit_restarts(state_file, conf, unit):
-    assert not tend(state_file, roll_on=[str(conf)]).pending
+    assert not converge(state_file, restart_when_drained=[str(conf)]).pending
     put(state_file, conf, "one")
-    runs = [tend(state_file, roll_on=[str(conf)]) for _ in range(2)]
+    runs = [converge(state_file, restart_when_drained=[str(conf)]) for _ in range(2)]
     assert [(run.changes, len(run.pending)) for run in runs] == [([], 1), ([], 1)]
     unit["InvocationID"] = "2"
-    assert not tend(state_file, roll_on=[str(conf)]).pending
+    assert not converge(state_file, restart_when_drained=[str(conf)]).pending
 
 
 def test_second_change_is_pending_though_no_run_saw_the_restart(state_file, conf, unit):
-    tend(state_file, roll_on=[str(conf)])
+    converge(state_file, restart_when_drained=[str(conf)])
     put(state_file, conf, "one")
-    tend(state_file, roll_on=[str(conf)])
+    converge(state_file, restart_when_drained=[str(conf)])
     unit["InvocationID"] = "2"
     put(state_file, conf, "two")
-    assert tend(state_file, roll_on=[str(conf)]).pending
+    assert converge(state_file, restart_when_drained=[str(conf)]).pending
 
 
 def test_mount_unit_is_named_as_systemd_names_it():
@@ -128,9 +130,9 @@ def test_mount_unit_is_named_as_systemd_names_it():
 @pytest.mark.usefixtures("unit")
 def test_mount_that_another_pulls_in_has_nothing_pending(state_file, conf, monkeypatch):
     monkeypatch.setattr(mounts, "_can_read", lambda *_: False)
-    tend(state_file, roll_on=[str(conf)])
+    converge(state_file, restart_when_drained=[str(conf)])
     put(state_file, conf, "new")
-    service = Service(name="d", roll_on=[str(conf)]).model_dump()
+    service = Service(name="d", restart_when_drained=[str(conf)]).model_dump()
     mounts.ensure_mounts(run := Run(False), state_file, [{"path": "/not/mounted/before", "service": service}])
     assert not run.pending
 

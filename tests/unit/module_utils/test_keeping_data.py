@@ -15,7 +15,11 @@ import pytest
 from ansible_collections.motley.hpc.plugins.module_utils.host import Run
 from ansible_collections.motley.hpc.plugins.module_utils.state.files import ensure_files
 from ansible_collections.motley.hpc.plugins.module_utils.state.folders import release_folders
-from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import with_block, without_block
+from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import (
+    is_block,
+    with_block,
+    without_block,
+)
 from ansible_collections.motley.hpc.plugins.module_utils.state.state_file import StateFile
 from ansible_collections.motley.hpc.plugins.module_utils.storage import hidden_files, mounts
 
@@ -35,7 +39,7 @@ def give(tmp_path, shared):
     owner = {"owner": getpass.getuser(), "group": grp.getgrgid(os.getgid()).gr_name, "mode": "0644"}
 
     def apply(hosts, text=None, path=shared):
-        entry = {"path": str(path), "secret": False, "validate_with": [], **owner}
+        entry = {"path": str(path), "secret": False, "validate": [], **owner}
         files = [entry | {"content": base64.b64encode(text.encode())}] if text else []
         for host in hosts:
             ensure_files(Run(False), StateFile(read_only=False, home=tmp_path / host), "extras", files)
@@ -124,6 +128,11 @@ def test_own_lines_of_hosts_stay_and_only_a_clash_is_commented_out():
         b"# Overruled by Motley: 127.0.1.1 n1 alias\n127.0.1.1 alias # Motley: the rest of the line above\n",
     )
     assert (with_block(merged, BLOCK), without_block(merged)) == (merged, OWN)
+
+
+def test_only_the_block_alone_is_merged_into_a_file():
+    cases = [("/etc/hosts", BLOCK), ("/etc/hosts", BLOCK + OWN), ("/etc/hosts", OWN), ("/etc/motd", BLOCK)]
+    assert [is_block(*each) for each in cases] == [True, False, False, False]
 
 
 def test_host_that_leaves_the_block_leaves_the_file():

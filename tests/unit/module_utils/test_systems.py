@@ -23,6 +23,7 @@ from motley.model.errors import InvalidSite
 from motley.model.load import load_site
 from motley.model.systems import RELEASES, parse_system, uses_rpm
 from motley.paths import ROLES
+from motley.roles.variables import internal_variables
 from sites import diagnostics, load, tiny_with
 
 DEBIANS_WORDS = (
@@ -87,7 +88,7 @@ def test_each_task_resolves_and_each_template_renders(site_of, system):
 @pytest.mark.parametrize("role", sorted(ROLES.iterdir()), ids=lambda role: role.name)
 def test_each_system_has_each_value_that_the_role_reads(role):
     texts = [file.read_text() for file in role.glob("*/*") if file.is_file()]
-    by_system = yaml.safe_load((role / "vars/main.yml").read_text()).get(f"{role.name}_by_os")
+    by_system = internal_variables(role).get(f"{role.name}_by_os")
     values = {system: for_os(by_system or {}, system) for system in RELEASES}
     read = {
         key for each in values.values() for key in each if any(f"_system.{key}" in text for text in texts)
