@@ -2,6 +2,13 @@
 argument_specs:
   main:
     short_description: Installs the node health check, and Slurm's prolog and epilog
+    description:
+      - >-
+        `motley-node faults` prints what is wrong with the host. `motley-health`, as Slurm's HealthCheckProgram, drains a faulty node and resumes it
+        once the fault is gone. The roles nvidia and metrics also use `motley-node`.
+      - >-
+        In a site, compute nodes and hosts with NVIDIA GPUs get it, and every host if the site has monitoring. It follows `health`, each host's
+        hardware and shares, `scheduler.prologs` and `scheduler.epilogs`.
     options:
       agent_slurm_prefix:
         description: The folder that holds Slurm's bin and sbin folders.
@@ -51,3 +58,14 @@ argument_specs:
         description: Scripts to run after each job. Each has a name, which sets the order, and a source on the admin's machine.
         type: list
         elements: dict
+    examples: |
+      - name: The nodes can check their own health
+        hosts: all
+        become: true
+        vars:
+          agent_memory_mib: 1024
+          agent_links: [eth0]
+          agent_mounts: [/scratch]
+          agent_disks: [/, /scratch]
+        roles:
+          - motley.hpc.agent

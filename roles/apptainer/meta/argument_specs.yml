@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Installs Apptainer, and motley-run, which runs the image built for the host's architecture
+    description:
+      - >-
+        By default the admin's machine fetches Apptainer from conda-forge once, and sends it to the hosts. `motley-run FOLDER COMMAND` runs the
+        command in the folder's `x86_64.sif` or `aarch64.sif`.
+      - In a site that has `software`, login and compute nodes get it. It follows `software.apptainer`, `software.builders` and `shares`.
     options:
       apptainer_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -23,3 +28,11 @@ argument_specs:
         type: bool
       apptainer_bundle:
         description: The offline bundle on the admin's machine to take Apptainer from. Empty to download it.
+    examples: |
+      - name: Users can run container images
+        hosts: all
+        become: true
+        vars:
+          apptainer_binds: [/scratch]
+        roles:
+          - motley.hpc.apptainer

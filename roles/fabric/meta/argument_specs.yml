@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Sets up InfiniBand and Omni-Path, with IPoIB addresses and subnet managers
+    description:
+      - It installs the RDMA stack and the fabric's tools. At every boot, a unit gives each IPoIB interface its name and address.
+      - >-
+        In a site, hosts with an interface on an InfiniBand or Omni-Path network get it, unless that network has `managed: false`. It follows
+        `networks`, the group's `interfaces`, and `rdma`.
     options:
       fabric_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -31,3 +36,13 @@ argument_specs:
       fabric_managers:
         description: The subnet managers to run, by the fabric's kind. Each has a priority and a device, which may be empty on a host with one port.
         type: dict
+    examples: |
+      - name: A node has InfiniBand, with an IPoIB address
+        hosts: node1
+        become: true
+        vars:
+          fabric_kinds: [infiniband]
+          fabric_interfaces:
+            - {device: ib0, kind: infiniband, address: 10.2.0.11/16, mtu: 2044}
+        roles:
+          - motley.hpc.fabric

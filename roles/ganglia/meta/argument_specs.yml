@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Runs Ganglia's receivers, gmetad and web pages
+    description:
+      - The pages are at `/ganglia`, behind a password. Hosts send their metrics to it with the role metrics.
+      - >-
+        In a site, the host with the role monitor gets it, unless `monitoring.ganglia` is false. It follows `monitoring`, and has a cluster for each
+        node type.
     options:
       ganglia_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -31,3 +36,18 @@ argument_specs:
         description: The password for signing in to the pages. In a site, an empty one stands for the secret ganglia_password.
         required: true
         no_log: true
+    examples: |
+      - name: Ganglia runs on the head node, and shows that node's metrics
+        hosts: head1
+        become: true
+        vars:
+          # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
+          ganglia_password: "{{ lookup('ansible.builtin.password', 'secrets/ganglia_password') }}"
+          ganglia_clusters:
+            - {name: servers, port: 8700, has_gpus: false, has_slurm: false}
+          metrics_server: 127.0.0.1
+          metrics_port: 8700
+          metrics_cluster: servers
+        roles:
+          - motley.hpc.ganglia
+          - motley.hpc.metrics

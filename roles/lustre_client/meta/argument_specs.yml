@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Installs a Lustre client that fits the running kernel
+    description:
+      - It installs packages, uses DKMS or compiles a source archive, and then checks that the modules load. The roles lnet and mounts do the rest.
+      - In a site, Lustre's clients, routers and managed servers get it. It follows `lustre` and `pinned_kernel`.
     options:
       lustre_client_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -34,3 +37,13 @@ argument_specs:
         elements: str
       lustre_client_next_kernel:
         description: A kernel that gets its Lustre modules before it is first booted. Empty for none.
+    examples: |
+      - name: The hosts have Lustre's client
+        hosts: all
+        become: true
+        vars:
+          # The hosts need a package source that has Lustre's client. The role repositories can add one.
+          lustre_client_version: "2.17"
+          lustre_client_install: packages
+        roles:
+          - motley.hpc.lustre_client

@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Sends the host's metrics to Ganglia, and offers them to Prometheus
+    description:
+      - >-
+        gmond sends to one server, and never by multicast. node_exporter listens on port 9100. Motley's collector adds figures for GPUs, Slurm, the
+        fabric and Lustre to both.
+      - In a site, every host gets it if the site runs Ganglia or `monitoring.prometheus` is true. It follows `monitoring`.
     options:
       metrics_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -27,3 +32,13 @@ argument_specs:
       metrics_lustre_mounts:
         description: The mount point of each Lustre file system, by its name.
         type: dict
+    examples: |
+      - name: The hosts report to Ganglia and Prometheus
+        hosts: all
+        become: true
+        vars:
+          metrics_server: ganglia.example.org
+          metrics_cluster: compute
+          metrics_prometheus: true
+        roles:
+          - motley.hpc.metrics

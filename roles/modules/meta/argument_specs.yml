@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Installs Lmod, and points it at the software tree
+    description:
+      - Users' login shells find the modulefiles in the tree's `modules` folder. The user motley-software owns the tree.
+      - In a site that has `software`, login and compute nodes get it, and so does the host that creates the tree. It follows `software`.
     options:
       modules_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -24,3 +27,12 @@ argument_specs:
         description: Further folders of modulefiles.
         type: list
         elements: str
+    examples: |
+      - name: Users load modules from /apps/modules
+        hosts: head1
+        become: true
+        vars:
+          modules_tree: /apps
+          modules_folder: /apps
+        roles:
+          - motley.hpc.modules

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Installs NVIDIA's driver, Fabric Manager and the CUDA toolkit, and sets up the GPUs before slurmd starts
+    description:
+      - A change of driver or MIG layout waits until the node has no jobs. A host with GPUs needs the role agent first.
+      - In a site, hosts with NVIDIA `gpus` get it, and login nodes do if `nvidia.cuda` is set. It follows `nvidia` and each host's `gpus`.
     options:
       nvidia_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -40,3 +43,15 @@ argument_specs:
         description: The folder that holds slurm.conf, and Motley's prologs and epilogs.
       nvidia_slurm_prefix:
         description: The folder that holds Slurm's bin and sbin folders.
+    examples: |
+      - name: A node has the driver, one whole GPU, and one that MIG divides in two
+        hosts: gpu1
+        become: true
+        vars:
+          nvidia_driver: distribution
+          nvidia_gpus:
+            - {file: /dev/nvidia0, mig: []}
+            - {file: /dev/nvidia1, mig: [3g.20gb, 3g.20gb]}
+        roles:
+          - motley.hpc.agent
+          - motley.hpc.nvidia

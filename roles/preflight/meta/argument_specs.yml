@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Checks that a host matches the site, and changes nothing
+    description:
+      - It does not fail by itself. It registers `preflight_found.problems`, a list of sentences that is empty if the host matches.
+      - >-
+        In a site, every host gets it before any other role, and one problem stops the run for all hosts. It checks `os`, `arch`, the ids of `users`,
+        the mount points of `shares`, Slurm's version, and the jobs that a change would harm.
     options:
       preflight_os:
         description: The OS and major version that the host must run, like debian13. Without a site it comes from the facts.
@@ -24,3 +29,18 @@ argument_specs:
       preflight_slurm:
         description: The Slurm that the host is to run, as the module motley.hpc.preflight takes it. Empty for a host without Slurm.
         type: dict
+    examples: |
+      - name: The hosts are ready for our users
+        hosts: all
+        become: true
+        vars:
+          preflight_os: debian13
+          preflight_users: [{name: alice, uid: 2001}]
+          preflight_groups: [{name: alice, gid: 2001}]
+        roles:
+          - motley.hpc.preflight
+        tasks:
+          - name: The host has no problem
+            ansible.builtin.assert:
+              that: preflight_found.problems == []
+              fail_msg: "{{ preflight_found.problems }}"

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Points apt or dnf at a proxy, a mirror and further package sources
+    description:
+      - With dnf it also enables EPEL and CRB, which the other roles need.
+      - In a site, hosts get it if `repositories` has a proxy, a mirror or further sources for them, or if they need EPEL.
     options:
       repositories_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -29,3 +32,13 @@ argument_specs:
       repositories_is_bundled:
         description: Whether the proxy serves an offline bundle.
         type: bool
+    examples: |
+      - name: Packages come through our proxy, and from a folder of our own
+        hosts: all
+        become: true
+        vars:
+          repositories_proxy: http://proxy.example.org:3142
+          repositories_extra:
+            - {name: own, url: "file:/srv/packages", suite: ./, components: [], key: ""}
+        roles:
+          - motley.hpc.repositories

@@ -19,6 +19,7 @@ repositories_by_os:
     shipped: [/etc/apt/sources.list.d/ubuntu.sources]
   el:
     manager: dnf
+    components: []
     # On a mirror.
     folders:
       - 9/BaseOS/$basearch/os

@@ -2,6 +2,11 @@
 argument_specs:
   main:
     short_description: Installs Slurm's commands, its user and its configuration files
+    description:
+      - The installed Slurm checks new files before they replace the old ones. The roles slurmctld, slurmd and login add the daemons.
+      - >-
+        In a site, controllers, login nodes and compute nodes get it. It follows `scheduler`, `slurm`, `partitions`, `node_sets`, `policy` and the
+        nodes' hardware.
     options:
       slurm_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -41,3 +46,27 @@ argument_specs:
         description: Further files that Slurm reads, like job_container.conf. Each has a path, and a source or a content.
         type: list
         elements: dict
+    examples: |
+      - name: The hosts have Slurm's commands, and know the cluster
+        hosts: all
+        become: true
+        vars:
+          # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
+          munge_key: "{{ lookup('ansible.builtin.password', 'secrets/munge_key', length=64) | b64encode }}"
+          slurm_tables:
+            controllers: [head1]
+            settings:
+              ClusterName: example
+              SlurmUser: slurm
+              StateSaveLocation: /var/lib/slurm/slurmctld
+              SlurmctldPidFile: /run/slurmctld/slurmctld.pid
+              SlurmctldLogFile: /var/log/slurm/slurmctld.log
+              SlurmdSpoolDir: /var/lib/slurm/slurmd
+              SlurmdLogFile: /var/log/slurm/slurmd.log
+            nodes:
+              - {NodeName: "node[1-4]", CPUs: 2}
+            partitions:
+              - {PartitionName: main, Nodes: ALL, Default: true}
+        roles:
+          - motley.hpc.munge
+          - motley.hpc.slurm

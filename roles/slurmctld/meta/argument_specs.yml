@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Runs slurmctld, the Slurm controller
+    description:
+      - The controller rereads changed settings. If it then fails, the files that it last ran with are put back. It needs the roles munge and slurm first.
+      - In a site, hosts with the role controller get it. It follows `scheduler`, `access.tokens` and the nodes' `offline`.
     options:
       slurmctld_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -57,3 +60,28 @@ argument_specs:
         description: The paths of further files that the daemon must read again when they change.
         type: list
         elements: str
+    examples: |
+      - name: The head node controls four nodes
+        hosts: head1
+        become: true
+        vars:
+          # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
+          munge_key: "{{ lookup('ansible.builtin.password', 'secrets/munge_key', length=64) | b64encode }}"
+          slurm_tables:
+            controllers: [head1]
+            settings:
+              ClusterName: example
+              SlurmUser: slurm
+              StateSaveLocation: /var/lib/slurm/slurmctld
+              SlurmctldPidFile: /run/slurmctld/slurmctld.pid
+              SlurmctldLogFile: /var/log/slurm/slurmctld.log
+              SlurmdSpoolDir: /var/lib/slurm/slurmd
+              SlurmdLogFile: /var/log/slurm/slurmd.log
+            nodes:
+              - {NodeName: "node[1-4]", CPUs: 2}
+            partitions:
+              - {PartitionName: main, Nodes: ALL, Default: true}
+        roles:
+          - motley.hpc.munge
+          - motley.hpc.slurm
+          - motley.hpc.slurmctld

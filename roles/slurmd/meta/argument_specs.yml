@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Runs slurmd, Slurm's daemon on a compute node
+    description:
+      - Running jobs survive a restart of the daemon. It needs the roles munge and slurm first, and a controller that knows the node.
+      - In a site, hosts with the role compute get it. It follows `scheduler` and the node's `shares`.
     options:
       slurmd_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -38,3 +41,45 @@ argument_specs:
         description: The paths of further files that the daemon must read again when they change.
         type: list
         elements: str
+    examples: |
+      - name: Every host has the same munge key
+        hosts: all
+        become: true
+        vars:
+          # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
+          munge_key: "{{ lookup('ansible.builtin.password', 'secrets/munge_key', length=64) | b64encode }}"
+        roles:
+          - motley.hpc.munge
+
+      - name: The controller hands out its settings
+        hosts: head1
+        become: true
+        vars:
+          slurm_tables:
+            controllers: [head1]
+            settings:
+              ClusterName: example
+              SlurmUser: slurm
+              StateSaveLocation: /var/lib/slurm/slurmctld
+              SlurmctldPidFile: /run/slurmctld/slurmctld.pid
+              SlurmctldLogFile: /var/log/slurm/slurmctld.log
+              SlurmdSpoolDir: /var/lib/slurm/slurmd
+              SlurmdLogFile: /var/log/slurm/slurmd.log
+              SlurmctldParameters: enable_configless
+            nodes:
+              - {NodeName: node1, CPUs: 2}
+            partitions:
+              - {PartitionName: main, Nodes: ALL, Default: true}
+        roles:
+          - motley.hpc.slurm
+          - motley.hpc.slurmctld
+
+      - name: The node fetches them, and runs jobs
+        hosts: node1
+        become: true
+        vars:
+          slurm_holds_conf: false
+          slurmd_conf_servers: [head1]
+        roles:
+          - motley.hpc.slurm
+          - motley.hpc.slurmd

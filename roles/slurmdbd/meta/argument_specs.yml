@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Runs slurmdbd, Slurm's accounting daemon
+    description:
+      - It needs the role munge first, and a database, such as the one that the role mariadb makes.
+      - In a site, the host with the role database gets it, unless `accounting.managed` is false. It follows `accounting` and `access.tokens`.
     options:
       slurmdbd_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -39,3 +42,24 @@ argument_specs:
       slurmdbd_has_external_server:
         description: Whether you run the database server yourself. The role then checks that it suits slurmdbd.
         type: bool
+    examples: |
+      - name: The head node keeps Slurm's accounting
+        hosts: head1
+        become: true
+        vars:
+          # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
+          munge_key: "{{ lookup('ansible.builtin.password', 'secrets/munge_key', length=64) | b64encode }}"
+          mariadb_password: "{{ lookup('ansible.builtin.password', 'secrets/database_password') }}"
+          slurmdbd_password: "{{ mariadb_password }}"
+          slurmdbd_settings:
+            DbdHost: localhost
+            SlurmUser: slurm
+            PidFile: /run/slurmdbd/slurmdbd.pid
+            LogFile: /var/log/slurm/slurmdbd.log
+            StorageType: accounting_storage/mysql
+            StorageUser: slurm
+            StorageLoc: slurm_acct_db
+        roles:
+          - motley.hpc.munge
+          - motley.hpc.mariadb
+          - motley.hpc.slurmdbd

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Runs sssd, so that the host knows the users of an LDAP directory
+    description:
+      - It looks users up and checks their passwords over TLS.
+      - In a site that has `users.ldap`, the hosts that run Slurm get it, and so do file servers and the database host.
     options:
       sssd_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -23,3 +26,12 @@ argument_specs:
       sssd_options:
         description: Further keys for the domain section of sssd.conf.
         type: dict
+    examples: |
+      - name: The hosts know the users of our directory
+        hosts: all
+        become: true
+        vars:
+          sssd_uris: ["ldaps://ldap.example.org"]
+          sssd_base: dc=example,dc=org
+        roles:
+          - motley.hpc.sssd

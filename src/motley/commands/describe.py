@@ -13,7 +13,7 @@ from motley.init import init_site, schema_text
 from motley.model.errors import BadInput, InvalidSite
 from motley.model.reference import reference_page
 from motley.model.units import counted
-from motley.roles.reference import declaration_page, roles_page
+from motley.paths import COLLECTIONS
 
 
 @command(
@@ -98,12 +98,24 @@ def render(
         print(f"Wrote {counted(files, 'file')} for {counted(len(rendered), 'host')} to {out}")
 
 
-@command(
-    markdown="Print the reference page instead.",
-    roles="Print the page of role variables instead.",
-    declaration="Print the page of the keys with which a role declares its state instead.",
-)
-def schema(context: Context, markdown: bool = False, roles: bool = False, declaration: bool = False) -> None:
+@command(markdown="Print the reference page instead.", roles="Print the variables of every role instead.")
+def schema(context: Context, markdown: bool = False, roles: bool = False) -> None:
     """Print the JSON Schema of cluster.yml, for editors."""
-    pages = {declaration_page: declaration, roles_page: roles, reference_page: markdown}
-    print(next((page for page, is_chosen in pages.items() if is_chosen), schema_text)(), end="")
+    from motley.roles.reference import roles_page
+
+    print(roles_page() if roles else reference_page() if markdown else schema_text(), end="")
+
+
+@command()
+def docs(context: Context) -> None:
+    """Rewrite the generated files of a checkout: the roles' READMEs, the reference pages and the schema."""
+    from motley.roles.reference import generated_files
+
+    checkout = COLLECTIONS.parent
+    if not (checkout / "galaxy.yml").is_file():
+        raise BadInput("the manual is not installed with Motley; run `./motley docs` in a checkout")
+    for name, text in generated_files().items():
+        if not (file := checkout / name).exists() or file.read_text() != text:
+            file.write_text(text)
+            print(f"Wrote {name}")
+    print("The generated files are up to date.")

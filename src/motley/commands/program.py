@@ -40,6 +40,7 @@ namespace = Collection(
     describe.diagram,
     describe.render,
     describe.schema,
+    describe.docs,
     discover.discover,
     discover.gpu_check,
     machines.provision,
