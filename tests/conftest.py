@@ -6,7 +6,7 @@ import os
 import pytest
 
 from in_lab import Draft
-from motley.lab.places import RUNNING_SITE, SPENT, STATE
+from motley.lab.places import DIRTY, RUNNING_SITE, STATE
 from motley.lab.suite import LONG_VARIABLE
 from motley.model.load import load_site
 
@@ -55,4 +55,4 @@ def pytest_runtest_makereport(item, call):
 
 def pytest_runtest_teardown(item):
     if item.get_closest_marker("last") and STATE.is_dir():
-        SPENT.touch()
+        DIRTY.touch()

@@ -1,6 +1,5 @@
 """Rules that hold for every role, and published files that are generated."""
 
-import json
 import re
 import subprocess
 import sys
@@ -15,11 +14,12 @@ from pydantic import ValidationError
 
 from motley.commands.program import namespace
 from motley.derive.roles import ansible_roles
+from motley.engine.evaluate import Evaluator
+from motley.lab.role_tests import ROLE_TESTS, choose_roles, example_of
 from motley.model.description import Description
 from motley.model.load import load_site
-from motley.model.reference import reference_page
 from motley.model.schema import json_schema
-from motley.roles.reference import declaration_page, roles_page
+from motley.roles.reference import generated_files, standalone_defaults
 from sites import write
 
 CHECKOUT = Path(__file__).parents[2]
@@ -33,7 +33,7 @@ def read(file):
 @pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
 def test_role_documents_each_variable_and_declares_its_state(role):
     options = read(role / "meta/argument_specs.yml")["argument_specs"]["main"]["options"]
-    assert list(read(role / "defaults/main.yml")) == list(options)
+    assert list(read(role / "defaults/main.yml")) == list(options), "give both the same names, in one order"
     if role.name != "preflight":
         assert f"{role.name}_state" in read(role / "vars/main.yml")
         applied = [
@@ -93,15 +93,55 @@ def test_playbook_runs_every_role_on_its_own_group(campus):
     assert plays == {f"motley.hpc.{name}": f"motley_{name}:!motley_offline" for name in names}
 
 
-def test_published_schema_and_reference_are_current():
-    assert json.loads((CHECKOUT / "docs/cluster.schema.json").read_text()) == json_schema(), (
-        "run `motley schema`"
-    )
-    assert (CHECKOUT / "docs/reference.md").read_text() == reference_page(), "run `motley schema --markdown`"
-    assert (CHECKOUT / "docs/role-variables.md").read_text() == roles_page(), "run `motley schema --roles`"
-    assert (CHECKOUT / "docs/declaration.md").read_text() == declaration_page(), (
-        "run `motley schema --declaration`"
-    )
+def test_generated_files_are_current():
+    files = {CHECKOUT / name: text for name, text in generated_files().items()}
+    stale = [str(file) for file, text in files.items() if not file.exists() or file.read_text() != text]
+    assert not stale, "run `./motley docs`"
+
+
+@pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
+def test_role_has_an_example_and_a_test(role):
+    # Its error says what to add.
+    assert choose_roles([role.name]) == [role.name]
+    used = [each for play in yaml.safe_load(example_of(role.name)) for each in play.get("roles", ())]
+    assert f"motley.hpc.{role.name}" in used, "list the role under `roles` in a play of its `examples`"
+
+
+def test_examples_set_only_variables_that_their_roles_offer():
+    for play in (play for role in ROLES for play in yaml.safe_load(example_of(role.name))):
+        folders = [CHECKOUT / "roles" / name.removeprefix("motley.hpc.") for name in play.get("roles", ())]
+        offered = {name for folder in folders for name in read(folder / "defaults/main.yml")}
+        assert play.get("vars", {}).keys() <= offered, play["name"]
+
+
+def test_each_file_of_the_roles_tests_belongs_to_a_role():
+    files = [file for pattern in ("test_*", "prepare/*", "group_vars/*") for file in ROLE_TESTS.glob(pattern)]
+    assert {file.stem.removeprefix("test_") for file in files} - {role.name for role in ROLES} == {"all"}
+
+
+def test_defaults_in_the_readmes_are_those_that_ansible_computes(campus):
+    evaluator = Evaluator(campus)
+    for role in ROLES:
+        variables = evaluator.roles[role.name].over({"inventory_hostname": "n1", "group_names": []})
+        shown = standalone_defaults(role)
+        assert evaluator.templar(variables).template({name: variables[name] for name in shown}) == shown
+
+
+def test_docs_command_rewrites_only_what_is_stale_and_needs_a_checkout(motley, monkeypatch, tmp_path):
+    monkeypatch.setattr("motley.commands.describe.COLLECTIONS", tmp_path / "src")
+    status, _, said = motley("docs")
+    assert (status, "in a checkout" in said) == (2, True)
+    for name, text in (generated_files() | {"galaxy.yml": "", "docs/reference.md": "old"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "roles/munge/README.md").unlink()
+    assert motley("docs")[1].splitlines()[:-1] == ["Wrote roles/munge/README.md", "Wrote docs/reference.md"]
+    assert (tmp_path / "docs/reference.md").read_text() == motley("schema", "--markdown")[1]
+
+
+def test_schema_prints_every_roles_variables(motley):
+    printed = re.findall(r"(?m)^\| `(\w+)` \|", motley("schema", "--roles")[1])
+    assert printed == [name for role in ROLES for name in read(role / "defaults/main.yml")]
 
 
 def test_imports_point_one_way():
@@ -155,7 +195,7 @@ def test_parts_of_sites_in_the_manual_have_known_keys_and_values(page):
             assert not [each for each in error.errors() if each["type"] != "missing"], text  # noqa: PT017
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, CHECKOUT / "roles/munge/README.md"], ids=lambda page: page.name)
 def test_links_and_commands_in_the_manual_exist(page):
     text = page.read_text()
     for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", text):

@@ -53,7 +53,7 @@ def up(
             running = cluster.with_full_software(running)
         if bare:
             return
-        # The lab follows whatever it is given.
+        # The lab takes any site, even one older than the last that was applied.
         outcome = apply(running, running.select(None), say, logs=STATE, allowed=("older-site",))
         change_views.print_applied(asdict(outcome))
         if not outcome.ok:
@@ -80,11 +80,8 @@ def down(context: Context) -> None:
 
     machine.require_root()
     with cluster.exclusively():
-        print(
-            "The lab is removed; its images and packages are kept."
-            if cluster.take_down()
-            else "No lab is up."
-        )
+        was_up = cluster.take_down()
+    print("The lab is removed; its images and packages are kept." if was_up else "No lab is up.")
 
 
 @command(host="The lab host. Required.", user="Default: root.", cmd="A command line, in place of a shell.")

@@ -1,12 +1,14 @@
 """SSH keys for the lab. Host keys are made here, so they are known before the first connection."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from ipaddress import IPv4Address
 from pathlib import Path
 
 from motley.lab.places import STATE
 from motley.lab.process import attempt, execute
 from motley.model.site import LAB_SSH_CONFIG
+from motley.waiting import wait_until
 
 KEYS = STATE / "keys"
 SSH_CONFIG = Path(LAB_SSH_CONFIG)
@@ -52,6 +54,11 @@ def open_access(addresses: Mapping[str, IPv4Address], bridge: str) -> None:
     )
 
 
-def answers(host_name: str) -> bool:
+def is_reachable(host_name: str) -> bool:
     options = ("-o", "BatchMode=yes", "-o", "ConnectTimeout=10")
     return attempt("ssh", "-F", SSH_CONFIG, *options, host_name, "true").returncode == 0
+
+
+def wait_for_ssh(host_names: Iterable[str]) -> None:
+    for name in host_names:
+        wait_until(partial(is_reachable, name), f"SSH on {name}", 180)

@@ -1,13 +1,12 @@
 """Runs the subjects of `motley test --only`, on the lab that is up if that one fits."""
 
-import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from motley.lab import containers
-from motley.lab.places import FULL_SITE, RUNNING_SITE, SPENT, container, running_site
-from motley.lab.steps import Runner, Step, python
-from motley.lab.subjects import FULL_LAB, OWN_LAB, SCENARIOS, TESTS, Subject
+from motley.lab.places import DIRTY, FULL_SITE, RUNNING_SITE, container, running_site
+from motley.lab.steps import TESTS, Runner, Step, molecule, motley, python
+from motley.lab.subjects import FULL_LAB, OWN_LAB, SCENARIOS, Subject
 from motley.model.document import Document
 from motley.model.load import find_site, load_site
 from motley.model.site import SITE_FILE
@@ -16,22 +15,13 @@ PYTEST = "pytest --named --durations=25"
 
 
 def site_of(scenario: str) -> Path:
-    return (
-        find_site("lab").parent if scenario in ("default", FULL_LAB) else TESTS / f"molecule/{scenario}/site"
-    )
-
-
-def motley(*words: object) -> list[str]:
-    return [str(word) for word in (Path(sys.executable).with_name("motley"), *words)]
-
-
-def molecule(action: str, scenario: str, *options: object) -> list[str]:
-    return python("molecule", *options, action, "--no-command-borders", "--scenario-name", scenario)
+    is_bundled = scenario in ("default", FULL_LAB)
+    return find_site("lab").parent if is_bundled else TESTS / f"molecule/{scenario}/site"
 
 
 def fits(lab: str) -> bool:
-    """Whether the lab that is up has this one's name and hosts, all running, and no test has spent it."""
-    if not (folder := running_site()) or SPENT.exists():
+    """Whether the lab that is up has this one's name and hosts, all running, and no test has dirtied it."""
+    if not (folder := running_site()) or DIRTY.exists():
         return False
     found, wanted = (Document(each / SITE_FILE).data for each in (folder, site_of(lab)))
     if any(found.get(key) != wanted[key] for key in ("name", "os")):
@@ -48,7 +38,7 @@ def run_chosen(chosen: dict[str, Subject], runner: Runner) -> Iterator[Step]:
     for lab in sorted((*SCENARIOS, FULL_LAB), key=lambda lab: not fits(lab)):
         here = {name: subject for name, subject in chosen.items() if subject.lab == lab}
         for name, command in _batches(lab, here):
-            if (yield from _provide(lab, runner)):
+            if (yield from _ensure_lab(lab, runner)):
                 yield runner.run(name, command)
     for name, subject in chosen.items():
         if subject.lab == OWN_LAB:
@@ -69,18 +59,19 @@ def _batches(lab: str, here: dict[str, Subject]) -> Iterator[tuple[str, list[str
         yield ", ".join(heavy), python(PYTEST, *heavy.values())
 
 
-def _provide(lab: str, runner: Runner) -> Generator[Step, None, bool]:
-    """Whether the lab is then ready."""
-    if fits(lab):
+def _ensure_lab(lab: str, runner: Runner) -> Generator[Step, None, bool]:
+    """Returns whether the lab is ready."""
+    if is_reused := fits(lab):
         runner.say("The lab that is up fits, so it is used, after an `apply` of this checkout's roles.")
-        commands = _refreshing(lab)
+        commands = {"apply": motley("apply", "--site", RUNNING_SITE, "--allow", "older-site")}
+        if lab in ("default", FULL_LAB):
+            commands["software.build"] = motley("software.build", "--site", RUNNING_SITE)
     else:
         if running_site():
             runner.say("The lab that is up does not fit, so it is replaced.")
-        commands = (
-            {f"lab {lab}": molecule("converge", lab)} if lab != FULL_LAB else {"lab.down": motley("lab.down")}
-        )
-    if lab == FULL_LAB and not (fits(lab) and running_site() == FULL_SITE):
+        converge = {f"lab {lab}": molecule("converge", lab)}
+        commands = {"lab.down": motley("lab.down")} if lab == FULL_LAB else converge
+    if lab == FULL_LAB and not (is_reused and running_site() == FULL_SITE):
         runner.say("This needs `lab.up --full`, which accepts Intel's licences.")
         commands["lab.up --full"] = motley("lab.up", "--full")
     for name, command in commands.items():
@@ -88,10 +79,3 @@ def _provide(lab: str, runner: Runner) -> Generator[Step, None, bool]:
         if not step.has_passed:
             return False
     return True
-
-
-def _refreshing(lab: str) -> dict[str, list[str]]:
-    commands = {"apply": motley("apply", "--site", RUNNING_SITE, "--allow", "older-site")}
-    if lab in ("default", FULL_LAB):
-        commands["software.build"] = motley("software.build", "--site", RUNNING_SITE)
-    return commands

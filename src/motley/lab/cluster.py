@@ -1,13 +1,11 @@
 """Brings the lab's hosts up, and takes them down."""
 
-import platform
 import shutil
 import socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Network
 from pathlib import Path
 
 import yaml
@@ -15,19 +13,20 @@ import yaml
 from motley.derive.repositories import bundle_folder
 from motley.engine.evaluate import Evaluator
 from motley.lab import access, containers, emulator, fabrics, machine, network, portal, proxy, pulled
+from motley.lab.containers import ContainerSpec
 from motley.lab.gpus import install_compiler
-from motley.lab.images import Image
+from motley.lab.images import NATIVE_ARCH, Image
 from motley.lab.network import LabNetwork
 from motley.lab.places import CACHE, FULL_SITE, RUNNING_SITE, SHARED, STATE, running_site
 from motley.lab.pulled import BASE
 from motley.lab.rehearsal import fetch_for, write_miniature
 from motley.model.document import Document
 from motley.model.errors import BadInput, Failure
+from motley.model.gpus import device_files
 from motley.model.load import load_site
 from motley.model.site import SITE_FILE, Host, Site
 from motley.model.systems import RELEASES, System, distribution
-from motley.model.units import Arch, parse_arch
-from motley.waiting import wait_until
+from motley.model.units import Arch
 
 Say = Callable[[str], None]
 
@@ -43,6 +42,12 @@ def exclusively() -> Iterator[None]:
         yield
 
 
+def prepare_machine(say: Say) -> None:
+    machine.install_programs(say)
+    for folder in (STATE, CACHE):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "") -> Site:
     """Returns the site as it runs: on another subnet, if the machine has a route for its own.
 
@@ -50,42 +55,40 @@ def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "
     """
     if not is_made_for_lab(site):
         raise BadInput(f"{site.name} is not made for the lab")
-    machine.install_programs(say)
-    for folder in (STATE, CACHE):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    site = _on_free_subnet(_on_image(site, image, say) if image else site, say)
+    prepare_machine(say)
+    if image:
+        say(f"{image} is {(system := pulled.system_of(image))}")
+        site = _changed_copy(site, "image-site", **keys_for(site, system))
+    site = _on_free_subnet(site, say)
     lab = LabNetwork.ensure(_subnet(site))
     RUNNING_SITE.unlink(missing_ok=True)
     RUNNING_SITE.symlink_to(site.folder)
-    proxy.start(lab.gateway, bundle_folder(site), passes_tls=bool(image))
-    hosts = [host for host in site.hosts.values() if host.profile.is_in_service]
+    proxy_url = proxy.start(lab.gateway, bundle_folder(site), passes_tls=bool(image))
     images = images_of(site, has_packages, image)
-    _prepare(set(images.values()), proxy.url(lab.gateway), say)
+    hosts = [site.hosts[name] for name in images]
+    for arch in filter(emulator.is_foreign, {each.arch for each in images.values()}):
+        emulator.register(arch, proxy_url)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda each: each.ensure(proxy_url, say), set(images.values())))
     for arch in {images[host.name].arch for host in hosts if host.profile.has_nvidia_gpus}:
         install_compiler(arch, say)
-    addresses = {host.name: _address(site, host) for host in hosts}
+    specs = [_container_spec(site, host, images[host.name]) for host in hosts]
 
-    say(f"Starting {', '.join(addresses)}")
-    for share in site.description.shares.values():
-        if share.source and share.source.startswith(f"{SHARED}/"):
-            (STATE / "shared" / share.source.removeprefix(f"{SHARED}/")).mkdir(parents=True, exist_ok=True)
-    (STATE / "shared").mkdir(exist_ok=True)
-    containers.start([containers.blueprint(host, addresses[host.name], images[host.name]) for host in hosts])
-    # Podman removes the bridge with its last container.
-    lab.attach()
-    lab.require_routes(addresses.values())
-    access.open_access(addresses, lab.bridge)
-    for name in addresses:
-        wait_until(partial(access.answers, name), f"SSH on {name}", 180)
-    fabrics.equip(site, hosts, proxy.url(lab.gateway))
+    say(f"Starting {', '.join(images)}")
+    for source in (f"{SHARED}/", *(share.source or "" for share in site.description.shares.values())):
+        if source.startswith(f"{SHARED}/"):
+            (STATE / "shared" / source.removeprefix(f"{SHARED}/")).mkdir(parents=True, exist_ok=True)
+    containers.remove_outdated(specs)
+    containers.start(specs, lab)
+    access.open_access({spec.name: spec.address for spec in specs}, lab.bridge)
+    access.wait_for_ssh(images)
+    fabrics.equip(site, hosts, proxy_url)
     return site
 
 
 def miniature_of(site: Site, say: Say) -> Site:
-    machine.install_programs(say)
-    STATE.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lab = LabNetwork.find()
-    subnet = lab.subnet if lab else network.free_subnet(network.SPARE_SUBNETS[0], network.routed_subnets())
+    prepare_machine(say)
+    subnet = lab.subnet if (lab := LabNetwork.find()) else network.free_subnet()
     small, stand_ins = write_miniature(site, STATE / "miniature", subnet)
     say("\n  ".join([f"Rehearsing {site.name} as the miniature in {small.folder}. Stand-ins:", *stand_ins]))
     fetch_for(small)
@@ -96,11 +99,6 @@ def _changed_copy(site: Site, name: str, **keys: object) -> Site:
     copy = shutil.copytree(site.folder, STATE / name, dirs_exist_ok=True)
     (copy / SITE_FILE).write_text(yaml.safe_dump(Document(site.file).data | keys, sort_keys=False))
     return load_site(copy / SITE_FILE)
-
-
-def _on_image(site: Site, reference: str, say: Say) -> Site:
-    say(f"{reference} is {(system := pulled.system_of(reference))}")
-    return _changed_copy(site, "image-site", **keys_for(site, system))
 
 
 def keys_for(site: Site, system: System) -> dict[str, object]:
@@ -123,11 +121,10 @@ def own_packages(site: Site) -> dict[tuple[System, Arch], tuple[str, ...]]:
     """What the lab itself would take from a bundle of this site."""
     if not is_made_for_lab(site):
         return {}
-    native = parse_arch(platform.machine())
     found: dict[tuple[System, Arch], tuple[str, ...]]
-    found = {(profile.os, site.arch(profile) or native): BASE for profile in site.profiles}
+    found = {(profile.os, site.arch(profile) or NATIVE_ARCH): BASE for profile in site.profiles}
     if any(emulator.is_foreign(arch) for _, arch in found):
-        found["debian13", native] = (*BASE, emulator.PACKAGE)
+        found["debian13", NATIVE_ARCH] = (*BASE, emulator.PACKAGE)
     return found
 
 
@@ -164,24 +161,18 @@ def _subnet(site: Site) -> IPv4Network:
     return site.description.networks[site.network or ""].subnet
 
 
-def _address(site: Site, host: Host) -> IPv4Address:
-    address = site.address(host)
-    if address is None or address == _subnet(site)[1]:
-        raise BadInput(
-            f"{host.name} needs an address on {site.network}, and not the first, which is the proxy's"
-        )
-    return address
+def _container_spec(site: Site, host: Host, image: Image) -> ContainerSpec:
+    if (address := site.address(host)) is None or address == _subnet(site)[1]:
+        raise BadInput(f"{host.name} needs an address on {site.network}; the first one is the proxy's")
+    gpus = [file for files in device_files(host.profile.settings.gpus or ()) for file in files]
+    return ContainerSpec(host.name, host.name, address, image, gpus)
 
 
 def _on_free_subnet(site: Site, say: Say) -> Site:
-    wanted = _subnet(site)
-    free = network.free_subnet(wanted, network.routed_subnets())
-    if free == wanted:
+    wanted, copy = _subnet(site), STATE / "site"
+    if (free := network.free_subnet(wanted)) == wanted:
         return site
-    copy = STATE / "site"
-    say(
-        f"This machine has a route for {wanted}, so the lab runs on {free}, from a copy of the site in {copy}"
-    )
+    say(f"This machine has a route for {wanted}, so the lab runs on {free}, from the site's copy in {copy}")
     return load_site(moved_copy(site.folder, copy, wanted, free))
 
 
@@ -197,7 +188,7 @@ def images_of(site: Site, has_packages: bool = False, reference: str = "") -> di
     evaluator = Evaluator(site)
     images = {}
     for host in (host for host in site.hosts.values() if host.profile.is_in_service):
-        arch = site.arch(host.profile) or parse_arch(platform.machine())
+        arch = site.arch(host.profile) or NATIVE_ARCH
         states = evaluator.states(host.name) if has_packages or emulator.is_foreign(arch) else []
         others = (state.declared.from_another_release for state in states)
         suites = sorted({(package, other.suite) for other in others for package in other.packages})
@@ -209,10 +200,3 @@ def images_of(site: Site, has_packages: bool = False, reference: str = "") -> di
             raise BadInput(f"the lab bootstraps only Debian; for {host.profile.os}, give --image")
         images[host.name] = Image(host.profile.os, arch, tuple(sorted(packages)), reference, tuple(suites))
     return images
-
-
-def _prepare(images: set[Image], proxy_url: str, say: Say) -> None:
-    for arch in filter(emulator.is_foreign, {image.arch for image in images}):
-        emulator.register(arch, proxy_url)
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda image: image.ensure(proxy_url, say), images))

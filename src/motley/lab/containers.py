@@ -1,10 +1,10 @@
-"""One container for each host of the lab's site."""
+"""The lab's containers, one for each host."""
 
 import hashlib
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Address
@@ -13,11 +13,10 @@ from pathlib import Path
 from motley.lab import access, emulator
 from motley.lab.gpus import LIBCUDA, NVIDIA_SMI, install_stand_ins
 from motley.lab.images import Image
+from motley.lab.network import LabNetwork
 from motley.lab.places import LABEL, NETWORK, SHARED, STATE, container
 from motley.lab.process import execute, limits, query
 from motley.model.errors import BadInput, Failure
-from motley.model.gpus import device_files
-from motley.model.site import Host
 
 CAPABILITIES = "SYS_ADMIN,NET_ADMIN,SYS_NICE,AUDIT_WRITE,MKNOD,SYS_PTRACE,NET_RAW,DAC_READ_SEARCH,SYS_BOOT"
 # Slurm denies a device by its number, so these are devices that jobs can do without.
@@ -26,16 +25,39 @@ SETUP = Path(__file__).with_name("setup-host.sh")
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ContainerSpec:
+    # Unique in the lab: it names the container, the host key and the alias for SSH.
     name: str
+    hostname: str
+    address: IPv4Address
     image: Image
-    arguments: list[str]
+    gpus: Sequence[str] = ()
+    shared: Path = STATE / "shared"
+
+    @property
+    def arguments(self) -> list[str]:
+        if len(self.gpus) > (most := len(STAND_IN_GPUS)):
+            raise BadInput(f"{self.name} has {len(self.gpus)} GPUs, and the lab has stand-ins for {most}")
+        seccomp = [emulator.system_call_filter()] if emulator.is_foreign(self.image.arch) else []
+        return [
+            *("--hostname", self.hostname, "--no-hosts", "--dns=none", "--http-proxy=false"),
+            # Podman would pick a new MAC at each start, and neighbours keep the old one for half a minute.
+            f"--mac-address=02:00:{self.address.packed.hex(':')}",
+            *("--network", NETWORK, "--ip", str(self.address)),
+            *("--systemd=always", "--cgroupns=private", "--cap-add", CAPABILITIES, "--restart=always"),
+            *("--security-opt=unmask=/sys/fs/cgroup", "--security-opt=apparmor=unconfined"),
+            *(f"--security-opt=seccomp={file}" for file in seccomp),
+            *(f"--device={device}:{file}" for device, file in zip(STAND_IN_GPUS, self.gpus, strict=False)),
+            *("--device=/dev/fuse", f"--volume={self.shared}:{SHARED}"),
+            f"--volume={access.key(self.name)}:/etc/ssh/ssh_host_ed25519_key:ro",
+            f"--volume={access.public(access.admin_key())}:/root/.ssh/authorized_keys:ro",
+            *(self.image.name, "/sbin/init"),
+        ]
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            f"{self.arguments}{SETUP.read_text()}{NVIDIA_SMI.read_text()}{LIBCUDA.read_text()}".encode()
-        ).hexdigest()[:16]
+        inputs = f"{self.arguments}{SETUP.read_text()}{NVIDIA_SMI.read_text()}{LIBCUDA.read_text()}"
+        return hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
 
 def existing() -> dict[str, dict[str, str]]:
@@ -46,65 +68,41 @@ def existing() -> dict[str, dict[str, str]]:
     return {each["Names"][0]: {"state": each["State"], "settings": each["Labels"][LABEL]} for each in found}
 
 
-def blueprint(host: Host, address: IPv4Address, image: Image) -> Blueprint:
-    gpus = [file for files in device_files(host.profile.settings.gpus or ()) for file in files]
-    if len(gpus) > len(STAND_IN_GPUS):
-        raise BadInput(
-            f"{host.name} has {len(gpus)} GPUs, and the lab has stand-ins for {len(STAND_IN_GPUS)}"
-        )
-    arguments = [
-        *("--hostname", host.name, "--network", NETWORK, "--ip", str(address), "--no-hosts", "--dns=none"),
-        # Podman would draw another at each start, and neighbours keep the old one for half a minute.
-        f"--mac-address=02:00:{address.packed.hex(':')}",
-        *("--systemd=always", "--cgroupns=private", "--cap-add", CAPABILITIES, "--http-proxy=false"),
-        *("--security-opt=unmask=/sys/fs/cgroup", "--security-opt=apparmor=unconfined"),
-        *("--device=/dev/fuse", "--restart=always"),
-        *(f"--device={stand_in}:{file}" for stand_in, file in zip(STAND_IN_GPUS, gpus, strict=False)),
-        *(
-            [f"--security-opt=seccomp={emulator.system_call_filter()}"]
-            if emulator.is_foreign(image.arch)
-            else []
-        ),
-        f"--volume={STATE}/shared:{SHARED}",
-        f"--volume={access.key(host.name)}:/etc/ssh/ssh_host_ed25519_key:ro",
-        f"--volume={access.public(access.admin_key())}:/root/.ssh/authorized_keys:ro",
-        *(image.name, "/sbin/init"),
-    ]
-    return Blueprint(container(host.name), image, arguments)
-
-
-def start(blueprints: list[Blueprint]) -> None:
-    """Keeps each container that is as wanted. The others of the lab are replaced or removed."""
-    digests = {each.name: each.digest for each in blueprints}
+def remove_outdated(specs: list[ContainerSpec]) -> None:
+    """Removes each container of the lab that is not among these, or that has other settings."""
+    digests = {container(spec.name): spec.digest for spec in specs}
     remove([name for name, found in existing().items() if found["settings"] != digests.get(name)])
-    present = existing()
+
+
+def start(specs: list[ContainerSpec], lab: LabNetwork) -> None:
+    """Creates those that do not exist yet."""
+    states = {name: found["state"] for name, found in existing().items()}
     with _forwarding_kept():
-        for each in blueprints:
-            if each.name not in present:
+        for spec in specs:
+            if (name := container(spec.name)) not in states:
+                options = ("--name", name, f"--label={LABEL}={spec.digest}", *limits())
                 # crun refuses a machine with hybrid cgroups.
-                label = f"--label={LABEL}={each.digest}"
-                execute(
-                    "podman",
-                    "--runtime=runc",
-                    "create",
-                    "--name",
-                    each.name,
-                    label,
-                    *limits(),
-                    *each.arguments,
-                )
-            if present.get(each.name, {}).get("state") not in ("running", "exited"):
-                _set_up(each)
-            execute("podman", "start", each.name)
+                execute("podman", "--runtime=runc", "create", *options, *spec.arguments)
+            if states.get(name) not in ("running", "exited"):
+                _set_up(spec)
+            execute("podman", "start", name)
+    # Podman removes the bridge with its last container.
+    lab.attach()
+    lab.require_routes(spec.address for spec in specs)
 
 
-def _set_up(blueprint: Blueprint) -> None:
-    root = execute("podman", "mount", blueprint.name).strip()
-    kind = "emulated" if emulator.is_foreign(blueprint.image.arch) else "native"
-    execute("sh", SETUP, root, kind, variables=emulator.variables(blueprint.image.arch))
-    if any(":/dev/nvidia" in argument for argument in blueprint.arguments):
-        install_stand_ins(Path(root), blueprint.image.arch)
-    execute("podman", "unmount", blueprint.name)
+def _set_up(spec: ContainerSpec) -> None:
+    root, arch = execute("podman", "mount", container(spec.name)).strip(), spec.image.arch
+    mode = "emulated" if emulator.is_foreign(arch) else "native"
+    execute("sh", SETUP, root, mode, variables=emulator.variables(arch))
+    if any(file.startswith("/dev/nvidia") for file in spec.gpus):
+        install_stand_ins(Path(root), arch)
+    execute("podman", "unmount", container(spec.name))
+
+
+def run_script(host_name: str, script: str, **variables: object) -> None:
+    options = (f"--env={name}={value}" for name, value in variables.items())
+    execute("podman", "exec", *options, container(host_name), "sh", "-ec", script)
 
 
 @contextmanager

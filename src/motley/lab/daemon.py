@@ -16,7 +16,7 @@ from motley.waiting import wait_until
 @dataclass(frozen=True)
 class Daemon:
     name: str
-    # One of its arguments must name this, for it to be known again.
+    # One of its arguments must name this, which identifies its process later.
     home: Path
 
     def start(self, words: Sequence[str | Path], address: IPv4Address, port: int) -> None:
@@ -33,12 +33,12 @@ class Daemon:
 
     def stop(self) -> None:
         if process_id := self.process_id():
-            # With what it forked, which is in the session that it leads.
+            # Its children are in its process group.
             os.killpg(process_id, signal.SIGTERM)
             wait_until(lambda: not self.process_id(), f"{self.name} to end")
 
     def process_id(self) -> int | None:
-        """Only while that id is still its own: ids are reused."""
+        """None if the id now belongs to another process."""
         try:
             process_id = int((self.home / "pid").read_text())
             arguments = Path(f"/proc/{process_id}/cmdline").read_bytes()

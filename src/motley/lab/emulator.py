@@ -45,10 +45,10 @@ def register(arch: Arch, proxy_url: str, registry: Path = REGISTRY, owner: str =
 
 
 def system_call_filter() -> Path:
-    """Podman's own, less execveat.
+    """Podman's seccomp profile, without execveat.
 
     slurmd starts a prolog through a descriptor that closes on exec, which the kernel refuses for an
-    emulated program. Where the call does not exist, glibc takes a way that works.
+    emulated program. Where the call does not exist, glibc falls back to one that works.
     """
     profile = json.loads(Path("/usr/share/containers/seccomp.json").read_text())
     for rule in profile["syscalls"]:
@@ -69,15 +69,8 @@ def unregister(registry: Path = REGISTRY, owner: str = "motley") -> None:
 def _fetch(program: Path, proxy_url: str, scratch: Path) -> None:
     """Debian 13's is static, and new enough to run Debian 13's systemd. Debian 12's is not."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        command = (
-            "mmdebstrap",
-            "--variant=extract",
-            f"--include={PACKAGE}",
-            proxy.OLD_LISTS,
-            "trixie",
-            folder,
-        )
-        execute("unshare", "--mount", *command, variables={"http_proxy": proxy_url})
+        command = ("mmdebstrap", "--variant=extract", f"--include={PACKAGE}", proxy.OLD_LISTS, "trixie")
+        execute("unshare", "--mount", *command, folder, variables={"http_proxy": proxy_url})
         shutil.copy(f"{folder}/usr/share/qemu/binfmt.d/{program.name}.conf", program.with_suffix(".conf"))
         shutil.copy(f"{folder}/usr/bin/{program.name}", program.with_suffix(".new"))
     program.with_suffix(".new").rename(program)

@@ -6,7 +6,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from motley.engine.state import unit_name
-from motley.lab.places import SHARED, STAND_INS, STATE, container
+from motley.lab.containers import run_script
+from motley.lab.places import SHARED, STAND_INS, STATE
 from motley.lab.process import execute
 from motley.model.site import Host, Site
 
@@ -17,7 +18,7 @@ NEEDED_PACKAGES = ("python3-yaml",)
 AT_ONCE = 8
 CARDS_UNIT = """\
 [Unit]
-Description=Stand-ins for cards, which come late and lead nowhere
+Description=Stand-ins for cards, which appear late and are not connected
 
 [Service]
 Type=oneshot
@@ -31,27 +32,24 @@ WantedBy=multi-user.target
 
 
 def equip(site: Site, hosts: list[Host], proxy_url: str) -> None:
-    """Hosts that are running. It can be repeated."""
+    """Installs the stand-ins on hosts that are running. It is idempotent."""
     if versions := {_version(host) for host in hosts if site.runs_lnet(host.profile)}:
         (FOLDER / "lnet").mkdir(parents=True, exist_ok=True)
         # A subdirectory that the site mounts exists on its real file system.
         for name in site.filesystems:
             (FOLDER / "files" / name).mkdir(parents=True, exist_ok=True)
         shutil.copytree(STAND_INS / "lustre", FOLDER / "lustre", dirs_exist_ok=True)
+        script, packages = FOLDER / "lustre/make-packages", FOLDER / "packages"
         for version in versions:
-            execute(
-                "sh", FOLDER / "lustre/make-packages", version, platform.release(), "yes", FOLDER / "packages"
-            )
+            execute("sh", script, version, platform.release(), "yes", packages)
         # Ansible must load the collection, and the evaluator has started it.
         from ansible_collections.motley.hpc.plugins.module_utils.packages.apt import write_index
 
-        write_index(FOLDER / "packages")
+        write_index(packages)
 
     def run(host: Host) -> None:
         if script := "\n".join([*_cards(site, host), *_lustre(site, host)]):
-            execute(
-                "podman", "exec", f"--env=http_proxy={proxy_url}", container(host.name), "sh", "-ec", script
-            )
+            run_script(host.name, script, http_proxy=proxy_url)
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         list(pool.map(run, hosts))
@@ -62,19 +60,21 @@ def _version(host: Host) -> str:
 
 
 def _cards(site: Site, host: Host) -> list[str]:
-    group, making = host.profile.group, []
+    group, commands = host.profile.group, []
     for number, (key, interface) in enumerate(group.interfaces.items()):
         network, device = site.description.networks[group.network_of[key]], interface.device
         if device and key != site.network:
-            making.append(f"ip link show {device} || ip link add {device} type veth peer name cable{number}")
-            making.append(f"ip link set cable{number} up")
+            commands.append(
+                f"ip link show {device} || ip link add {device} type veth peer name cable{number}"
+            )
+            commands.append(f"ip link set cable{number} up")
             if not (network.is_fabric and network.managed):
                 address = f"{host.addresses[key]}/{network.subnet.prefixlen}"
-                making.append(f"ip address replace {address} dev {device}; ip link set {device} up")
-    if not making:
+                commands.append(f"ip address replace {address} dev {device}; ip link set {device} up")
+    if not commands:
         return []
     return [
-        f"printf '%s\\n' {shlex.join(making)} >/etc/standin-cards",
+        f"printf '%s\\n' {shlex.join(commands)} >/etc/standin-cards",
         f"printf %s {shlex.quote(CARDS_UNIT)} >/etc/systemd/system/standin-cards.service",
         "systemctl enable standin-cards; systemctl restart --no-block standin-cards",
     ]
@@ -91,9 +91,8 @@ def _lustre(site: Site, host: Host) -> list[str]:
         script.append(f"install -D -m 644 -t {drop_ins} {INSIDE}/lustre/netdev.conf")
     # A server's software is the site's business, so no role installs it.
     if host.profile.has("lustre_server"):
-        apt, names = "apt-get -qq -y --no-install-recommends", ("utils", "modules-$(uname -r)")
-        files = " ".join(
-            f"{INSIDE}/packages/lustre-client-{name}_{_version(host)}-1_all.deb" for name in names
-        )
+        apt = "apt-get -qq -y --no-install-recommends"
+        package = f"{INSIDE}/packages/lustre-client-{{}}_{_version(host)}-1_all.deb"
+        files = " ".join(map(package.format, ("utils", "modules-$(uname -r)")))
         script.append(f"{apt} update; {apt} --allow-downgrades install {files}")
     return script

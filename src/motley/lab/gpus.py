@@ -19,9 +19,9 @@ def install_compiler(arch: Arch, say: Callable[[str], None]) -> None:
 
 def install_stand_ins(root: Path, arch: str) -> None:
     execute("install", "-D", NVIDIA_SMI, root / "usr/local/bin/nvidia-smi")
-    # Where the loader looks without being told.
+    # Where the loader looks by default.
     folder = root / ("usr/lib64" if (root / "usr/lib64/libc.so.6").exists() else "usr/lib")
     folder.mkdir(exist_ok=True)
-    # A newer standard would ask for a newer C library than an older host has.
+    # A newer standard would need a newer C library than an older host has.
     execute(f"{arch}-linux-gnu-gcc", "-std=gnu11", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", LIBCUDA)
     (folder / "libcuda.so.1").chmod(0o644)

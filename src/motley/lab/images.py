@@ -14,7 +14,8 @@ from motley.lab.pulled import BASE
 from motley.model.systems import RELEASES, System
 from motley.model.units import DEBIAN_ARCHES, Arch, parse_arch
 
-NATIVE = DEBIAN_ARCHES[parse_arch(platform.machine())]
+NATIVE_ARCH = parse_arch(platform.machine())
+NATIVE = DEBIAN_ARCHES[NATIVE_ARCH]
 # No key may be shared by the hosts of one image.
 REMOVE_KEYS = 'rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/munge/munge.key'
 
@@ -57,21 +58,18 @@ class Image:
             ]
         return hooks
 
-    def exists(self) -> bool:
-        return attempt("podman", "image", "exists", self.name).returncode == 0
-
     def ensure(self, proxy_url: str, say: Callable[[str], None], scratch: Path = STATE) -> None:
         with sole_builder(f"{self.system}-{self.arch}"):
-            if not self.exists():
-                is_slow = emulator.is_foreign(self.arch)
-                pace = "about five minutes, under emulation" if is_slow else "under a minute"
-                say(f"Bootstrapping {self.system} for {self.arch} ({pace}; kept for next time)")
-                self._build(proxy_url, scratch)
+            if attempt("podman", "image", "exists", self.name).returncode == 0:
+                return
+            pace = "about five minutes, emulated" if emulator.is_foreign(self.arch) else "under a minute"
+            say(f"Bootstrapping {self.system} for {self.arch} ({pace}; kept for next time)")
+            if self.reference:
+                pulled.equip(self.reference, proxy_url)
+            else:
+                self._bootstrap(proxy_url, scratch)
 
-    def _build(self, proxy_url: str, scratch: Path) -> None:
-        if self.reference:
-            pulled.equip(self.reference, proxy_url)
-            return
+    def _bootstrap(self, proxy_url: str, scratch: Path) -> None:
         variables = emulator.variables(self.arch)
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             # In a mount namespace, so that an interrupted build leaves no /dev or /proc mounted.

@@ -37,8 +37,8 @@ def obstacle() -> str | None:
         return "the lab needs Debian or a relative of it, to bootstrap its images"
     with tempfile.TemporaryDirectory() as folder:
         namespaces = ("--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup", "--fork")
-        if (trial := attempt("unshare", *namespaces, "mount", "-t", "proc", "proc", folder)).returncode:
-            return f"containers cannot start here: no right to make namespaces ({trial.stderr.strip()})"
+        if (probe := attempt("unshare", *namespaces, "mount", "-t", "proc", "proc", folder)).returncode:
+            return f"containers cannot start here: no right to make namespaces ({probe.stderr.strip()})"
     if not any(
         os.access(place, os.W_OK) for place in ("/sys/fs/cgroup/memory", "/sys/fs/cgroup/cgroup.procs")
     ):
@@ -66,7 +66,7 @@ def install_programs(say: Callable[[str], None], wanted: tuple[str, ...] = PACKA
     variables = {"DEBIAN_FRONTEND": "noninteractive", "SYSTEMD_OFFLINE": "1"}
     apt = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300")
     attempt("dpkg", "--configure", "--pending", variables=variables)
-    # One of the machine's other sources may be broken; the install tells whether that matters.
+    # One of the machine's other sources may be broken; the install shows whether that matters.
     attempt(*apt, "update")
     execute(*apt, "install", "--no-install-recommends", *missing, variables=variables)
     if "apt-cacher-ng" in missing and shutil.which("systemctl"):
@@ -74,6 +74,6 @@ def install_programs(say: Callable[[str], None], wanted: tuple[str, ...] = PACKA
 
 
 if __name__ == "__main__":
-    # The launcher asks before it has installed anything, so this module needs only the standard library.
+    # The launcher runs this before it has installed anything, so this module needs only the standard library.
     if found := obstacle():
         raise SystemExit(f"{found}.\n{OFFLINE}")

@@ -1,9 +1,9 @@
-"""The description of any site, cut down to a host or two of each kind and moved into the lab."""
+"""The description of any site, cut down to a host or two of each node type and moved into the lab."""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from ipaddress import IPv4Network
 from typing import Any
 
@@ -21,12 +21,11 @@ from motley.model.slurm_values import listed
 from motley.model.systems import RELEASES, distribution
 
 Data = dict[str, Any]
-MOST_HOSTS = 64
-MOST_NETWORKS = 100
+MOST_HOSTS, MOST_NETWORKS, MOST_GPUS = 64, 100, len(STAND_IN_GPUS)
 HOST_NUMBERS = range(11, 255)
 SIZE_KEYS = ("cpu", "memory", "cpus", "real_memory", "reserved_cores", "gpus")
 # Slurm's keys that depend on a node's size, or on something outside the cluster.
-UNFIT_SLURM_KEY = re.compile(
+DROPPED_SLURM_KEY = re.compile(
     r"(accountingstorage|jobcomp|acctgather|suspend|resume|(def|max)memper|memspec|c(pu|ore)spec).*"
     r"|storage.*|dbd.*host|archive.*|tmpdisk|boards|socketsperboard|.*addr|nodehostname|port|plugindir",
     re.IGNORECASE,
@@ -34,7 +33,7 @@ UNFIT_SLURM_KEY = re.compile(
 
 
 def sample(site: Site) -> list[Host]:
-    """One of each kind, two where the second plays a part, and a host of each list that must have one."""
+    """One host of each node type, two where the second matters, and one of each list that needs a host."""
     kept = {host.name for host in site.controllers}
     working = [hosts for profile, hosts in site.profiles.items() if profile.is_in_service]
     # Two like nodes run an MPI job.
@@ -45,10 +44,8 @@ def sample(site: Site) -> list[Host]:
     needed += [route.via for profile in site.profiles for route in profile.settings.lnet.routes or ()]
     needed += [site.nodes_of(each.hosts) for each in site.description.policy.reservations.values()]
     for members, arch in itertools.product(site.partitions.values(), site.architectures):
-        hosts = [site.hosts[name] for name in members]
-        needed.append(
-            [h.name for h in hosts if h.profile.settings.arch == arch and not h.profile.settings.offline]
-        )
+        settings = {name: site.hosts[name].profile.settings for name in members}
+        needed.append([name for name, each in settings.items() if each.arch == arch and not each.offline])
     for names in ([name for name in each if name in site.hosts] for each in needed):
         kept.update(names[:1] if kept.isdisjoint(names) else ())
     if len(kept) > MOST_HOSTS:
@@ -94,10 +91,8 @@ class Miniature:
 
     def _layers(self) -> list[Data]:
         """Wherever a host's settings can stand."""
-        return [
-            self.data,
-            *(each for key in ("hardware", "groups", "overrides") for each in self._entries(key)),
-        ]
+        keys = ("hardware", "groups", "overrides")
+        return [self.data, *(each for key in keys for each in self._entries(key))]
 
     def _inner(self, key: str) -> list[Data]:
         return [layer[key] for layer in self._layers() if layer.get(key)]
@@ -152,22 +147,19 @@ class Miniature:
         for name, subnet in subnets.items():
             _section(self.data, "networks", name)["subnet"] = str(subnet)
         for name, network in networks.items():
-            for switch_name, switch in network.switches.items():
-                _section(self.data, "networks", name, "switches", switch_name)["hosts"] = self._narrowed(
-                    switch.hosts
-                )
+            for key, switch in network.switches.items():
+                _section(self.data, "networks", name, "switches", key)["hosts"] = self._narrowed(switch.hosts)
         self.stand_ins.append(f"addresses: {main} is {self._subnet}")
         if others := [name for name in networks if name != main]:
             self.stand_ins.append(f"{', '.join(others)}: other subnets, on virtual cards that lead nowhere")
         self._drop(self._entries("networks"), ("mode", "mtu"))
         self._drop(self._entries("networks"), ["subnet_managers"], "subnet managers: none runs")
         for name in self._description.groups:
-            self.data["groups"][name]["interfaces"] = dict(self._interfaces(name, main, subnets))
+            self.data["groups"][name]["interfaces"] = self._interfaces(name, main, subnets)
 
-    def _interfaces(
-        self, name: str, main: str, subnets: dict[str, IPv4Network]
-    ) -> Iterator[tuple[str, Data]]:
+    def _interfaces(self, name: str, main: str, subnets: dict[str, IPv4Network]) -> Data:
         group, members, rails = self._description.groups[name], self._members(name), Counter[str]()
+        interfaces = {}
         for key, network in ({main: main} | group.network_of).items():
             if network == main and key != main:
                 continue
@@ -179,13 +171,14 @@ class Miniature:
                 # That is the one card that a container has.
                 device = "eth0" if key == main else "standin0" if stated.device == "eth0" else stated.device
                 mapped |= {"device": device} if stated.device else {}
-            yield key, mapped
+            interfaces[key] = mapped
+        return interfaces
 
     def _shrink_hardware(self) -> None:
         self._drop(self._layers(), SIZE_KEYS)
         self._drop(self._inner("health"), ("disks", "min_free"))
         self.stand_ins.append("sizes: every node has 2 cores and 2G")
-        weights = {name: kind.number("Weight") for kind in node_types(self._site) for name in kind.names}
+        weights = {name: each.number("Weight") for each in node_types(self._site) for name in each.names}
         for profile, hosts in self._site.profiles.items():
             names, arch = [host.name for host in hosts if host.name in self._hosts], profile.settings.arch
             settings: Data = {"arch": arch} if arch else {}
@@ -194,33 +187,27 @@ class Miniature:
                 settings["features"] = profile.features(self._description)
             if profile.settings.gpus:
                 settings["gpus"] = _stand_in_gpus(profile)
-                self.stand_ins.append(
-                    f"{brief(names)}: at most {len(STAND_IN_GPUS)} GPUs, which are plain devices"
-                )
+                self.stand_ins.append(f"{brief(names)}: at most {MOST_GPUS} GPUs, which are plain devices")
             if not all(profile.group.interfaces[key].device for key in self._site.fabrics_of(profile)):
                 settings["health"] = {"skip": [*{"links", *profile.settings.health.skip}]}
             if settings:
                 self._override(names, settings)
 
     def _fit_slurm(self) -> None:
-        passed = [
-            *self._inner("slurm"),
-            *(each["slurm"] for each in self._entries("partitions") if each.get("slurm")),
-        ]
+        partitions = [each["slurm"] for each in self._entries("partitions") if each.get("slurm")]
+        passed = [*self._inner("slurm"), *partitions]
         passed += [each["slurmdbd"] for each in self._inner("accounting") if each.get("slurmdbd")]
-        unfit = sorted({key for settings in passed for key in settings if UNFIT_SLURM_KEY.fullmatch(key)})
-        self._drop(passed, unfit, f"Slurm's {', '.join(unfit)}: left out")
+        keys = sorted({key for settings in passed for key in settings if DROPPED_SLURM_KEY.fullmatch(key)})
+        self._drop(passed, keys, f"Slurm's {', '.join(keys)}: left out")
         layers = [*self._layers(), *self._inner("scheduler")]
         self._drop(layers, ["gres"], "the site's own lines of gres.conf: left out")
         self._drop(self._inner("scheduler"), ("controller_addresses", "power_actions"))
         for settings in passed:
             _leave_out_unbacked_gpus(settings)
         # Every container sees the whole machine.
-        key = next(
-            (key for key in self._description.slurm if key.lower() == "slurmdparameters"), "SlurmdParameters"
-        )
-        words = (self._description.slurm.get(key), "config_overrides")
-        _section(self.data, "slurm")[key] = ",".join(filter(None, words))
+        stated = self._description.slurm
+        key = next((key for key in stated if key.lower() == "slurmdparameters"), "SlurmdParameters")
+        _section(self.data, "slurm")[key] = ",".join(filter(None, (stated.get(key), "config_overrides")))
 
     def _fit_systems(self) -> None:
         """The lab bootstraps only Debian, and takes Slurm from that."""
@@ -228,7 +215,7 @@ class Miniature:
         others = sorted({each.os for each in self._site.profiles if distribution(each.os) != "debian"})
         if others:
             system = "debian13"
-            self._drop([self.data, *self._layers()], ["packages"])
+            self._drop(self._layers(), ["packages"])
             self.stand_ins.append(f"{', '.join(others)}: {system}, without the site's `packages`")
         if others or not stated.install or stated.version:
             keys = ("install", "version", "source", "sha256", "openhpc", "prefix", "configless")
@@ -242,50 +229,42 @@ class Miniature:
         self._drop(self._inner("accounting"), ("managed", "server"), "the database: MariaDB, in the lab")
         stated = self.data.get("policy") or {}
         licences = [stated["licences"][name] for name, each in policy.licences.items() if each.flexlm]
-        self._drop(
-            licences, ("flexlm", "feature"), "FlexLM: never asked, so jobs name its licences without @flexlm"
-        )
+        self._drop(licences, ("flexlm", "feature"), "FlexLM: never queried, so licences have no @flexlm")
         for name, reservation in policy.reservations.items():
             stated["reservations"][name]["hosts"] = self._narrowed(reservation.hosts)
             if not local.keys() >= {*reservation.users}:
-                self._drop(
-                    [stated["reservations"]], [name], f"the reservation {name}: left out, as its users are"
-                )
+                note = f"the reservation {name}: left out, as its users are"
+                self._drop([stated["reservations"]], [name], note)
 
     def _replace_storage(self) -> None:
         site, description = self._site, self._description
         for name, share in description.shares.items():
-            clients = {} if share.clients is None else {"clients": list(share.clients)}
-            self.data["shares"][name] = _bound(name, share.path) | clients
-        if description.shares:
-            self.stand_ins.append(
-                f"shares: {', '.join(description.shares)} are folders of this machine, not NFS"
-            )
+            self._bind(name, share.path, share.clients)
+        if names := ", ".join(description.shares):
+            self.stand_ins.append(f"shares: {names} are folders of this machine, not NFS")
         # What the site mounts by itself.
         if description.software and not site.share_holding(path := description.software.path):
-            _section(self.data, "shares")["standin-software"] = _bound("standin-software", path)
+            self._bind("standin-software", path)
         if site.controllers[1:] and not site.share_holding(path := description.scheduler.state_dir):
-            groups = sorted({host.profile.group_name for host in site.controllers})
-            _section(self.data, "shares")["standin-state"] = _bound("standin-state", path) | {
-                "clients": groups
-            }
+            self._bind("standin-state", path, sorted({host.profile.group_name for host in site.controllers}))
             self.stand_ins.append(f"{path}: shared by the controllers here, which at the site is left to you")
         if description.lustre:
             self._drop(self._inner("lustre"), ("install", "source", "sha256", "configure"))
             for name, filesystem in site.filesystems.items():
                 self.data["lustre"]["filesystems"][name]["mgs"] = self._narrowed(filesystem.mgs)
-            self.stand_ins.append(
-                "Lustre: scripts that pass pings along the routes, and bind a shared folder"
-            )
+            self.stand_ins.append("Lustre: scripts that pass pings along routes, and bind a shared folder")
+
+    def _bind(self, name: str, path: str, clients: Iterable[str] | None = None) -> None:
+        share = {"path": path, "source": f"{SHARED}/shares/{name}", "type": "none", "options": "bind"}
+        _section(self.data, "shares")[name] = share | ({} if clients is None else {"clients": list(clients)})
 
     def _replace_sources(self) -> None:
         data, description = self.data, self._description
         self._drop(self._layers(), ["pinned_kernel"], "pinned kernels: every host runs this machine's")
         self._drop(self._layers(), ["rdma"], "the RDMA stack: the distribution's tools")
         nvidia = ("driver", "branch", "open_modules", "cuda", "fabric_manager", "peermem")
-        self._drop(
-            self._inner("nvidia"), nvidia, "NVIDIA's driver and CUDA: stand-ins for nvidia-smi and libcuda"
-        )
+        note = "NVIDIA's driver and CUDA: stand-ins for nvidia-smi and libcuda"
+        self._drop(self._inner("nvidia"), nvidia, note)
         self._drop([data], ["repositories"], "package sources: Debian's alone")
         data["repositories"] = {"proxy": proxy.url(self._subnet[1])}
         if description.lustre:
@@ -319,10 +298,6 @@ class Miniature:
         self.stand_ins.append("SSH keys and secrets: the lab's own")
 
 
-def _bound(name: str, path: str) -> Data:
-    return {"path": path, "source": f"{SHARED}/shares/{name}", "type": "none", "options": "bind"}
-
-
 def _is_quick_builder(profile: Profile) -> bool:
     return profile.runs_software and profile.is_in_service and profile.settings.arch != "aarch64"
 
@@ -331,13 +306,11 @@ def _stand_in_gpus(profile: Profile) -> list[Data]:
     """Each type has one before any has two."""
     gpus = profile.settings.gpus or ()
     entries = list(zip(gpus, device_files(gpus), strict=True))
-    turns = [
-        (gpu, files[turn]) for turn in range(len(STAND_IN_GPUS)) for gpu, files in entries if files[turn:]
-    ]
+    turns = [(gpu, files[turn]) for turn in range(MOST_GPUS) for gpu, files in entries if files[turn:]]
     return [
         ({"type": gpu.type} if gpu.type else {})
         | {"mig": list(gpu.mig), "files": f"/dev/nvidia{n}" if "/nvidia" in file else file}
-        for n, (gpu, file) in enumerate(turns[: len(STAND_IN_GPUS)])
+        for n, (gpu, file) in enumerate(turns[:MOST_GPUS])
     ]
 
 

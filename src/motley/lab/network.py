@@ -70,7 +70,8 @@ def routed_subnets() -> list[IPv4Network]:
     return [subnet for subnet in found if subnet.prefixlen > 1]
 
 
-def free_subnet(wanted: IPv4Network, routed: list[IPv4Network]) -> IPv4Network:
+def free_subnet(wanted: IPv4Network = SPARE_SUBNETS[0]) -> IPv4Network:
+    routed = routed_subnets()
     for subnet in (wanted, *SPARE_SUBNETS):
         if not any(subnet.overlaps(other) for other in routed):
             return subnet

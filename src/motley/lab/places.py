@@ -1,10 +1,10 @@
 """Names of all that the lab makes on this machine."""
 
-import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from motley.files import file_lock
 
 # Removed by lab.down.
 STATE = Path("/var/lib/motley-lab")
@@ -19,8 +19,8 @@ STAND_INS = Path(__file__).with_name("standins")
 RUNNING_SITE = STATE / "running"
 # The copy that `lab.up --full` runs.
 FULL_SITE = STATE / "full-site"
-# There once a test has left the lab unlike its site for good.
-SPENT = STATE / "spent"
+# It exists once a test has changed the lab so that `apply` cannot restore it.
+DIRTY = STATE / "dirty"
 
 
 def container(host_name: str) -> str:
@@ -32,9 +32,6 @@ def running_site() -> Path | None:
     return RUNNING_SITE.resolve() if os.path.isdir(RUNNING_SITE) else None
 
 
-@contextmanager
-def sole_builder(name: str) -> Iterator[None]:
+def sole_builder(name: str) -> AbstractContextManager[None]:
     """Waits while another process builds this part of the cache."""
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return file_lock(CACHE / name)

@@ -1,4 +1,4 @@
-"""A way into the lab's portal: an address on this machine's loopback, and a password for its users."""
+"""Forwards a port of this machine's loopback to the lab's portal, and gives the users a password."""
 
 import secrets
 import socket
@@ -12,7 +12,7 @@ from motley.lab.process import execute
 from motley.model.site import Site
 
 HOME = STATE / "portal"
-DAEMON = Daemon("the way to the portal", HOME)
+DAEMON = Daemon("the portal's port forwarder", HOME)
 LOOPBACK, USUAL_PORT = IPv4Address("127.0.0.1"), 8443
 
 
@@ -35,17 +35,17 @@ def open_entrance(site: Site) -> Entrance | None:
     lab.require_routes([address])
     port = _free_port()
     # Bound to the bridge, it fails once that is gone, and does not follow the default route.
-    onward = f"TCP4:{address}:{site.description.portal.port},so-bindtodevice={lab.bridge},nodelay"
+    target = f"TCP4:{address}:{site.description.portal.port},so-bindtodevice={lab.bridge},nodelay"
     listening = f"TCP4-LISTEN:{port},bind={LOOPBACK},fork,reuseaddr,backlog=64,nodelay"
-    DAEMON.start(["socat", f"-lf{HOME}/log", listening, onward], LOOPBACK, port)
+    DAEMON.start(["socat", f"-lf{HOME}/log", listening, target], LOOPBACK, port)
     return Entrance(f"https://{LOOPBACK}:{port}", file.read_text())
 
 
 def _free_port() -> int:
-    with socket.socket() as trial:
-        trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            trial.bind((str(LOOPBACK), USUAL_PORT))
+            probe.bind((str(LOOPBACK), USUAL_PORT))
         except OSError:
-            trial.bind((str(LOOPBACK), 0))
-        return int(trial.getsockname()[1])
+            probe.bind((str(LOOPBACK), 0))
+        return int(probe.getsockname()[1])

@@ -35,7 +35,7 @@ def execute(*command: object, variables: Mapping[str, str] | None = None, stdin:
 def limits() -> list[str]:
     """Podman's defaults can exceed what root may set here."""
     wanted = {"nofile": (resource.RLIMIT_NOFILE, 131_072), "nproc": (resource.RLIMIT_NPROC, 32_768)}
-    allowed = {name: (resource.getrlimit(kind)[1], most) for name, (kind, most) in wanted.items()}
+    allowed = {name: (resource.getrlimit(which)[1], most) for name, (which, most) in wanted.items()}
     chosen = {name: most if hard < 0 else min(hard, most) for name, (hard, most) in allowed.items()}
     return [f"--ulimit={name}={limit}:{limit}" for name, limit in chosen.items()]
 

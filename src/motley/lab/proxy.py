@@ -19,18 +19,18 @@ def url(address: IPv4Address) -> str:
     return f"http://{address}:{PORT}"
 
 
-def start(address: IPv4Address, bundle: Path | None, passes_tls: bool) -> None:
-    """With a bundle, there is no way out."""
+def start(address: IPv4Address, bundle: Path | None = None, passes_tls: bool = False) -> str:
+    """Returns its URL. With a bundle, it serves only that, and there is no way out."""
     settings = {"CacheDir": CACHE / "packages", "LogDir": HOME, "BindAddress": address, "Port": PORT}
     # Behind another proxy that closes connections often, its usual two tries fail whole batches.
     settings |= {"DlMaxRetries": 50}
     settings |= {"Proxy": os.environ["http_proxy"]} if os.environ.get("http_proxy") else {}
-    # dnf asks for its lists of mirrors over https.
+    # dnf fetches its lists of mirrors over https.
     settings |= {"PassThroughPattern": "^.*:443$"} if passes_tls else {}
     text = f"# {bundle}\n" * bool(bundle) + "".join(f"{key}: {value}\n" for key, value in settings.items())
     file = HOME / "acng.conf"
     if not bundle and DAEMON.process_id() and is_listening(address, PORT) and file.read_text() == text:
-        return
+        return url(address)
     DAEMON.stop()
     for folder in (HOME, CACHE / "packages"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -42,3 +42,4 @@ def start(address: IPv4Address, bundle: Path | None, passes_tls: bool) -> None:
         link.symlink_to(bundle.resolve())
         words = [sys.executable, "-m", "motley.bundling.mirror", str(link), str(address), str(PORT)]
     DAEMON.start(words, address, PORT)
+    return url(address)

@@ -33,7 +33,7 @@ def _run(reference: str, script: str, *options: str) -> str:
 def system_of(reference: str) -> System:
     is_missing = attempt("podman", "image", "exists", "--", reference).returncode
     if is_missing and (pulling := attempt("podman", "pull", "--quiet", "--", reference)).returncode:
-        # The lines before the last tell of retries.
+        # The lines before the last are about retries.
         raise BadInput("--image: " + pulling.stderr.strip().rpartition("\n")[2])
     name = _run(reference, '. /etc/os-release; echo "$ID$VERSION_ID"', "--rm", "--network=none")
     return parse_flag("image", parse_system, name.strip())

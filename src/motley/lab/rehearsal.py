@@ -23,7 +23,7 @@ STAND_IN_SECRET = "a-stand-in-secret"
 
 
 def write_miniature(site: Site, folder: Path, subnet: IPv4Network) -> tuple[Site, list[str]]:
-    """Gives it, and what it stands in for. Hosts of a miniature that is there keep their addresses."""
+    """Returns it, and a list of its stand-ins. The hosts of an existing miniature keep their addresses."""
     if site.folder.is_relative_to(folder):
         raise BadInput(f"{site.folder} is a miniature that no longer fits the lab; give the site itself")
     miniature, draft = Miniature(site, subnet, _numbers(folder)), folder.with_suffix(".new")
@@ -32,8 +32,8 @@ def write_miniature(site: Site, folder: Path, subnet: IPv4Network) -> tuple[Site
     (draft / MARK).touch()
     (draft / SITE_FILE).write_text(yaml.safe_dump(miniature.data, sort_keys=False))
     if (stored := hardware_file(site.folder).parent).is_dir():
-        unfit = shutil.ignore_patterns(hardware_file(draft).name, addresses_file(draft).name)
-        shutil.copytree(stored, draft / stored.name, ignore=unfit)
+        ignored = shutil.ignore_patterns(hardware_file(draft).name, addresses_file(draft).name)
+        shutil.copytree(stored, draft / stored.name, ignore=ignored)
     left_out = {SITE_FILE, MARK, stored.name, ".git", *VARIABLE_FOLDERS}
     for entry in site.folder.iterdir():
         if entry.name not in left_out and entry != site.path(site.description.secrets.folder):
@@ -59,13 +59,13 @@ def _numbers(folder: Path) -> dict[str, int]:
 
 
 def _copy_variables(source: Path, target: Path) -> list[str]:
-    told, labs = [], yaml.safe_load(LAB_VARIABLES.read_bytes()).keys()
+    notes, own = [], yaml.safe_load(LAB_VARIABLES.read_bytes()).keys()
     for file in sorted(path for name in VARIABLE_FOLDERS for path in (source / name).rglob("*")):
         name = file.relative_to(source)
         if not file.is_file() or file.suffix not in VARIABLE_SUFFIXES or file.name.startswith("."):
             continue
         if (content := file.read_bytes()).startswith(b"$ANSIBLE_VAULT"):
-            told.append(f"{name}: encrypted, and left out")
+            notes.append(f"{name}: encrypted, and left out")
             continue
         try:
             root = yaml.compose(content, yaml.CSafeLoader)
@@ -73,14 +73,16 @@ def _copy_variables(source: Path, target: Path) -> list[str]:
             raise BadInput(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
         if not isinstance(root, yaml.MappingNode):
             continue
-        pairs = _flattened(root)
-        # Ansible's own say where and as whom to connect.
-        dropped = [
-            key.value for key, _ in pairs if key.value in labs or str(key.value).startswith("ansible_")
-        ]
-        root.value = [(key, value) for key, value in pairs if key.value not in dropped]
-        told += [f"{name}: without {', '.join(dropped)}"] if dropped else []
-        told += [f'{name}: encrypted values are "{STAND_IN_SECRET}"'] if _replace_secrets(root, set()) else []
+        # Resolves the merge key `<<`.
+        yaml.constructor.SafeConstructor().flatten_mapping(root)
+        # Ansible's own variables say where and as whom to connect.
+        keys = [str(key.value) for key, _ in root.value]
+        dropped = [key for key in keys if key in own or key.startswith("ansible_")]
+        root.value = [(key, value) for key, value in root.value if key.value not in dropped]
+        notes += [f"{name}: without {', '.join(dropped)}"] if dropped else []
+        notes += (
+            [f'{name}: encrypted values are "{STAND_IN_SECRET}"'] if _replace_secrets(root, set()) else []
+        )
         # Ansible reads a folder in place of a file of the same name.
         is_for_all = name.with_suffix("") == Path("group_vars/all")
         copy = target / ("group_vars/all/site.yml" if is_for_all else name)
@@ -88,13 +90,7 @@ def _copy_variables(source: Path, target: Path) -> list[str]:
         copy.write_text(yaml.serialize(root))
     (target / "group_vars/all").mkdir(parents=True, exist_ok=True)
     shutil.copy(LAB_VARIABLES, target / "group_vars/all/motley-lab.yml")
-    return told
-
-
-def _flattened(mapping: yaml.MappingNode) -> list[tuple[yaml.Node, yaml.Node]]:
-    """With what `<<` merges in."""
-    yaml.constructor.SafeConstructor().flatten_mapping(mapping)
-    return list(mapping.value)
+    return notes
 
 
 def _replace_secrets(node: yaml.Node, seen: set[int]) -> bool:

@@ -11,7 +11,7 @@ mask systemd-modules-load.service systemd-binfmt.service proc-sys-fs-binfmt_misc
   console-getty.service getty@.service sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount \
   apt-daily.timer apt-daily-upgrade.timer
 
-# No name server of the machine may be asked.
+# The machine's name servers must not be queried.
 echo 'HostKey /etc/ssh/ssh_host_ed25519_key' >"$root/etc/ssh/sshd_config.d/lab.conf"
 : >"$root/etc/resolv.conf"
 echo '127.0.0.1 localhost' >"$root/etc/hosts"

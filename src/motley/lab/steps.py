@@ -6,14 +6,16 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from rich.text import Text
 
 from motley.paths import COLLECTIONS
 
 CHECKOUT = COLLECTIONS.parent
-TELLS_CAUSE = re.compile(r"E  |_+ .+ _+$|\S+\.py:\d+: |FAILED |ERROR|CRITICAL|fatal: |\[ERROR\]")
-MOST_CAUSE_LINES = 40
+TESTS = CHECKOUT / "tests"
+ERROR_LINE = re.compile(r"E  |_+ .+ _+$|\S+\.py:\d+: |FAILED |ERROR|CRITICAL|fatal: |\[ERROR\]")
+MOST_ERROR_LINES = 40
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,21 @@ def python(words: str, *more: object) -> list[str]:
     return [sys.executable, "-m", *words.split(), *map(str, more)]
 
 
+def motley(*words: object) -> list[str]:
+    return [str(word) for word in (Path(sys.executable).with_name("motley"), *words)]
+
+
+def molecule(action: str, scenario: str, *options: object) -> list[str]:
+    return python("molecule", *options, action, "--no-command-borders", "--scenario-name", scenario)
+
+
 @dataclass(frozen=True)
 class Runner:
     environment: Mapping[str, str]
     say: Callable[[str], None]
 
-    def run(self, name: str, command: Sequence[str], is_held: bool = False) -> Step:
-        """A step that runs beside others has its output held until it ends."""
+    def run(self, name: str, command: Sequence[str], is_buffered: bool = False) -> Step:
+        """A step that runs in parallel with others prints its output when it ends."""
         started, lines = time.monotonic(), []
         self.say(f"== {name}")
         with subprocess.Popen(
@@ -52,23 +62,23 @@ class Runner:
         ) as process:
             for line in process.stdout or ():
                 lines.append(line)
-                print("" if is_held else line, end="", flush=True)
-        print("".join(lines) if is_held else "", end="")
+                print("" if is_buffered else line, end="", flush=True)
+        print("".join(lines) if is_buffered else "", end="")
         step = Step(name, process.returncode == 0, time.monotonic() - started, lines)
         self.say(str(step))
         return step
 
 
-def causes(lines: list[str]) -> list[str]:
-    """Of a failed step: what pytest and Ansible said of the failures, or else its last lines."""
+def error_lines(lines: list[str]) -> list[str]:
+    """The error lines of pytest and Ansible in a failed step's output, or else its last lines."""
     plain = [Text.from_ansi(line).plain.rstrip()[:300] for line in lines]
-    return [*filter(TELLS_CAUSE.match, plain)][-MOST_CAUSE_LINES:] or plain[-MOST_CAUSE_LINES:]
+    return [*filter(ERROR_LINE.match, plain)][-MOST_ERROR_LINES:] or plain[-MOST_ERROR_LINES:]
 
 
 def sum_up(steps: list[Step], seconds: float, say: Callable[[str], None]) -> bool:
-    """A CI may show only the end of its log."""
+    """Repeats the errors, as a CI may show only the end of its log. Returns whether all steps passed."""
     for step in (step for step in steps if not step.has_passed):
-        say("\n".join([f"\n== why {step.name} failed", *causes(step.lines)]))
+        say("\n".join([f"\n== why {step.name} failed", *error_lines(step.lines)]))
     whole = Step("in all", all(step.has_passed for step in steps), seconds, [])
     say("\n".join(["", *map(str, [*steps, whole])]))
     return whole.has_passed

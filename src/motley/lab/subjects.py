@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from motley.lab.steps import CHECKOUT
+from motley.lab.steps import CHECKOUT, TESTS
 from motley.model.errors import BadInput, nearest, quoted
 
-TESTS = CHECKOUT / "tests"
 # In the order of a whole run. The default lab is last, as its ARM image is built meanwhile.
 SCENARIOS = ("lustre", "debian12", "recovery", "default")
 # What else a subject can need: `lab.up --full`, a lab that the test itself starts, and no containers.
@@ -22,13 +21,8 @@ FOLDERS = {
     "install": OWN_LAB,
     "full": OWN_LAB,
 }
-UNLIKE_THEIR_FOLDER = {
-    **{
-        f"full/test_{name}.py": FULL_LAB
-        for name in ("benchmarks", "catalogue", "oneapi_sources", "portal", "stacks")
-    },
-    "full/test_upgrade.py": "default",
-}
+ON_FULL_LAB = ("benchmarks", "catalogue", "oneapi_sources", "portal", "stacks")
+LAB_BY_FILE = {f"full/test_{name}.py": FULL_LAB for name in ON_FULL_LAB} | {"full/test_upgrade.py": "default"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,7 @@ def subjects() -> dict[str, Subject]:
     for folder, lab in FOLDERS.items():
         for file in sorted((TESTS / folder).glob("test_*.py")):
             name = file.stem.removeprefix("test_").replace("_", "-")
-            needs = UNLIKE_THEIR_FOLDER.get(f"{folder}/{file.name}", lab)
+            needs = LAB_BY_FILE.get(f"{folder}/{file.name}", lab)
             found[f"{file.parent.name}-{name}" if name in found else name] = Subject(needs, file)
     return found
 
@@ -62,10 +56,8 @@ def choose(names: list[str]) -> dict[str, Subject]:
 def _listing(known: dict[str, Subject]) -> str:
     places = defaultdict(list)
     for name, subject in known.items():
-        is_file = subject.path and subject.path.is_file()
-        places[
-            subject.path.parent.relative_to(CHECKOUT) if subject.path and is_file else "whole steps"
-        ].append(name)
+        file = subject.path if subject.path and subject.path.is_file() else None
+        places[file.parent.relative_to(CHECKOUT) if file else "whole steps"].append(name)
     return "\n".join(
         textwrap.fill(f"{place}: {', '.join(names)}", 110, subsequent_indent="    ", break_on_hyphens=False)
         for place, names in places.items()

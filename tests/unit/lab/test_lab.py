@@ -3,18 +3,22 @@ from ipaddress import IPv4Network
 import pytest
 
 from motley.lab import cluster, machine, network, pulled, suite
-from motley.lab.steps import causes
+from motley.lab.steps import error_lines
 from motley.model.errors import BadInput, Failure
 from motley.model.load import find_site, load_site
 
 OWN, SPARE, _ = network.SPARE_SUBNETS
 
 
-def test_lab_avoids_subnets_that_the_machine_routes():
-    assert network.free_subnet(OWN, [IPv4Network("10.1.0.0/16")]) == OWN
-    assert network.free_subnet(OWN, [IPv4Network("10.0.0.0/8")]) == SPARE
+def test_lab_avoids_subnets_that_the_machine_routes(monkeypatch):
+    routed = [IPv4Network("10.1.0.0/16")]
+    monkeypatch.setattr(network, "routed_subnets", lambda: routed)
+    assert network.free_subnet(OWN) == OWN
+    routed.append(IPv4Network("10.0.0.0/8"))
+    assert network.free_subnet(OWN) == SPARE
+    routed += network.SPARE_SUBNETS
     with pytest.raises(Failure):
-        network.free_subnet(OWN, list(network.SPARE_SUBNETS))
+        network.free_subnet(OWN)
 
 
 def test_moved_site_has_every_address_on_the_new_subnet(tmp_path):
@@ -53,11 +57,11 @@ def test_suite_without_containers_says_so_and_fails_in_ci(monkeypatch, ci, passe
     monkeypatch.setenv("CI", ci)
     said = []
     assert suite.run_suite(False, said.append) == passes
-    assert "SKIPPED: installs, scenario lustre" in said[-1]
+    assert "SKIPPED: installs, roles, scenario lustre" in said[-1]
 
 
 def test_failed_step_is_summed_up_by_its_cause():
     noise = ["\x1b[32mok: [head1]\x1b[0m\n"] * 100
     lines = [*noise, "\x1b[31mE   assert 1 == 2\x1b[0m\n", *noise, "FAILED test_x.py::test_y\n", *noise]
-    assert causes(lines) == ["E   assert 1 == 2", "FAILED test_x.py::test_y"]
-    assert causes([*noise, "it just stopped\n"])[-1] == "it just stopped"
+    assert error_lines(lines) == ["E   assert 1 == 2", "FAILED test_x.py::test_y"]
+    assert error_lines([*noise, "it just stopped\n"])[-1] == "it just stopped"

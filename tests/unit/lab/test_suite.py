@@ -10,17 +10,16 @@ import pytest
 
 from motley.lab import chosen, containers, machine, suite
 from motley.lab.spare_time import CGROUPS, NICE, spare_time
-from motley.lab.steps import CHECKOUT, Runner, Step
-from motley.lab.subjects import TESTS, UNLIKE_THEIR_FOLDER, choose, subjects
+from motley.lab.steps import CHECKOUT, TESTS, Runner, Step
+from motley.lab.subjects import LAB_BY_FILE, choose, subjects
 from motley.model.load import find_site, load_site
 
 
 def test_every_test_file_that_needs_a_lab_is_a_subject():
-    files = {
-        file for file in TESTS.rglob("test_*.py") if not {"unit", "image"} & {*file.relative_to(TESTS).parts}
-    }
+    others = {"unit", "image", "roles"}
+    files = {file for file in TESTS.rglob("test_*.py") if others.isdisjoint(file.relative_to(TESTS).parts)}
     assert files - {subject.path for subject in subjects().values()} == set()
-    assert all((TESTS / path).is_file() for path in UNLIKE_THEIR_FOLDER)
+    assert all((TESTS / path).is_file() for path in LAB_BY_FILE)
 
 
 def test_files_of_one_name_are_told_apart():
@@ -38,6 +37,8 @@ def test_files_of_one_name_are_told_apart():
     [
         (["--only", "unit,portl"], ['Did you mean "portal"?', "tests/full: adopting", "whole steps: unit"]),
         (["--only", "unit", "--quick"], ["takes no --quick"]),
+        (["--role", "chrony,mungo"], ['there is no role "mungo"; did you mean "munge"?']),
+        (["--role", "munge", "--quick"], ["takes no --quick"]),
         (["--only", ","], ["--only is empty"]),
     ],
 )
@@ -51,7 +52,7 @@ def test_bad_choice_runs_nothing(motley, monkeypatch, flags, told):
 def test_failed_step_hides_no_later_one(monkeypatch):
     monkeypatch.setattr(machine, "obstacle", lambda: None)
     monkeypatch.setattr(machine, "install_programs", lambda say: None)
-    for name in ("AHEAD", "QUICK"):
+    for name in ("PREBUILT", "QUICK"):
         monkeypatch.setattr(suite, name, {name: ["false"]})
     for name in ("REAL_SLURM", "FROM_GIT"):
         monkeypatch.setattr(suite, name, {})
@@ -63,7 +64,7 @@ def test_failed_step_hides_no_later_one(monkeypatch):
     assert not suite.run_suite(False, said.append)
     assert said[-2].endswith("why one failed\nwhy")
     assert [line.partition(" in ")[0] for line in said[-1].splitlines()[1:-1]] == [
-        "== AHEAD: FAILED",
+        "== PREBUILT: FAILED",
         "== QUICK: FAILED",
         "== one: FAILED",
         "== two: passed",
@@ -87,7 +88,7 @@ def default_lab(monkeypatch, tmp_path):
     file = find_site("lab")
     states = {f"motley-{name}": {"state": "running"} for name in load_site(file).hosts}
     monkeypatch.setattr(chosen, "running_site", lambda: file.parent)
-    monkeypatch.setattr(chosen, "SPENT", tmp_path / "spent")
+    monkeypatch.setattr(chosen, "DIRTY", tmp_path / "dirty")
     monkeypatch.setattr(containers, "existing", lambda: states)
     return states
 
@@ -103,11 +104,11 @@ def test_lab_that_is_up_is_used_first(default_lab, monkeypatch, capsys):
     assert "The lab that is up fits, so it is used" in capsys.readouterr().out
 
 
-def test_spent_or_stopped_lab_is_replaced(default_lab, monkeypatch):
-    chosen.SPENT.touch()
+def test_dirty_or_stopped_lab_is_replaced(default_lab, monkeypatch):
+    chosen.DIRTY.touch()
     assert steps_for(monkeypatch, "portal") == ["lab default", "portal"]
     assert steps_for(monkeypatch, "stacks") == ["lab.down", "lab.up --full", "stacks"]
-    chosen.SPENT.unlink()
+    chosen.DIRTY.unlink()
     default_lab["motley-cpu2"]["state"] = "exited"
     assert steps_for(monkeypatch, "portal") == ["lab default", "portal"]
 

@@ -1,4 +1,4 @@
-"""Builds the images of later labs while another lab runs: `python -m motley.lab.ahead SITE...`.
+"""Builds the images of later labs while another lab runs: `python images.py SCENARIO...`.
 
 It uses nothing that `lab.down` removes. Run it in a mount namespace of its own.
 """
@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from motley.lab import cluster, emulator
+from motley.lab.chosen import site_of
 from motley.lab.places import CACHE
 from motley.model.load import find_site, load_site
 
@@ -16,10 +17,11 @@ from motley.model.load import find_site, load_site
 OWNER = "motley_ahead"
 
 
-def build_images(sites: list[str]) -> None:
+def build_images(scenarios):
     CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
     proxy_url = os.environ.get("http_proxy", "")
-    images = [image for site in sites for image in cluster.images_of(load_site(find_site(site))).values()]
+    sites = [load_site(find_site(str(site_of(name)))) for name in scenarios]
+    images = [image for site in sites for image in cluster.images_of(site).values()]
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         registry = Path(scratch, "binfmt")
         try:

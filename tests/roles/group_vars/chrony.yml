@@ -1,0 +1,3 @@
+---
+# Containers share their machine's clock.
+chrony_sets_clock: false

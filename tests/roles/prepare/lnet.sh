@@ -1,0 +1,1 @@
+offer_stand_in_lustre

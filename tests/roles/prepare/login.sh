@@ -1,0 +1,1 @@
+resolve_here node1 node2 node3 node4

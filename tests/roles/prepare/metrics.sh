@@ -1,0 +1,1 @@
+resolve_here ganglia.example.org

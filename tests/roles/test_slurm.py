@@ -1,0 +1,16 @@
+"""Slurm's own commands read the files. No daemon runs."""
+
+
+def test_commands_know_the_controller(alice):
+    assert alice("scontrol ping").stdout.startswith("Slurmctld(primary) at head1 is DOWN")
+
+
+def test_settings_that_slurm_refuses_do_not_replace_the_old_ones(host, rerun):
+    before = host.file("/etc/slurm/slurm.conf").content
+    settings = {"ClusterName": "example", "NoSuchKey": 1}
+    result = rerun(
+        slurm_tables={"controllers": ["head1"], "settings": settings, "nodes": [], "partitions": []}
+    )
+    assert result.returncode
+    assert "NoSuchKey" in result.stdout
+    assert host.file("/etc/slurm/slurm.conf").content == before
