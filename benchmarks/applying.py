@@ -11,7 +11,6 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,17 +25,15 @@ from motley.lab.places import CACHE, SHARED, STATE, container
 from motley.lab.process import execute
 from motley.model.load import find_site, load_site
 from motley.model.site import Site
-from motley.transport.remote import AT_ONCE, ask, run_steps
+from motley.transport.fan_out import on_all
 
 UNITS = (
     "slurmctld slurmd slurmdbd mariadb munge chrony ganglia-monitor gmetad motley-collector ssh lnet sssd "
     "nfs-ganesha"
 )
 # Debian 13 borrows gmond, which therefore cannot be in the image. These are what it needs there.
-GMOND, GMOND_NEEDS = (
-    ("libpcre3", "libganglia1", "ganglia-monitor"),
-    ["adduser", "libapr1t64", "libconfuse2", "libtirpc3t64"],
-)
+GMOND = ("libpcre3", "libganglia1", "ganglia-monitor")
+GMOND_NEEDS = ["adduser", "libapr1t64", "libconfuse2", "libtirpc3t64"]
 SET_UP_AT_ONCE = 8
 # A short run is repeated, as the machine's speed wanders.
 ROUNDS, MOST_HOSTS_REPEATED = 3, 32
@@ -133,16 +130,17 @@ class Bench:
         for name, runs in self._seconds.items():
             seconds = statistics.median(took for took, _ in runs)
             ratio = statistics.median(took / statistics.mean(self._pings[at : at + 2]) for took, at in runs)
-            told = ", ".join(f"{count} {unit}" for unit, count in self._restarts[name].items()) or "none"
-            print(f"  {name:36} {seconds:6.1f} s {ratio:5.2f} pings   restarts: {told}", flush=True)
+            restarts = ", ".join(f"{count} {unit}" for unit, count in self._restarts[name].items()) or "none"
+            print(f"  {name:36} {seconds:6.1f} s {ratio:5.2f} pings   restarts: {restarts}", flush=True)
 
     def _set_up_nodes(self) -> None:
         """Not timed, so it need not go through Ansible."""
         site = load_site(self._file)
         evaluator, nodes = probing_evaluator(site), [host.name for host in site.with_role("compute")]
-        logins, steps = map(evaluator.ssh_login, nodes), map(Steps(evaluator).of_host, nodes)
-        with ThreadPoolExecutor(SET_UP_AT_ONCE) as pool:
-            list(pool.map(lambda login, own: run_steps(login, own, False, 900), logins, steps))
+        steps = dict(zip(nodes, map(Steps(evaluator).of_host, nodes), strict=True))
+        for start in range(0, len(nodes), SET_UP_AT_ONCE):
+            hosts = map(evaluator.connect, nodes[start : start + SET_UP_AT_ONCE])
+            on_all(hosts, lambda host: host.run_steps(steps[host.name], False, 900))
 
     def _write(self, site: dict[str, Any]) -> Site:
         self._file.write_text(yaml.safe_dump(site, sort_keys=False))
@@ -187,12 +185,7 @@ class Bench:
         }
 
     def _on_all(self, site: Site, script: str) -> dict[str, str]:
-        evaluator = Evaluator(site)
-        logins = [evaluator.ssh_login(name, is_shared=True) for name in site.hosts]
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            return dict(
-                zip(site.hosts, pool.map(lambda login: ask(login, "bash", "-c", script), logins), strict=True)
-            )
+        return on_all(map(Evaluator(site).connect, site.hosts), lambda host: host.run("bash", "-c", script))
 
 
 def main() -> None:

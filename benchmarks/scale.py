@@ -29,18 +29,18 @@ HARDWARE = {
 
 def site(nodes: int) -> dict[str, Any]:
     """A group for each rack, on two networks; an override in each rack; one mixed partition."""
-    kinds = list(HARDWARE)
+    types = list(HARDWARE)
     racks = {
         f"rack{rack}": {
             "hosts": f"n[{rack * RACK + 1:05}-{(rack + 1) * RACK:05}]",
             "roles": ["compute"],
-            "hardware": kinds[rack % len(kinds)],
+            "hardware": types[rack % len(types)],
             "interfaces": {"mgmt": {"base": "10.1.1.0"}, "ib": {"base": "10.2.1.0"}},
         }
         for rack in range(nodes // RACK)
     }
     head = {"hosts": "head1", "roles": ["controller", "login"], "interfaces": {"mgmt": {"ip": "10.1.0.1"}}}
-    by_kind = {kind: [name for name, rack in racks.items() if rack["hardware"] == kind] for kind in kinds}
+    by_type = {each: [name for name, rack in racks.items() if rack["hardware"] == each] for each in types}
     return {
         "plugin": "motley.hpc.cluster",
         "name": "scale",
@@ -53,7 +53,7 @@ def site(nodes: int) -> dict[str, Any]:
         "hardware": HARDWARE,
         "groups": {"head": head, **racks},
         "overrides": {f"n{number:05}": {"offline": f"ticket {number}"} for number in range(7, nodes, RACK)},
-        "partitions": {"any": {}, **{kind: {"groups": groups} for kind, groups in by_kind.items()}},
+        "partitions": {"any": {}, **{each: {"groups": groups} for each, groups in by_type.items()}},
         "shares": {"home": {"path": "/home", "server": "head1"}},
     }
 

@@ -1,7 +1,5 @@
 """Gives a host conda-forge's Apptainer, which the admin's machine fetches once."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Any
 
@@ -36,13 +34,9 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(str(failure)) from None
         remote = self._make_tmp_path()
         try:
-            result = self._command(
-                "sh", "-c", UNPACK, prefix, self._transfer_file(str(archive), f"{remote}/a")
-            )
+            words = ("sh", "-c", UNPACK, prefix, self._transfer_file(str(archive), f"{remote}/a"))
+            result = self._low_level_execute_command(shlex.join(words))
         finally:
             self._remove_tmp_path(remote, force=True)
         if result["rc"]:
             raise AnsibleActionFail(f"Apptainer was not unpacked: {result['stdout']}{result['stderr']}")
-
-    def _command(self, *words: str) -> dict[str, Any]:
-        return dict(self._low_level_execute_command(shlex.join(words)))

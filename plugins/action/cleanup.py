@@ -1,6 +1,4 @@
-"""Tells the module how each of the collection's roles is taken out."""
-
-from __future__ import annotations
+"""Gives the module the way in which each of the collection's roles is taken out."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Compiles the Lustre client once for like hosts."""
+"""Compiles the Lustre client once for hosts of one type."""
 
 from motley.engine.building import BuildOnce
 

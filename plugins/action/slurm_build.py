@@ -1,4 +1,4 @@
-"""Compiles Slurm once for like hosts."""
+"""Compiles Slurm once for hosts of one type."""
 
 from motley.engine.building import BuildOnce
 

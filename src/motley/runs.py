@@ -1,10 +1,19 @@
 """What every run on a site's hosts starts from."""
 
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from motley.model.errors import BadInput
-from motley.model.site import Site
+from motley.model.site import Host, Site
+
+# Prints a line of progress.
+Say = Callable[[str], None]
+
+
+def in_service(hosts: Iterable[Host]) -> list[str]:
+    """The names of those that are managed and not marked offline."""
+    return [host.name for host in hosts if host.profile.is_in_service]
 
 
 def require_real(site: Site) -> None:

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import yaml
 
-from motley.checks.gmetad import ASK_GANGLIA, read_ganglia
+from motley.checks.gmetad import DUMP_GANGLIA, read_ganglia
 from motley.engine.playbook import ansible_environment
 from motley.lab.places import RUNNING_SITE, container
 from motley.model.hostlist import Hostlist
@@ -106,7 +106,7 @@ def stand_in_gpus(told):
 
 
 def ganglia_metrics():
-    return read_ganglia(on("head1", ASK_GANGLIA))
+    return read_ganglia(on("head1", DUMP_GANGLIA))
 
 
 class Draft:

@@ -39,7 +39,7 @@ def namd_log(speeds=("0.5 days/ns",), atoms=92224):
 
 def outcome(job, texts, is_emulated=False, trouble=""):
     """A text for each trial. None is one that failed."""
-    output = f"@motley nodes {fold(job.place.nodes[: job.nodes])}\n@motley kind {job.pool.kind}\n"
+    output = f"@motley nodes {fold(job.place.nodes[: job.nodes])}\n@motley kind {job.pool.node_type}\n"
     output += f"@motley cpu\n{XEON}" + "@motley emulated\n" * is_emulated
     for index, text in enumerate(texts):
         output += (

@@ -1,18 +1,20 @@
-"""What a run must know of the cluster's past before it starts, put together on the admin's machine."""
+"""The checks before a run that need the controllers: an older site, a lost disk, unshared state."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 
+from motley.applying.shared_state import state_problems
 from motley.applying.site_versions import Version, following, is_shallow, stamp, unseen_files
 from motley.derive.slurm import cluster_settings
-from motley.model.errors import BadInput, suggest
+from motley.model.errors import BadInput, Failure, suggest
 from motley.model.hostlist import brief
 from motley.model.site import Site
-from motley.transport.lock import LoginOf, who_is_running
-from motley.transport.remote import AT_ONCE, Login, RemoteError, ask
+from motley.runs import in_service
+from motley.transport.connection import Connect
+from motley.transport.fan_out import AT_ONCE, on_each
+from motley.transport.lock import who_is_running
 
 # The words of `--allow`.
 ALLOWABLE = ("blank-state", "no-users", "older-site")
@@ -34,18 +36,18 @@ def allowed_words(text: str | None) -> list[str]:
     return words
 
 
+def refuse(obstacles: list[str]) -> None:
+    if obstacles:
+        raise Failure(f"{'; and '.join(obstacles)}. No host was changed.")
+
+
 class Admission:
-    def __init__(self, site: Site, controllers: Sequence[str], login_of: LoginOf) -> None:
-        """One of these controllers that does not answer is left out."""
-        self._site, self._login_of = site, login_of
-        self._versions: dict[str, Version | None] = {}
-        self._marks: set[str] = set()
-        for name in controllers:
-            with suppress(RemoteError):
-                told = ask(login_of(name), "sh", "-c", READ, site.description.scheduler.state_dir)
-                marks, _, record = told.partition("\n")
-                self._marks |= {*marks.split()}
-                self._versions[name] = _parsed(record)
+    def __init__(self, site: Site, controllers: Sequence[str], connect: Connect) -> None:
+        """A controller that is unreachable is left out."""
+        self._site, self._connect, folder = site, connect, site.description.scheduler.state_dir
+        outputs, _ = on_each(map(connect, controllers), lambda host: host.run("sh", "-c", READ, folder))
+        self._marks = {mark for text in outputs.values() for mark in text.partition("\n")[0].split()}
+        self._versions = {name: _parsed(text.partition("\n")[2]) for name, text in outputs.items()}
         known = filter(None, self._versions.values())
         self._last = max(known, key=lambda version: version.serial, default=Version())
 
@@ -56,8 +58,11 @@ class Admission:
 
     def obstacles(self, chosen: Collection[str], allowed: Collection[str]) -> list[str]:
         found = [] if "older-site" in allowed else [*self._older_site()]
-        is_blank = "known" not in self._marks and any(name in chosen for name in self._versions)
-        return found + ([*self._blank_controller()] if is_blank and "blank-state" not in allowed else [])
+        if not self._versions.keys().isdisjoint(chosen):
+            found += [] if "known" in self._marks or "blank-state" in allowed else self._blank_controller()
+            # Also with the controllers that the run leaves out.
+            found += state_problems(self._site, map(self._connect, self._versions))
+        return found
 
     def note_seen(self) -> None:
         """A command may go on to change the site's files, which are then an edit of the last version."""
@@ -65,12 +70,11 @@ class Admission:
             stamp(self._site, self._last)
 
     def record(self) -> None:
-        """Once nothing stands in the way, and before anything changes."""
+        """Stores this version of the site on the controllers. It comes before any other change."""
         self._last = following(self._site, self._last, who_is_running())
+        record = json.dumps({"format": 1, **asdict(self._last)})
         for name in (name for name, version in self._versions.items() if version != self._last):
-            ask(
-                self._login_of(name), "sh", "-c", WRITE, stdin=json.dumps({"format": 1, **asdict(self._last)})
-            )
+            self._connect(name).run("sh", "-c", WRITE, stdin=record)
         if self._versions:
             self.note_seen()
 
@@ -88,20 +92,11 @@ class Admission:
             )
 
     def _blank_controller(self) -> Iterator[str]:
-        """It may be new, or have lost its disk. The nodes know which."""
+        """A controller without state may be new, or may have lost its disk. The nodes show which."""
         spool = cluster_settings(self._site).get("SlurmdSpoolDir", "/var/spool/slurmd")
-
-        def has_run_jobs(login: Login) -> bool:
-            with suppress(RemoteError):
-                ask(login, "sh", "-c", HAS_RUN_JOBS, spool)
-                return True
-            return False
-
-        nodes = [host.name for host in self._site.with_role("compute") if host.profile.is_in_service]
-        asked = nodes[:: -(-len(nodes) // AT_ONCE) or 1]
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            answers = list(pool.map(has_run_jobs, list(map(self._login_of, asked))))
-        if used := [name for name, has_run in zip(asked, answers, strict=True) if has_run]:
+        nodes = in_service(self._site.with_role("compute"))
+        sample = map(self._connect, nodes[:: -(-len(nodes) // AT_ONCE) or 1])
+        if used := on_each(sample, lambda node: node.run("sh", "-c", HAS_RUN_JOBS, spool))[0]:
             yield (
                 f"{brief(self._versions)} has none of Slurm's state, though {brief(used)} has run jobs; "
                 "bring it back with `motley restore`, "

@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -16,12 +15,13 @@ from motley.applying.outcome import HostOutcome, Outcome, Tracker
 from motley.applying.probe import CheckRun, probe, probing_evaluator, run_variables
 from motley.engine.playbook import run_playbook
 from motley.engine.secrets import SecretStore
+from motley.grouping import by_key
 from motley.model.errors import Failure
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
 from motley.paths import SITE_PLAYBOOK
 from motley.roles.plays import PREFIX, Play, site_plays
-from motley.runs import require_real, usual_logs
+from motley.runs import Say, require_real, usual_logs
 
 # The hosts that a play is run on. None leaves it its own.
 Work = dict[Play, list[str] | None]
@@ -32,7 +32,7 @@ AHEAD_ROLES = ("repositories", "kernel", "lustre_client", "slurm_build")
 def apply(
     site: Site,
     chosen: list[Host],
-    say: Callable[[str], None],
+    say: Say,
     logs: Path | None = None,
     is_full: bool = False,
     wait: int = 0,
@@ -63,26 +63,14 @@ def apply(
     return run.outcome()
 
 
-def require_applied(
-    site: Site,
-    chosen: list[Host],
-    say: Callable[[str], None],
-    before: str = "",
-    allowed: Sequence[str] = (),
-    rolled: Sequence[str] = (),
-) -> Outcome:
-    return _required(apply(site, chosen, say, before=before, allowed=allowed, rolled=rolled))
+def require_applied(site: Site, chosen: list[Host], say: Say, **options: Any) -> Outcome:
+    return _required(apply(site, chosen, say, **options))
 
 
-def apply_ahead(site: Site, check_runs: dict[str, CheckRun], say: Callable[[str], None]) -> None:
+def apply_ahead(site: Site, check_runs: dict[str, CheckRun], say: Say) -> None:
     """For a caller that holds the lock. Raises Failure."""
-    run = _Run(
-        site,
-        [site.hosts[name] for name in check_runs],
-        _new_log(usual_logs(site)),
-        {"motley_only_ahead": True},
-        say,
-    )
+    hosts = [site.hosts[name] for name in check_runs]
+    run = _Run(site, hosts, _new_log(usual_logs(site)), {"motley_only_ahead": True}, say)
     run.play_ahead(check_runs)
     _required(run.outcome())
 
@@ -96,7 +84,7 @@ def _required(outcome: Outcome) -> Outcome:
 
 class _Run:
     def __init__(
-        self, site: Site, chosen: list[Host], log: Path, variables: dict[str, Any], say: Callable[[str], None]
+        self, site: Site, chosen: list[Host], log: Path, variables: dict[str, Any], say: Say
     ) -> None:
         self._site, self._variables, self._say, self.log = site, variables, say, log
         self._chosen = [host.name for host in chosen]
@@ -130,18 +118,12 @@ class _Run:
                 self._tracker.stop()
                 return
             # Later plays read what slurm_gpus registers, so it runs again.
-            plays = [
-                *(play for play in plays[:begun] if f"{PREFIX}slurm_gpus" in play.first_task),
-                *plays[begun:],
-            ]
+            again = [play for play in plays[:begun] if f"{PREFIX}slurm_gpus" in play.first_task]
+            plays = [*again, *plays[begun:]]
 
     def play_ahead(self, check_runs: dict[str, CheckRun]) -> None:
-        stale = {name: check_run.stale_plays for name, check_run in check_runs.items()}
-        work: Work = {
-            play: hosts
-            for play in filter(_runs_ahead, site_plays())
-            if (hosts := [name for name in stale if play in stale[name]])
-        }
+        stale = _by_stale_play(check_runs)
+        work: Work = {play: stale[play] for play in filter(_runs_ahead, site_plays()) if play in stale}
         if work:
             self._play_these(work)
 
@@ -162,10 +144,7 @@ class _Run:
             self.hosts[name].pending += task.result["pending"]
 
     def _stale_work(self, check_runs: dict[str, CheckRun]) -> Work:
-        hosts = defaultdict(list)
-        for name, check_run in check_runs.items():
-            for play in check_run.stale_plays:
-                hosts[play].append(name)
+        hosts = _by_stale_play(check_runs)
         for_cluster = [task for check_run in check_runs.values() for task in check_run.for_cluster]
         if not hosts and not any(each.has_work or each.result["pending"] for each in for_cluster):
             return {}
@@ -181,7 +160,7 @@ class _Run:
         return self.hosts.get(self._site.serving_controller.name, HostOutcome()).is_lost
 
     def _play(self, playbook: Path) -> int:
-        """How many of its plays began."""
+        """Returns how many of its plays began."""
         limit = [name for name in self._chosen if not self.hosts[name].is_lost]
         self._tracker.play, self._tracker.begun = "", 0
         self._status |= run_playbook(
@@ -195,6 +174,10 @@ class _Run:
         )
         self._tracker.end_play()
         return self._tracker.begun
+
+
+def _by_stale_play(check_runs: dict[str, CheckRun]) -> dict[Play, list[str]]:
+    return by_key((play, name) for name, check_run in check_runs.items() for play in check_run.stale_plays)
 
 
 def _runs_ahead(play: Play) -> bool:

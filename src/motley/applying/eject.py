@@ -53,7 +53,7 @@ def _managed(site: Site, evaluator: Evaluator) -> dict[str, Any]:
     alike: dict[str, dict[str, tuple[dict[str, list[str]], list[str]]]] = defaultdict(dict)
     with_variables = {path.name.partition(".")[0] for path in site.folder.glob("host_vars/*")}
     for hosts in (hosts for hosts in hosts_by_type(site) if hosts[0].profile.group.managed):
-        # Only variables of its own can set a host apart from its like.
+        # Only variables of its own can set a host apart from others of its type.
         apart = [[host] for host in hosts if host.name in with_variables]
         rest = [host for host in hosts if host.name not in with_variables]
         for members in filter(None, [*apart, rest]):
@@ -76,4 +76,4 @@ def _things(state: RoleState) -> dict[str, list[str]]:
         "mounts": [each.path for each in declared.mounts],
         "services": [each.name for each in declared.services],
     }
-    return {kind: names for kind, names in things.items() if names}
+    return {heading: names for heading, names in things.items() if names}

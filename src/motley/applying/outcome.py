@@ -1,12 +1,12 @@
 """What a run did to each host, gathered from Ansible's events."""
 
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from motley.engine.playbook import Event
+from motley.grouping import grouped
 from motley.model.hostlist import brief
 from motley.model.site import Host
+from motley.runs import Say
 
 HOST_KEY_HINT = (
     "check its fingerprint and add it to known_hosts, or for first contact set `ssh: {host_keys: accept-new}`"
@@ -46,7 +46,7 @@ class Outcome:
 
 
 class Tracker:
-    def __init__(self, hosts: dict[str, HostOutcome], say: Callable[[str], None]) -> None:
+    def __init__(self, hosts: dict[str, HostOutcome], say: Say) -> None:
         self.hosts, self._say = hosts, say
         # The title of the play that runs, and how many this playbook has begun.
         self.play, self.begun = "", 0
@@ -66,12 +66,9 @@ class Tracker:
                 outcome.status, outcome.message = "stopped", f"the run ended at: {self.play}"
 
     def end_play(self) -> None:
-        by_status = defaultdict(list)
-        for name, status in self._seen.items():
-            by_status[status].append(name)
-        if by_status:
-            told = "; ".join(f"{status} {brief(names)}" for status, names in by_status.items())
-            self._say(f"  {self.play}: {told}")
+        if by_status := grouped(self._seen, self._seen.__getitem__):
+            summary = "; ".join(f"{status} {brief(names)}" for status, names in by_status.items())
+            self._say(f"  {self.play}: {summary}")
         self._seen = {}
 
     def _record(self, outcome: HostOutcome, event: Event) -> None:

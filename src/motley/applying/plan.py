@@ -1,9 +1,9 @@
-"""What `apply` would do, told once for like hosts."""
+"""What `apply` would do, listed once for all hosts that share it."""
 
 import difflib
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from motley.applying.admission import Admission
@@ -12,28 +12,23 @@ from motley.applying.probe import CheckRun, held_gpus, probe, probing_evaluator
 from motley.derive.changes import slurm_changes
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
-from motley.runs import require_real
+from motley.runs import Say, in_service, require_real
 
 DAEMON_VERBS = ("start ", "restart ", "reload ")
-KINDS = ("obstacles", "unread", "files", "daemons", "actions", "pending", "unknown")
+SECTIONS = ("obstacles", "unread", "files", "daemons", "actions", "pending", "unknown")
 
 
-def plan(
-    site: Site, chosen: list[Host], say: Callable[[str], None], allowed: Sequence[str] = ()
-) -> dict[str, Any]:
+def plan(site: Site, chosen: list[Host], say: Say, allowed: Sequence[str] = ()) -> dict[str, Any]:
     require_real(site)
     check_runs = probe(site, evaluator := probing_evaluator(site, 0, allowed), chosen, say)
     if held := held_gpus(check_runs):
         # The roles of a real run know of these, and leave their files as they are.
-        check_runs = probe(
-            site, probing_evaluator(site, 0, allowed, motley_gpu_changes={"held": held}), chosen, say
-        )
+        holding = probing_evaluator(site, 0, allowed, motley_gpu_changes={"held": held})
+        check_runs = probe(site, holding, chosen, say)
     controllers = [
-        host.name
-        for host in site.controllers
-        if host.profile.is_in_service and not check_runs.get(host.name, CheckRun()).error
+        name for name in in_service(site.controllers) if not check_runs.get(name, CheckRun()).error
     ]
-    admission = Admission(site, controllers, functools.partial(evaluator.ssh_login, is_shared=True))
+    admission = Admission(site, controllers, evaluator.connect)
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for text in admission.obstacles([host.name for host in chosen], allowed):
         alike["obstacles", text, ""] = controllers
@@ -42,18 +37,19 @@ def plan(
     for name, check_run in check_runs.items():
         for item in dict.fromkeys(_items(check_run)):
             alike[item].append(name)
-    report: dict[str, Any] = {kind: [] for kind in KINDS}
-    for (kind, text, diff), hosts in alike.items():
-        report[kind].append(
-            {"hosts": fold(hosts), "text": text, **({"diff": diff} if kind == "files" else {})}
-        )
+    report: dict[str, Any] = {section: [] for section in SECTIONS}
+    for (section, text, diff), hosts in alike.items():
+        more = {"diff": diff} if section == "files" else {}
+        report[section].append({"hosts": fold(hosts), "text": text, **more})
     conf = f"{site.description.scheduler.conf_dir}/slurm.conf"
     tasks = check_runs.get(site.serving_controller.name, CheckRun()).tasks
     diffs = (diff for each in tasks for diff in each.result["diff"] if diff["after_header"] == conf)
     texts = next(diffs, {"before": "", "after": ""})
     return {
         "ok": not (report["obstacles"] or report["unread"]),
-        "differs": any(report[kind] for kind in ("obstacles", "files", "daemons", "actions", "pending")),
+        "differs": any(
+            report[section] for section in ("obstacles", "files", "daemons", "actions", "pending")
+        ),
         "answered": fold(name for name, check_run in check_runs.items() if check_run.tasks),
         "slurm": slurm_changes(texts["before"], texts["after"]),
         **report,
@@ -61,7 +57,7 @@ def plan(
 
 
 def _items(check_run: CheckRun) -> Iterator[tuple[str, str, str]]:
-    """Each a kind, a sentence, and for a file its diff."""
+    """Each is a section of the plan, a sentence, and for a file its diff."""
     if check_run.error:
         (outcome := HostOutcome()).lose("", str(check_run.error))
         yield "unread", outcome.message, ""
@@ -83,15 +79,11 @@ def _items(check_run: CheckRun) -> Iterator[tuple[str, str, str]]:
             yield "unknown", f"{task.play}: cannot be foreseen, and run every time", ""
         elif result.get("failed") and result["msg"] not in check_run.problems:
             # An earlier change may be just what it lacks.
-            yield (
-                "unknown" if has_changed and task.role else "obstacles",
-                f"{task.play}: {result['msg']}",
-                "",
-            )
+            yield "unknown" if has_changed and task.role else "obstacles", f"{task.play}: {result['msg']}", ""
 
 
 @functools.lru_cache(maxsize=64)
 def _unified(before: str, after: str) -> str:
-    """A new file has none: `render` shows it."""
+    """A new file gets no diff, as `render` shows it."""
     lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=1, lineterm="")
     return "\n".join(list(lines)[2:]) if before else ""

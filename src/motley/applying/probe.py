@@ -1,16 +1,16 @@
-"""Asks each host, in one call and changing nothing, what the site playbook would do to it."""
+"""Finds out what the site playbook would change, with one call in check mode to each host."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from motley.applying.shared_state import state_problems
 from motley.engine.evaluate import Evaluator
 from motley.engine.steps import Steps, Task
 from motley.model.site import Host, Site
 from motley.roles.plays import Play
-from motley.transport.remote import AT_ONCE, Login, RemoteError, run_steps
+from motley.runs import Say, in_service
+from motley.transport.connection import Connection, RemoteError
+from motley.transport.fan_out import on_each
 
 PROGRESS_EVERY = 500
 
@@ -33,7 +33,7 @@ class TaskResult:
 
     @property
     def may_affect_later_roles(self) -> bool:
-        """In ways that they cannot foresee, as they can with a file."""
+        """Later roles foresee a changed file in check mode, but not a package, a mount or other work."""
         changes = self.result["changes"]
         opaque = [each for each in changes if each.startswith("install ") or each.endswith(".mount")]
         is_unforeseen = opaque if self.module == "state" else changes
@@ -49,13 +49,13 @@ class CheckRun:
 
     @property
     def problems(self) -> list[str]:
-        """What keeps any host from being changed."""
+        """What preflight found. While there is any, no host is changed."""
         first = self.tasks[0].result if self.tasks else {}
         return [first["msg"]] if first.get("failed") else first.get("problems", [])
 
     @property
     def upgrade(self) -> str:
-        """The problem that it has an older Slurm, if `roll` can end it."""
+        """Preflight's message about an older Slurm, if `roll` can upgrade it."""
         return str(self.tasks[0].result.get("upgrade", "")) if self.tasks else ""
 
     @property
@@ -87,38 +87,27 @@ def run_variables(wait: int, allowed: Sequence[str], rolled: Sequence[str]) -> d
     return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_rolled": list(rolled)}
 
 
-def probe(
-    site: Site, evaluator: Evaluator, chosen: list[Host], say: Callable[[str], None]
-) -> dict[str, CheckRun]:
-    """Has the controller too, which drains and resumes the chosen nodes."""
+def probe(site: Site, evaluator: Evaluator, chosen: list[Host], say: Say) -> dict[str, CheckRun]:
+    """The result includes the controller, which drains and resumes the chosen nodes."""
     steps, controller = Steps(evaluator), site.serving_controller
-    names = [host.name for host in chosen if host.profile.is_in_service]
     everyone = {host.name for host in chosen}
     for_cluster = steps.of_cluster(controller.name, everyone) if controller.profile.is_in_service else []
-    logins = {
-        host.name: evaluator.ssh_login(host.name) for host in site.controllers if host.profile.is_in_service
-    }
-    controllers, asked = logins.keys() & everyone, {}
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        unshared = pool.submit(lambda: state_problems(site, logins.__getitem__) if controllers else [])
-        for name in dict.fromkeys([*([controller.name] if for_cluster else []), *names]):
-            own = steps.of_host(name) if name in everyone else []
-            more = for_cluster if name == controller.name else []
-            asked[name] = pool.submit(_read, evaluator.ssh_login(name, is_shared=True), own, more)
-            if len(asked) % PROGRESS_EVERY == 0:
-                say(f"  asking {len(asked)} of {len(names)} hosts")
-    check_runs = {name: check_run.result() for name, check_run in asked.items()}
-    for preflight in (each for name in controllers for each in check_runs[name].tasks[:1]):
-        preflight.result.setdefault("problems", []).extend(unshared.result())
-    return check_runs
+    names = dict.fromkeys([*([controller.name] if for_cluster else []), *in_service(chosen)])
+    waiting: dict[str, list[Task]] = {}
 
+    def evaluated() -> Iterator[Connection]:
+        for count, name in enumerate(names, 1):
+            waiting[name] = steps.of_host(name) if name in everyone else []
+            yield evaluator.connect(name)
+            if count % PROGRESS_EVERY == 0:
+                say(f"  querying {count} of {len(names)} hosts")
 
-def _read(login: Login, own: list[Task], for_cluster: list[Task]) -> CheckRun:
-    try:
-        results = run_steps(login, steps := [*own, *for_cluster], check_mode=True)
-    except RemoteError as why:
-        return CheckRun(error=why)
-    found = [
-        TaskResult(s.play, s.module, result, s.arguments) for s, result in zip(steps, results, strict=True)
-    ]
-    return CheckRun(found[: len(own)], found[len(own) :])
+    def check(host: Connection) -> CheckRun:
+        own = waiting.pop(host.name)
+        tasks = [*own, *(for_cluster if host.name == controller.name else ())]
+        results = zip(tasks, host.run_steps(tasks, check_mode=True), strict=True)
+        found = [TaskResult(task.play, task.module, result, task.arguments) for task, result in results]
+        return CheckRun(found[: len(own)], found[len(own) :])
+
+    check_runs, errors = on_each(evaluated(), check)
+    return {name: check_runs.get(name) or CheckRun(error=errors[name]) for name in names}

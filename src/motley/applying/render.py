@@ -3,7 +3,7 @@
 import multiprocessing
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from motley.engine.evaluate import Evaluator, explained
 from motley.model.errors import BadInput
 from motley.model.site import Host, Site
 from motley.provisioning.install_files import rendered_files
+from motley.runs import Say
 
 # Marks a folder whose host folders `render` may replace.
 MARKER = ".motley-render"
@@ -29,7 +30,7 @@ class Rendered:
     for_install: list[str] = field(default_factory=list)
 
 
-def render(site: Site, hosts: list[Host], out: Path, say: Callable[[str], None]) -> dict[str, Rendered]:
+def render(site: Site, hosts: list[Host], out: Path, say: Say) -> dict[str, Rendered]:
     """Each host's folder is replaced whole, and only once every host has rendered."""
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out: {out} is not a folder")

@@ -1,37 +1,31 @@
-"""Proves that the controllers have one state folder, by asking each where it is. Nothing is written."""
+"""Proves that the controllers have one state folder, from where each has it mounted. Nothing is written."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from motley.derive.shares import mounts
 from motley.model.site import Host, Site
-from motley.transport.remote import Login, RemoteError, Step, run_steps
+from motley.transport.connection import Connection, Step
+from motley.transport.fan_out import on_each
 
 HINT = "mount one share there on every controller, served by none of them, or keep one controller"
 
 
-def state_problems(site: Site, login_of: Callable[[str], Login]) -> list[str]:
-    """Every controller is asked, also one that the run leaves out. One that is down proves nothing."""
+def state_problems(site: Site, controllers: Iterable[Connection]) -> list[str]:
+    """A controller that is down proves nothing."""
     if not site.controllers[1:]:
         return []
-    folder = site.description.scheduler.state_dir
-    logins = {host.name: login_of(host.name) for host in site.controllers if host.profile.is_in_service}
 
-    def ask(name: str) -> dict[str, Any]:
-        step = Step("storage", {"folder": folder, "mounts": mounts(site, site.hosts[name])})
-        try:
-            return run_steps(logins[name], [step], check_mode=True)[0]
-        except RemoteError:
-            return {}
+    def locate(host: Connection) -> dict[str, Any]:
+        folder, shares = site.description.scheduler.state_dir, mounts(site, site.hosts[host.name])
+        return host.run_steps([Step("storage", {"folder": folder, "mounts": shares})], check_mode=True)[0]
 
-    with ThreadPoolExecutor() as pool:
-        results = dict(zip(logins, pool.map(ask, logins), strict=True))
-    failures = [f"{name}: {each['msg']}; mend that mount" for name, each in results.items() if "msg" in each]
-    return failures or judged(site, {name: each["place"] for name, each in results.items() if each})
+    results, _ = on_each(controllers, locate)
+    failures = [f"{name}: {each['msg']}; fix that mount" for name, each in results.items() if "msg" in each]
+    return failures or _compare(site, {name: each["place"] for name, each in results.items()})
 
 
-def judged(site: Site, places: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def _compare(site: Site, places: Mapping[str, Mapping[str, Any]]) -> list[str]:
     folder = site.description.scheduler.state_dir
     for name, place in places.items():
         if serving := [host.name for host in site.controllers if _serves(site, host, name, place)]:

@@ -12,7 +12,7 @@ from typing import Any
 from motley.model.site import SITE_FILE, Site
 
 FOLDERS = ("discovered", "group_vars", "host_vars", "roles")
-# In the site's folder, so that a copy of the folder has it too. Git is told to leave it out.
+# In the site's folder, so that a copy of the folder has it too. A .gitignore keeps it out of git.
 STAMP = Path(".motley/seen.json")
 # As git names a file that is not there.
 ABSENT = "0" * 40
@@ -38,7 +38,7 @@ class Version:
 
 
 def site_files(site: Site, last: Version) -> dict[str, str]:
-    """Those that decide what the hosts get."""
+    """The content id of each file that decides what the hosts get."""
     description = site.description
     scheduler, ldap = description.scheduler, description.users.ldap
     named = [
@@ -69,7 +69,7 @@ def following(site: Site, last: Version, by: str) -> Version:
 
 
 def unseen_files(site: Site, last: Version, by: str) -> list[str]:
-    """Those that differ from the last version, and did not get here by an edit of it."""
+    """The files that differ from the last version, other than by an edit of that version."""
     own = site_files(site, last)
     differing = [name for name, content in last.files.items() if own.get(name) != content]
     if differing and _has_stamp(site, last):

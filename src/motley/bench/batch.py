@@ -12,52 +12,43 @@ from typing import Any
 
 from motley.bench.jobs import Job, Outcome
 from motley.derive.policy import verifying_user
-from motley.derive.roles import holds_slurm_conf
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
 from motley.model.units import format_duration
-from motley.slurm.client import Scheduler
-from motley.transport import remote
+from motley.runs import Say, in_service
+from motley.slurm.client import Slurm
+from motley.transport.connection import RemoteError
 
 PROGRAM = Path(__file__).with_name("on_submit_host.py")
 RUNNING = ("RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "STAGE_OUT", "SIGNALING", "RESIZING")
 JOBS_A_CALL = 50
 PAUSES = (0.5, 15)
 # Longer than a controller's takeover, or a restart of the submit host.
-SILENCE_SECONDS = 600
+RETRY_SECONDS = 600
 
 
 class Batch:
     """One run's jobs. `logs` gets their scripts and output."""
 
-    def __init__(
-        self, site: Site, user: str | None, wait: float, logs: Path, say: Callable[[str], None]
-    ) -> None:
-        self._site, self._settings = site, site.description.benchmarks
+    def __init__(self, site: Site, user: str | None, wait: float, logs: Path, say: Say) -> None:
+        self._settings = site.description.benchmarks
         self._user = user or self._settings.user or verifying_user(site)
         self._wait, self._logs, self._say = wait, logs, say
         self._folder = f"{self._settings.folder or '~'}/motley-bench-{logs.name}"
         self._numbers = itertools.count(1)
-        evaluator = Evaluator(site)
-        logins = (host for host in site.with_role("login") if host.profile.is_in_service)
-        self._host = next(logins, site.serving_controller)
-        self._login = evaluator.ssh_login(self._host.name, is_shared=True)
-        self._scheduler = Scheduler(site, evaluator)
-
-    def as_user(self, *words: str, stdin: str = "") -> str:
-        scheduler = self._site.description.scheduler
-        variables = [f"PATH={scheduler.prefix}/bin:/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"]
-        if holds_slurm_conf(self._site, self._host):
-            variables.append(f"SLURM_CONF={scheduler.conf_dir}/slurm.conf")
-        become = ("runuser", "--user", self._user, "--")
-        return remote.ask(self._login, *become, "env", "--chdir=/tmp", *variables, *words, stdin=stdin)
+        connect = Evaluator(site).connect
+        self._host = connect(next(iter(in_service(site.with_role("login"))), site.serving_controller.name))
+        self._slurm, self.as_user = (
+            Slurm.on_controller(site, connect),
+            Slurm(site, self._host, self._user).run,
+        )
 
     def require_folder(self) -> None:
         test = 'test -w "${0:-$HOME}" || echo "${0:-$HOME}"'
         try:
             closed = self.as_user("sh", "-c", test, self._settings.folder or "").strip()
-        except remote.RemoteError as why:
+        except RemoteError as why:
             raise (Failure if why.is_unreachable else BadInput)(f"{self._host.name}: {why}") from None
         if closed:
             raise BadInput(
@@ -66,8 +57,8 @@ class Batch:
             )
 
     def nodes_out(self) -> Callable[[str], str]:
-        """Tells why a node takes no job."""
-        nodes = self._scheduler.nodes()
+        """Returns a function that says why a node takes no job."""
+        nodes = self._slurm.nodes()
 
         def why(name: str) -> str:
             if name not in nodes:
@@ -76,28 +67,26 @@ class Batch:
 
         return why
 
-    def _ask(self, action: str, **more: Any) -> Any:
+    def _call(self, action: str, **more: Any) -> Any:
         request = json.dumps({"action": action, "folder": self._folder, **more})
-        answer = json.loads(
-            self.as_user("python3", "-Ic", PROGRAM.read_text(), stdin=request).splitlines()[-1]
-        )
-        if "error" in answer:
-            raise Failure(f"{self._host.name}: {answer['error']}")
-        return answer["answer"]
+        output = self.as_user("python3", "-Ic", PROGRAM.read_text(), stdin=request)
+        if "error" in (reply := json.loads(output.splitlines()[-1])):
+            raise Failure(f"{self._host.name}: {reply['error']}")
+        return reply["result"]
 
-    def _insist(self, action: str, **more: Any) -> Any:
-        deadline = time.monotonic() + SILENCE_SECONDS
+    def _call_with_retries(self, action: str, **more: Any) -> Any:
+        deadline = time.monotonic() + RETRY_SECONDS
         while True:
             try:
-                return self._ask(action, **more)
-            except remote.RemoteError as why:
+                return self._call(action, **more)
+            except RemoteError as why:
                 if time.monotonic() > deadline:
                     raise Failure(f"{self._host.name}: {why}") from None
                 self._say(f"  {self._host.name}: {why}; trying again")
                 time.sleep(PAUSES[1])
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """In their order. Whatever ends this, none stays in the queue."""
+        """Returns the outcomes in the jobs' order. However this ends, no job stays in the queue."""
         named = {
             f"{next(self._numbers):04}-{re.sub(r'[^A-Za-z0-9]+', '-', job.title)[:60]}": job for job in jobs
         }
@@ -106,11 +95,11 @@ class Batch:
             self._follow(named, ended)
         finally:
             with contextlib.suppress(Failure):
-                self._ask("clear", jobs=[name for name in named if name not in ended])
+                self._call("clear", jobs=[name for name in named if name not in ended])
         return [ended[name] for name in named]
 
     def _follow(self, jobs: dict[str, Job], ended: dict[str, Outcome]) -> None:
-        waiting, queued, told = deque(jobs), dict[str, str](), set[str]()
+        waiting, queued, reported = deque(jobs), dict[str, str](), set[str]()
         pause, last_running = PAUSES[0], time.monotonic()
 
         def end(name: str, trouble: str, output: str = "") -> None:
@@ -120,30 +109,30 @@ class Batch:
 
         while waiting or queued:
             room = min(self._settings.at_once - len(queued), JOBS_A_CALL, len(waiting))
-            for name, answer in self._submit({name: jobs[name] for name in _taken(waiting, room)}).items():
-                if "id" in answer:
-                    queued[name], pause = answer["id"], PAUSES[0]
+            for name, reply in self._submit({name: jobs[name] for name in _taken(waiting, room)}).items():
+                if "id" in reply:
+                    queued[name], pause = reply["id"], PAUSES[0]
                 else:
-                    end(name, answer["refusal"])
+                    end(name, reply["refusal"])
             time.sleep(pause)
             pause = min(pause * 1.1, PAUSES[1])
-            listing = self._insist("states")
+            listing = self._call_with_retries("states")
             states = {name: listing.get(job, ("", "")) for name, job in queued.items()}
             pending = {name: reason for name, (state, reason) in states.items() if state == "PENDING"}
             if len(pending) < len(states):
                 last_running = time.monotonic()
             elif (waited := time.monotonic() - last_running) > self._wait:
-                self._insist("cancel", jobs=list(pending))
+                self._call_with_retries("cancel", jobs=list(pending))
                 for name in (*pending, *_taken(waiting, len(waiting))):
                     reason = pending.get(name, "behind the others")
                     end(name, f"it did not start within {format_duration(self._wait)} ({reason})")
                 return
-            elif waited > PAUSES[1] and (fresh := {*pending.values()} - told):
+            elif waited > PAUSES[1] and (fresh := {*pending.values()} - reported):
                 self._say(f"  waiting in the queue: {', '.join(sorted(fresh))}")
-                told |= fresh
+                reported |= fresh
             over = [name for name, (state, _) in states.items() if state not in ("PENDING", *RUNNING)]
             for names in (over[start : start + JOBS_A_CALL] for start in range(0, len(over), JOBS_A_CALL)):
-                for name, output in self._insist("collect", jobs=names).items():
+                for name, output in self._call_with_retries("collect", jobs=names).items():
                     end(name, _trouble(queued.pop(name), states[name][0], output), output)
 
     def _submit(self, jobs: dict[str, Job]) -> dict[str, dict[str, str]]:
@@ -152,7 +141,7 @@ class Batch:
         for name, texts in files.items():
             joined = "\n".join(f"==> {file} <==\n{text}" for file, text in texts.items())
             (self._logs / f"{name}.in").write_text(joined, encoding="utf-8")
-        return dict(self._insist("submit", jobs=files)) if jobs else {}
+        return dict(self._call_with_retries("submit", jobs=files)) if jobs else {}
 
 
 def _taken(names: deque[str], count: int) -> list[str]:

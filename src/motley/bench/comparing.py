@@ -4,29 +4,20 @@ import itertools
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
 
 from motley.bench.results import Result
+from motley.grouping import grouped
 from motley.model.hostlist import brief
 from motley.model.keys.benchmarks import Benchmark
 from motley.model.units import counted, format_figure
 
-T = TypeVar("T")
-Key = TypeVar("Key", bound=Hashable)
 # Each switch on the way adds a tenth or so to a latency.
 SHORTFALLS = defaultdict(lambda: 0.1, {"mpi-latency": 0.5})
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
 def stragglers(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
-    """Those well below the median of the others of their kind, each with a sentence."""
+    """Those well below the median of the others of their type, each with a sentence."""
     timed = (each for each in results if each.speed and each.is_pinned)
     for alike in grouped(timed, lambda each: (each.benchmark, each.kind, each.nodes, each.problem)).values():
         ranked = sorted(alike, key=lambda each: each.speed or 0)
@@ -36,7 +27,10 @@ def stragglers(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
             short = 1 - (each.speed or 0) / (usual.speed or 1)
             if short > SHORTFALLS[each.benchmark]:
                 figures = f"{format_figure(each.value)} against {format_figure(usual.value)} {each.unit}"
-                yield each, f"{each.hosts} is {short:.0%} slower than its like in {each.benchmark}: {figures}"
+                yield (
+                    each,
+                    f"{each.hosts} is {short:.0%} slower than its peers in {each.benchmark}: {figures}",
+                )
 
 
 def add_efficiency(results: Iterable[Result]) -> None:
@@ -73,10 +67,8 @@ def disagreements(results: Iterable[Result], declared: Mapping[str, Benchmark]) 
         elif alike[1:]:
             where = " and ".join(sorted({each.arch for each in alike}))
             usual = statistics.median(each.details["answer"] for each in alike)
-            yield (
-                False,
-                f"{name}: {len(alike)} answers on {where} agree within {tolerance:g}, at {usual:.10g}",
-            )
+            agreement = f"agree within {tolerance:g}, at {usual:.10g}"
+            yield False, f"{name}: {len(alike)} answers on {where} {agreement}"
 
 
 def agree(answers: list[float], tolerance: float) -> bool:
@@ -85,8 +77,8 @@ def agree(answers: list[float], tolerance: float) -> bool:
 
 def by_message(results: Iterable[Result]) -> Iterator[str]:
     """A line for each cause of failing or skipping, with all that share it."""
-    told = (each for each in results if each.status != "passed")
-    for (status, message), alike in grouped(told, lambda each: (each.status, each.message)).items():
+    others = (each for each in results if each.status != "passed")
+    for (status, message), alike in grouped(others, lambda each: (each.status, each.message)).items():
         names = ", ".join(dict.fromkeys(each.benchmark for each in alike))
         if all(each.is_pinned for each in alike):
             where = brief(each.hosts for each in alike)

@@ -2,7 +2,7 @@
 
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from motley.bench.files import text_beside
@@ -42,17 +42,8 @@ class Sized:
         tasks = pool.cores if benchmark.parallel == "mpi" else 1
         files = {name: text_beside(self.site_folder, name) for name in benchmark.files}
         files |= {"prepare.sh": f"{benchmark.prepare}\n", "run.sh": f"{benchmark.run}\n"}
-        return Job(
-            title,
-            pool,
-            place,
-            nodes,
-            tasks,
-            benchmark.modules,
-            files,
-            variables=self.variables,
-            gpus=benchmark.gpus,
-        )
+        job = Job(title, pool, place, nodes, tasks, benchmark.modules, files)
+        return replace(job, variables=self.variables, gpus=benchmark.gpus)
 
     def figure(self, job: Job, outcome: Outcome, trial: int = 0) -> Figure:
         """Raises Unreadable."""

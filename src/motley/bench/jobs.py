@@ -62,16 +62,9 @@ class Job:
             "time": "UNLIMITED" if math.isinf(place.longest) else math.ceil(place.longest / 60),
             **settings.model_dump(include={"account", "qos", "reservation"}),
         }
-        return TEMPLATES.get_template("job.sh.j2").render(
-            job=self,
-            options=[
-                "--exclusive",
-                "--no-requeue",
-                *(f"--{key}={word}" for key, word in options.items() if word),
-            ],
-            variables={**settings.variables, **self.variables},
-            kind_file=KIND_FILE,
-        )
+        words = ["--exclusive", "--no-requeue", *(f"--{key}={word}" for key, word in options.items() if word)]
+        variables, template = {**settings.variables, **self.variables}, TEMPLATES.get_template("job.sh.j2")
+        return template.render(job=self, options=words, variables=variables, kind_file=KIND_FILE)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs on the submit host, as the benchmarks' user. It reads one request, and prints one answer."""
+"""Runs on the submit host, as the benchmarks' user. It reads one request, and prints one reply."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def slurm(*words: str, folder: Path | None = None) -> subprocess.CompletedProces
 
 
 def submit(folder: Path, files: dict[str, str]) -> dict[str, str]:
-    """Asked twice, as after a lost connection, it submits once."""
+    """If the call is repeated, as after a lost connection, it submits only once."""
     if not (folder / "job.id").exists():
         folder.mkdir(parents=True, exist_ok=True)
         # The log too: NFS would remember that it was not there.
@@ -38,7 +38,7 @@ def output(folder: Path) -> str:
         return (head + log.read()).decode(errors="replace")
 
 
-def answer(request: dict[str, Any]) -> Any:
+def carry_out(request: dict[str, Any]) -> Any:
     work = Path(request["folder"]).expanduser()
     if request["action"] == "submit":
         return {name: submit(work / name, files) for name, files in request["jobs"].items()}
@@ -59,6 +59,6 @@ def answer(request: dict[str, Any]) -> Any:
 
 if __name__ == "__main__":
     try:
-        print(json.dumps({"answer": answer(json.load(sys.stdin))}))
+        print(json.dumps({"result": carry_out(json.load(sys.stdin))}))
     except OSError as error:
         print(json.dumps({"error": str(error)}))

@@ -15,7 +15,7 @@ from motley.model.units import Arch
 
 @dataclass(frozen=True)
 class Pool:
-    kind: str
+    node_type: str
     arch: Arch
     # Of each node, as far as jobs get them.
     cores: int
@@ -24,7 +24,7 @@ class Pool:
     gpus: int
     clock: float | None
     flops_per_cycle: int | None
-    # The kind, and the hosts too where they differ from most of their kind.
+    # The type, and the hosts too where they differ from most of their type.
     name: str = ""
     nodes: tuple[str, ...] = ()
 
@@ -39,22 +39,21 @@ class Place:
 
 
 def pools(site: Site, chosen: list[Host]) -> list[Pool]:
-    members = defaultdict(list)
-    for kind in node_types(site):
-        cpus, fitted = kind.number("CPUs"), kind.number("Sockets") * kind.number("CoresPerSocket")
-        cores = max(min(cpus, fitted) - kind.number("CoreSpecCount"), 1)
-        memory = kind.number("RealMemory") - kind.number("MemSpecLimit")
-        for profile, name in ((site.hosts[name].profile, name) for name in kind.names):
+    members: dict[Pool, list[str]] = defaultdict(list)
+    for line in node_types(site):
+        cpus, fitted = line.number("CPUs"), line.number("Sockets") * line.number("CoresPerSocket")
+        cores = max(min(cpus, fitted) - line.number("CoreSpecCount"), 1)
+        memory = line.number("RealMemory") - line.number("MemSpecLimit")
+        for profile, name in ((site.hosts[name].profile, name) for name in line.names):
             stated = profile.settings
             size = (cores, max(cpus // fitted, 1), memory, sum(gpu.count for gpu in stated.gpus or ()))
-            members[Pool(profile.node_type, kind.arch, *size, stated.clock, stated.flops_per_cycle)].append(
-                name
-            )
+            members[Pool(profile.node_type, line.arch, *size, stated.clock, stated.flops_per_cycle)] += [name]
     wanted = {host.name for host in chosen if not host.profile.settings.offline}
     found = []
     for pool, names in members.items():
-        usual = max((each for each in members if each.kind == pool.kind), key=lambda each: len(members[each]))
-        name = pool.kind if pool == usual else f"{pool.kind} ({brief(names)})"
+        alike = (each for each in members if each.node_type == pool.node_type)
+        usual = max(alike, key=lambda each: len(members[each]))
+        name = pool.node_type if pool == usual else f"{pool.node_type} ({brief(names)})"
         if nodes := tuple(in_order(wanted.intersection(names))):
             found.append(dataclasses.replace(pool, name=name, nodes=nodes))
     return found

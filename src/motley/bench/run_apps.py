@@ -1,4 +1,4 @@
-"""Runs declared benchmarks on each kind of node."""
+"""Runs declared benchmarks on each node type."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def bench_app(site: Site, options: Options, only: list[str], nodes: list[int]) -
     return bench.keep()
 
 
-def _jobs(bench: Bench, sized: Sized, asked: list[int]) -> Iterator[Job]:
+def _jobs(bench: Bench, sized: Sized, wanted: list[int]) -> Iterator[Job]:
     benchmark = sized.benchmark
     fitting = [pool for pool in bench.pools if pool.gpus >= benchmark.gpus]
     if not fitting:
@@ -57,7 +57,7 @@ def _jobs(bench: Bench, sized: Sized, asked: list[int]) -> Iterator[Job]:
         for module in benchmark.modules
         for arch, why in bench.provide(module, (pool.arch for pool in fitting)).items()
     }
-    counts = sorted({*(asked if asked and max(benchmark.nodes) > 1 else benchmark.nodes)})
+    counts = sorted({*(wanted if wanted and max(benchmark.nodes) > 1 else benchmark.nodes)})
     for pool in fitting:
         for count in counts:
             place = bench.places.best(bench.working(pool), count, benchmark.time)

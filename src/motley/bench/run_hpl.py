@@ -1,16 +1,17 @@
-"""HPL and memory bandwidth on each node, MPI between pairs, and HPL across the nodes of a kind."""
+"""HPL and memory bandwidth on each node, MPI between pairs, and HPL across the nodes of each type."""
 
 import dataclasses
 import math
 from collections.abc import Sequence
 
-from motley.bench.comparing import grouped, stragglers
+from motley.bench.comparing import stragglers
 from motley.bench.hpl_logs import Solve, read_hpcc, read_hpl
 from motley.bench.hpl_problem import Problem, Wishes, grid, largest_n, peak, problem
 from motley.bench.jobs import A_RANK_A_CORE, TEMPLATES, Job, Outcome, Trial
 from motley.bench.pools import Pool
 from motley.bench.results import Run
 from motley.bench.session import Bench, Options
+from motley.grouping import grouped
 from motley.model.errors import BadInput, Unreadable
 from motley.model.hostlist import brief, fold
 from motley.model.site import Site
@@ -59,10 +60,8 @@ class _Hpl:
     def _usable(self, pool: Pool) -> list[str]:
         bench, nodes = self._bench, []
         for node in pool.nodes:
-            is_offered = bench.places.best([node], 1, 0).nodes
-            if why := bench.why_out(node) or (
-                "" if is_offered else "`benchmarks.partition` does not have it"
-            ):
+            out = "" if bench.places.best([node], 1, 0).nodes else "`benchmarks.partition` does not have it"
+            if why := bench.why_out(node) or out:
                 bench.add_unrun("hpl", pool, 1, hosts=node, is_pinned=True, status="failed", message=why)
             else:
                 nodes.append(node)
@@ -90,8 +89,8 @@ class _Hpl:
     def _solves(self, name: str, job: Job, outcome: Outcome, chosen: Problem, is_pinned: bool) -> list[Solve]:
         try:
             solves = read_hpl(outcome.trial()[0])
-            if len(solves) != (asked := len(chosen.sizes) * len(chosen.blocks)):
-                raise Unreadable(f"HPL solved {len(solves)} of {asked} problems")
+            if len(solves) != (wanted := len(chosen.sizes) * len(chosen.blocks)):
+                raise Unreadable(f"HPL solved {len(solves)} of {wanted} problems")
         except Unreadable as why:
             self._bench.add(name, job, outcome, is_pinned=is_pinned, status="failed", message=str(why))
             return []
@@ -114,13 +113,17 @@ class _Hpl:
                 summary = read_hpcc(outcome.trial(len(job.trials) - 1)[0])
                 if summary.ranks != (ranks := job.nodes * job.tasks):
                     raise Unreadable(f"it ran on {summary.ranks} of {ranks} ranks; MPI did not join them")
-                told = {"value": getattr(summary, field), "unit": unit, "is_lower_better": field == "latency"}
+                found = {
+                    "value": getattr(summary, field),
+                    "unit": unit,
+                    "is_lower_better": field == "latency",
+                }
             except Unreadable as why:
-                told = {"status": "failed", "message": str(why)}
-            self._bench.add(name, job, outcome, is_pinned=True, problem=size, **told)
+                found = {"status": "failed", "message": str(why)}
+            self._bench.add(name, job, outcome, is_pinned=True, problem=size, **found)
 
     def _each_node(self, usable: dict[Pool, list[str]]) -> dict[Pool, list[str]]:
-        """Gives the nodes that solved their problem."""
+        """Returns the nodes that solved their problem."""
         chosen = {pool: problem(pool, 1, self._wishes) for pool in usable}
         jobs = [
             self._job("HPL", pool, [node], chosen[pool], True) for pool in usable for node in usable[pool]
@@ -182,21 +185,18 @@ class _Hpl:
     def _note_peaks(self) -> None:
         run = self._bench.run
         timed = (each for each in run.results if each.speed and each.unit == "Gflop/s")
-        for kind, alike in grouped(timed, lambda each: each.kind).items():
+        for name, alike in grouped(timed, lambda each: each.kind).items():
             hint = "state `clock` and `flops_per_cycle` with its hardware"
             if any("peak" not in each.details for each in alike):
-                run.notes.append(f"the peak of {kind} is not known; {hint}")
+                run.notes.append(f"the peak of {name} is not known; {hint}")
             elif any(each.details["of_peak"] > 1 for each in alike):
-                run.notes.append(f"{kind} is above its peak, so it runs above its base clock; {hint}")
+                run.notes.append(f"{name} is above its peak, so it runs above its base clock; {hint}")
 
 
 def pairs(nodes: list[str]) -> list[list[str]]:
     """Neighbours. Every node is in one, and with an odd number one node is in two."""
-    return [
-        nodes[start : start + 2]
-        for start in sorted({*range(0, len(nodes) - 1, 2), len(nodes) - 2})
-        if nodes[1:]
-    ]
+    starts = sorted({*range(0, len(nodes) - 1, 2), len(nodes) - 2}) if nodes[1:] else []
+    return [nodes[start : start + 2] for start in starts]
 
 
 def verdict(solves: list[Solve]) -> str:

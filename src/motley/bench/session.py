@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from motley.bench import results
@@ -16,7 +16,7 @@ from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
 from motley.model.units import Arch
-from motley.runs import require_real
+from motley.runs import Say, require_real
 from motley.software.build import SoftwareTree
 
 AVAILABLE = 'for name; do if module is-avail "$name" 2>/dev/null; then echo "@ $name"; fi; done'
@@ -28,7 +28,7 @@ class Options:
     user: str | None
     is_small: bool
     wait: float
-    say: Callable[[str], None]
+    say: Say
 
 
 class Bench:
@@ -53,7 +53,7 @@ class Bench:
         return set(re.findall(r"^@ (\S+)$", said, re.MULTILINE))
 
     def provide(self, module: str, architectures: Iterable[Arch]) -> dict[Arch, str]:
-        """Builds what has never been built. Gives why not, for each architecture that must go without."""
+        """Builds what has never been built. Returns the reason for each architecture that lacks it."""
         name, wanted = module.partition("/")[0], list(dict.fromkeys(architectures))
         software, is_there = self.site.description.software, bool(self.available([module]))
         is_listed = bool(software and any(entry.name == name for entry in listed(software)))

@@ -3,16 +3,16 @@
 import statistics
 from collections.abc import Iterable
 
-from motley.bench.comparing import grouped
 from motley.bench.results import Result
 from motley.bench.tuning import in_words
+from motley.grouping import grouped
 from motley.model.units import format_figure
 
 HEADINGS = ("Benchmark", "Hardware", "Nodes", "Problem", "Result", "")
 
 
 def alike_sets(results: Iterable[Result]) -> list[list[Result]]:
-    """Those that passed. All nodes, or pairs, of a kind make one row."""
+    """Those that passed. All nodes, or pairs, of one type make one row."""
     passed = (each for each in results if each.status == "passed")
     sets = grouped(
         passed, lambda e: (e.benchmark, e.kind, e.nodes, e.problem, in_words(e.settings), e.is_emulated)

@@ -1,11 +1,11 @@
-"""Finds the settings that make a module faster on a kind of node, and has the module use them."""
+"""Finds the settings that make a module faster on a node type, and has the module use them."""
 
 import dataclasses
 import statistics
 from dataclasses import dataclass
 
 from motley.bench import tuning
-from motley.bench.comparing import agree, grouped
+from motley.bench.comparing import agree
 from motley.bench.declared import Figure, Sized
 from motley.bench.files import load_benchmarks
 from motley.bench.jobs import Job, Outcome, Trial
@@ -15,6 +15,7 @@ from motley.bench.run_apps import unmet_need
 from motley.bench.session import Bench, Options
 from motley.bench.tuning import Gain, Settings
 from motley.derive.software import KIND_FILE
+from motley.grouping import grouped
 from motley.model.discovered import store
 from motley.model.errors import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Site
@@ -33,24 +34,22 @@ class _Series:
     order: list[int]
 
 
-def tune(site: Site, options: Options, module: str, kind: str | None, repeats: int) -> Run:
+def tune(site: Site, options: Options, module: str, node_type: str | None, repeats: int) -> Run:
     sized = _workload(site, module, options.is_small)
-    kinds = sorted({host.profile.node_type for host in site.with_role("compute")})
-    if kind and kind not in kinds:
-        raise BadInput(f"--kind: no hardware {quoted(kind)}; {suggest(kind, kinds)}")
+    known = sorted({host.profile.node_type for host in site.with_role("compute")})
+    if node_type and node_type not in known:
+        raise BadInput(f"--kind: no hardware {quoted(node_type)}; {suggest(node_type, known)}")
     stored = {name: dict(each) for name, each in load_tuned(site.folder).items()}
-    hosts = [host for host in options.hosts if kind in (None, host.profile.node_type)]
+    hosts = [host for host in options.hosts if node_type in (None, host.profile.node_type)]
     bench = Bench(site, "tune", dataclasses.replace(options, hosts=hosts))
-    usual = [
-        max(alike, key=lambda pool: len(pool.nodes))
-        for alike in grouped(bench.pools, lambda p: p.kind).values()
-    ]
+    by_type = grouped(bench.pools, lambda pool: pool.node_type).values()
+    usual = [max(alike, key=lambda pool: len(pool.nodes)) for alike in by_type]
     before = dict(own := stored.setdefault(module, {}))
     for pool, winner in _Tuner(bench, sized, module, repeats).winners(usual).items():
         if winner:
-            own[pool.kind] = winner
-        elif own.pop(pool.kind, None):
-            bench.run.notes.append(f"{module} on {pool.kind} is back to its default")
+            own[pool.node_type] = winner
+        elif own.pop(pool.node_type, None):
+            bench.run.notes.append(f"{module} on {pool.node_type} is back to its default")
     if all(each.status == "skipped" for each in bench.run.results):
         bench.run.findings.append("nothing could be tuned on these nodes")
     run = bench.keep()
@@ -87,7 +86,7 @@ class _Tuner:
         first = [
             self._series(job, tuning.candidates(self._sized.benchmark, job.cpus_a_task), 1) for job in jobs
         ]
-        screened = self._measure(first, "trial")
+        screened, notes = self._measure(first, "trial"), self._bench.run.notes
         # The best of many is partly luck, so it is measured anew.
         second = [
             self._series(
@@ -104,7 +103,7 @@ class _Tuner:
                 words = tuning.in_words(best.settings)
                 end = "the module now uses it" if gain.is_proved else "no gain, and the default stays"
                 figures = f"{gain.gain:+.1%} against a noise of {gain.noise:.1%}"
-                self._bench.run.notes.append(f"{self._module} on {pool.kind}: {words} gives {figures}; {end}")
+                notes.append(f"{self._module} on {pool.node_type}: {words} gives {figures}; {end}")
         return winners
 
     def _job(self, pool: Pool) -> Job | None:
@@ -120,7 +119,7 @@ class _Tuner:
             bench.add_unrun(name, pool, 1, status="failed", message=[*lacks, "too few nodes take jobs"][0])
             return None
         place = bench.places.best(bench.working(pool), count, benchmark.time)
-        return self._sized.job(f"{self._module} on {pool.kind}", pool, place, count)
+        return self._sized.job(f"{self._module} on {pool.node_type}", pool, place, count)
 
     def _series(self, job: Job, changes: list[Settings], effort: int) -> _Series:
         tried = [{}, *changes]
@@ -128,10 +127,8 @@ class _Tuner:
         trials = [Trial(variables=tuning.variables(tried[index], job.cpus_a_task)) for index in order]
         untuned = {**job.variables, "MOTLEY_UNTUNED": "1"}
         title = f"{job.title}, {len(trials)} trials"
-        changed = dataclasses.replace(
-            job, title=title, trials=trials, variables=untuned, needs_true_times=True
-        )
-        return _Series(changed, tried, order)
+        job = dataclasses.replace(job, title=title, trials=trials, variables=untuned, needs_true_times=True)
+        return _Series(job, tried, order)
 
     def _measure(self, every: list[_Series], stage: str) -> dict[Pool, list[tuple[Result, Gain]]]:
         found = {}
@@ -142,8 +139,8 @@ class _Tuner:
 
     def _judge(self, series: _Series, outcome: Outcome, stage: str) -> list[tuple[Result, Gain]] | None:
         def add(index: int, **more: object) -> Result:
-            told = {"problem": stage, "settings": series.tried[index], **more}
-            return self._bench.add(f"tune {self._module}", series.job, outcome, **told)
+            facts = {"problem": stage, "settings": series.tried[index], **more}
+            return self._bench.add(f"tune {self._module}", series.job, outcome, **facts)
 
         def figures(index: int) -> list[Figure]:
             turns = (turn for turn, each in enumerate(series.order) if turn and each == index)
@@ -160,7 +157,7 @@ class _Tuner:
             defaults = figures(0)
             if outcome.trouble:
                 raise Unreadable(outcome.trouble)
-            if outcome.said("kind") != series.job.pool.kind:
+            if outcome.said("kind") != series.job.pool.node_type:
                 raise Unreadable(f"{KIND_FILE} does not name the node's hardware; run `apply`")
             self._require_agreement(defaults)
         except Unreadable as why:
@@ -173,11 +170,8 @@ class _Tuner:
                 self._require_agreement([*(taken := figures(index)), *defaults])
             except Unreadable as why:
                 # A setting that these nodes cannot use is no fault of theirs.
-                add(
-                    index,
-                    status="skipped",
-                    message=f"{tuning.in_words(series.tried[index])} does not work: {why}",
-                )
+                message = f"{tuning.in_words(series.tried[index])} does not work: {why}"
+                add(index, status="skipped", message=message)
                 continue
             gain = tuning.gain(*([_speed(each) for each in side] for side in (taken, defaults)))
             gains.append((add(index, **measured(taken), details=dataclasses.asdict(gain)), gain))

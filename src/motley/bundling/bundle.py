@@ -4,7 +4,7 @@ import dataclasses
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,10 +23,10 @@ from motley.model.keys.repositories import BUNDLE_KEY
 from motley.model.site import Site
 from motley.model.systems import System, uses_rpm
 from motley.model.units import Arch
+from motley.runs import Say
 from motley.software.apptainer import packed
 from motley.software.build import jobs_of
 
-Say = Callable[[str], None]
 OWN_FOLDERS = (PACKAGES, "software", "sources")
 
 
@@ -93,8 +93,8 @@ def _packages(
             sources = source_settings(site, evaluator, system, arch)
             try:
                 with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
-                    kind = Rpms if uses_rpm(system) else Debs
-                    kind(recorder, system, arch, sources, Path(scratch)).collect(sorted(each), archives)
+                    solver = Rpms if uses_rpm(system) else Debs
+                    solver(recorder, system, arch, sources, Path(scratch)).collect(sorted(each), archives)
             except Failure as failure:
                 raise Failure(f"{system} for {arch}: {failure}") from None
     sign_unsigned(recorder, out / BUNDLE_KEY)

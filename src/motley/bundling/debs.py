@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from motley.bundling.mirror import Recorder
+from motley.bundling.mirror import AT_ONCE, Recorder
 from motley.bundling.wants import Want
 from motley.files import digest_of
 from motley.model.errors import BadInput, Failure
@@ -18,7 +18,7 @@ from motley.software.fetching import execute
 
 # What a host has already, and may have to upgrade in step with a library. Images start from these too.
 PRESENT = ("?essential", "?priority(required)", "apt", "locales", "python3", "systemd", "openssh-server")
-AT_ONCE = 8
+APT_FOLDERS = ("etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial", "var/cache/apt")
 
 
 def own_mirrors() -> tuple[str, str]:
@@ -81,12 +81,7 @@ class Debs:
     def _new_home(self, name: str, lines: list[str]) -> Path:
         if (home := self._scratch / name).exists():
             return home
-        for folder in (
-            "etc/apt/apt.conf.d",
-            "etc/apt/preferences.d",
-            "var/lib/apt/lists/partial",
-            "var/cache/apt",
-        ):
+        for folder in APT_FOLDERS:
             (home / folder).mkdir(parents=True)
         (home / "status").touch()
         # The hosts check the signatures, with their own keys.
@@ -111,7 +106,7 @@ class Debs:
         self._apt(home, "update", "--error-on=any")
         return home
 
-    def _apt(self, home: Path, *words: str | Path) -> str:
+    def _apt(self, home: Path, *words: str | Path) -> list[str]:
         environment = os.environ | {"APT_CONFIG": str(home / "apt.conf"), "LC_ALL": "C.UTF-8"}
         command = ("apt-get", "-qq", "--yes", *words)
         result = subprocess.run(
@@ -122,7 +117,7 @@ class Debs:
                 line for line in (result.stdout + result.stderr).splitlines() if not line.startswith("W:")
             ]
             raise Failure("\n".join([*said[-15:], *self._recorder.faults[-1:]]))
-        return result.stdout
+        return result.stdout.splitlines()
 
     def collect(self, wants: Iterable[Want], archives: dict[str, Path]) -> None:
         lines = {line for want in (Want(PRESENT), *wants) for line in self._needed(want, archives)}
@@ -134,32 +129,20 @@ class Debs:
         pin.write_text(f"Package: *\nPin: version {want.version}*\nPin-Priority: 990\n" * bool(want.version))
         if want.is_from_release:
             release = self._new_home(self._suite, [f"{self._main} {self._suite} main"])
-            yield from self._apt(release, "install", "--print-uris", *PRESENT, *want.packages).splitlines()
+            yield from self._apt(release, "install", "--print-uris", *PRESENT, *want.packages)
             return
         files: list[Path] = []
         if want.from_other_suite:
             other = self._new_home(want.other_suite, [f"{self._main} {want.other_suite} main"])
-            files += map(
-                self._fetch, self._apt(other, "download", "--print-uris", *want.from_other_suite).splitlines()
-            )
+            files += map(self._fetch, self._apt(other, "download", "--print-uris", *want.from_other_suite))
         if want.packages or files:
-            yield from self._apt(self._home, "install", "--print-uris", *want.packages, *files).splitlines()
+            yield from self._apt(self._home, "install", "--print-uris", *want.packages, *files)
         if want.builds:
             (source := self._scratch / want.builds).mkdir(exist_ok=True)
-            execute(
-                "tar",
-                "-xf",
-                archives[want.builds],
-                "-C",
-                source,
-                "--strip-components=1",
-                "--wildcards",
-                "*/debian/*",
-            )
+            only_recipe = ("--strip-components=1", "--wildcards", "*/debian/*")
+            execute("tar", "-xf", archives[want.builds], "-C", source, *only_recipe)
             _prepare_lustre(source)
-            yield from self._apt(
-                self._home, "build-dep", "--print-uris", "--build-profiles=client", source
-            ).splitlines()
+            yield from self._apt(self._home, "build-dep", "--print-uris", "--build-profiles=client", source)
 
     def _fetch(self, line: str) -> Path:
         url, name, _, *checksum = line.split()

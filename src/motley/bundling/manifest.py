@@ -39,7 +39,7 @@ def _fault(folder: Path, name: str, wanted: str) -> str:
 
 
 def require_whole(folder: Path) -> list[str]:
-    """Gives its files."""
+    """Checks every file, and returns their names."""
     sums = read_sums(folder)
     with ThreadPoolExecutor() as pool:
         faults = list(filter(None, pool.map(lambda name: _fault(folder, name, sums[name]), sums)))
@@ -52,12 +52,8 @@ def require_whole(folder: Path) -> list[str]:
 def drop_damaged(folder: Path) -> None:
     """Before a bundle is filled again. Its checksums go too, until it is whole."""
     for name, wanted in read_sums(folder).items() if (folder / SUMS).exists() else ():
-        if (
-            name != ABOUT
-            and ".." not in Path(name).parts
-            and not name.startswith("/")
-            and _fault(folder, name, wanted)
-        ):
+        is_inside = ".." not in Path(name).parts and not name.startswith("/")
+        if is_inside and name != ABOUT and _fault(folder, name, wanted):
             (folder / name).unlink(missing_ok=True)
     (folder / SUMS).unlink(missing_ok=True)
 

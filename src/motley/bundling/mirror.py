@@ -17,9 +17,10 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from motley.bundling.manifest import require_whole
 from motley.model.errors import Failure
+from motley.runs import Say
 
 PACKAGES = "packages"
-TRIES = 3
+TRIES, AT_ONCE = 3, 8
 # Takes a request's host and path, and gives the file.
 Finder = Callable[[str, str], Path | None]
 
@@ -56,7 +57,7 @@ def _server(address: tuple[str, int], find: Finder) -> ThreadingHTTPServer:
     return Server(address, Handler)
 
 
-def serve(bundle: Path, address: tuple[str, int], say: Callable[[str], None]) -> None:
+def serve(bundle: Path, address: tuple[str, int], say: Say) -> None:
     """As a proxy that reaches nothing else, until it is interrupted."""
     files = set(require_whole(bundle))
 

@@ -1,20 +1,19 @@
 """Has this machine's dnf work out what a host of any release and architecture would fetch."""
 
 import shutil
-import subprocess
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from motley.bundling.mirror import Recorder
+from motley.bundling.mirror import AT_ONCE, Recorder
 from motley.bundling.wants import Want
 from motley.model.errors import BadInput, Failure
 from motley.model.systems import System
 from motley.model.units import Arch
+from motley.software.fetching import execute
 
-AT_ONCE = 8
 # What a host has already. Some packages need more beside these, or need them upgraded.
 PRESENT = ("glibc-langpack-en", "openssh-server", "python3", "selinux-policy-targeted", "sudo", "systemd")
 
@@ -48,21 +47,10 @@ class Rpms:
             )
         )
         (scratch / "dnf.conf").write_text("[main]\n")
-        self._options = [
-            *(
-                "--quiet",
-                f"--config={scratch}/dnf.conf",
-                f"--installroot={scratch}/root",
-                "--releasever=9",
-                f"--forcearch={arch}",
-            ),
-            *(
-                f"--setopt=reposdir={scratch}",
-                f"--setopt=cachedir={scratch}/cache",
-                "--setopt=install_weak_deps=False",
-            ),
-            *("--setopt=module_platform_id=platform:el9", "--setopt=skip_if_unavailable=False"),
-        ]
+        settings = [f"reposdir={scratch}", f"cachedir={scratch}/cache", "install_weak_deps=False"]
+        settings += ["module_platform_id=platform:el9", "skip_if_unavailable=False"]
+        self._options = ["--quiet", f"--config={scratch}/dnf.conf", f"--installroot={scratch}/root"]
+        self._options += ["--releasever=9", f"--forcearch={arch}", *(f"--setopt={each}" for each in settings)]
         for url in (url for url in urls if url.startswith("http")):
             # All of them, as another release of dnf reads others.
             index = ElementTree.parse(recorder.fetch(f"{url}/repodata/repomd.xml"))
@@ -70,12 +58,7 @@ class Rpms:
                 recorder.fetch(f"{url}/{place.get('href')}")
 
     def _dnf(self, *words: str) -> list[str]:
-        result = subprocess.run(
-            ("dnf", *self._options, *words), capture_output=True, text=True, errors="replace"
-        )
-        if result.returncode:
-            raise Failure("\n".join(result.stderr.splitlines()[-15:]))
-        return result.stdout.split()
+        return execute("dnf", *self._options, *words).split()
 
     def collect(self, wants: Iterable[Want], archives: dict[str, Path]) -> None:
         # Only now, as Ansible must be the one to load the collection.
@@ -87,10 +70,7 @@ class Rpms:
             pins = {name: f"{name}-{want.version}*" for name in want.packages if want.version}
             offered = self._dnf("repoquery", "--queryformat=%{name}\n", *pins.values()) if pins else []
             names = [pins[name] if name in offered else real_name(name) for name in want.packages]
-            urls.update(
-                word
-                for word in self._dnf("download", "--resolve", "--url", *present, *names)
-                if word.startswith("http://")
-            )
+            listed = self._dnf("download", "--resolve", "--url", *present, *names)
+            urls.update(word for word in listed if word.startswith("http://"))
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(self._recorder.fetch, sorted(urls)))

@@ -1,10 +1,10 @@
-"""What gmetad tells of the hosts."""
+"""What gmetad knows of the hosts."""
 
 from xml.etree import ElementTree
 
-ASK_GANGLIA = "cat </dev/tcp/127.0.0.1/8651"
+DUMP_GANGLIA = "cat </dev/tcp/127.0.0.1/8651"
 # Four of gmond's heartbeats.
-SILENT_SECONDS = 80
+STALE_SECONDS = 80
 
 
 def read_ganglia(xml: str) -> dict[str, dict[str, str]]:
@@ -12,5 +12,5 @@ def read_ganglia(xml: str) -> dict[str, dict[str, str]]:
     return {
         host.attrib["NAME"]: {each.attrib["NAME"]: each.attrib["VAL"] for each in host.iter("METRIC")}
         for host in ElementTree.fromstring(xml).iter("HOST")
-        if int(host.attrib["TN"]) <= SILENT_SECONDS
+        if int(host.attrib["TN"]) <= STALE_SECONDS
     }

@@ -17,9 +17,8 @@ def _file(site: Site) -> Path:
 
 def remember(site: Site, report: dict[str, Any], hosts: str | None) -> None:
     _file(site).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    store(
-        _file(site), json.dumps(report | {"hosts": hosts, "ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"})
-    )
+    ended = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    store(_file(site), json.dumps(report | {"hosts": hosts, "ended": ended}))
 
 
 def recall(site: Site) -> dict[str, Any] | None:

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
-from motley.runs import require_real
+from motley.runs import Say, require_real
 
 MODULES = (
     "test_hosts.py",
@@ -27,7 +26,7 @@ MODULES = (
 # These run no job, so they also serve for a drained node.
 WITHOUT_JOBS = ("test_hosts.py", "test_lustre.py", "test_monitoring.py")
 # These fail for what is rightly pending, such as another node's old GPUs.
-TOLD_BY_APPLY = ("files are as rendered", "pinned kernel runs")
+REPORTED_BY_APPLY = ("files are as rendered", "pinned kernel runs")
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Report:
 
 
 class _Recorder:
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Say) -> None:
         self.checks: list[Check] = []
         self._say = say
 
@@ -75,7 +74,7 @@ def verify(
     site: Site,
     chosen: list[Host],
     user: str | None,
-    say: Callable[[str], None],
+    say: Say,
     modules: tuple[str, ...] = MODULES,
     junit: Path | None = None,
 ) -> Report:
@@ -107,11 +106,11 @@ def verify(
 
 
 def require_sound_hosts(
-    site: Site, chosen: list[Host], say: Callable[[str], None], modules: tuple[str, ...] = WITHOUT_JOBS
+    site: Site, chosen: list[Host], say: Say, modules: tuple[str, ...] = WITHOUT_JOBS
 ) -> list[Check]:
-    """After `apply`. Gives the skipped checks."""
+    """Runs after `apply`. Raises Failure if a check fails, and returns the skipped ones."""
     checks = [
-        each for each in verify(site, chosen, None, say, modules).checks if each.name not in TOLD_BY_APPLY
+        each for each in verify(site, chosen, None, say, modules).checks if each.name not in REPORTED_BY_APPLY
     ]
     if failed := [each for each in checks if each.status == "failed"]:
         raise Failure("\n".join(f"{each.name} ({each.subject}): {each.message}" for each in failed))

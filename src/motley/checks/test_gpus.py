@@ -1,7 +1,6 @@
 """NVIDIA's GPUs compute."""
 
 import json
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -14,38 +13,28 @@ from motley.derive.nodes import NodeType
 from motley.model.site import Profile
 from motley.node import cuda_kernel
 
-OVER_LIMIT = re.compile(r"violates accounting/QOS policy|(QOS|Assoc)\w*GRES")
-
 
 def requests(profile: Profile) -> Counter[str]:
     """By type, all its whole GPUs; and one MIG slice, as a process can use no more."""
     gpus = [gpu for gpu in profile.settings.gpus or () if gpu.is_nvidia]
     whole = Counter(gpu.type for gpu in gpus for _ in range(gpu.count) if not gpu.mig)
-    return whole + Counter({kind for gpu in gpus if gpu.mig for kind in gpu.slurm_types})
+    return whole + Counter({name for gpu in gpus if gpu.mig for name in gpu.slurm_types})
 
 
-@pytest.mark.for_gpus
-@pytest.mark.for_nvidia
-def test_job_runs_a_cuda_kernel(cluster: Cluster, kind: NodeType) -> None:
+@pytest.mark.for_hosts(having=lambda site, host: host.profile.has_nvidia_gpus)
+def test_job_runs_a_cuda_kernel(cluster: Cluster, node_type: NodeType) -> None:
     program = ("python3", "-I", "-c", Path(cuda_kernel.__file__).read_text())
-    place, found = on_nodes(cluster, kind.names), []
-    for name, most in sorted(requests(cluster.site.hosts[kind.names[0]].profile).items()):
+    place, found = on_nodes(cluster, node_type.names), []
+    for name, most in sorted(requests(cluster.site.hosts[node_type.names[0]].profile).items()):
         gres = f"--gres=gpu:{name}".rstrip(":")
         # The user may be allowed fewer than a node has, and the job then refused or kept waiting.
-        count = most if most == 1 or _may_start(cluster, *place, f"{gres}:{most}") else 1
+        count = most if most == 1 or cluster.as_user.is_within_limits(*place, f"{gres}:{most}") else 1
         printed = output(srun(cluster, *place, f"{gres}:{count}", *program))
         found += cuda_kernel.problems(json.loads(printed.splitlines()[-1]), count)
     assert not found, f"{place[1].partition('=')[2]}: {'; '.join(dict.fromkeys(found))}"
 
 
-def _may_start(cluster: Cluster, *options: str) -> bool:
-    trial = cluster.slurm(
-        "srun", "--test-only", "--time=2", *options, "true", on=cluster.submit_host, user=cluster.user
-    )
-    return not OVER_LIMIT.search(trial.stderr)
-
-
 @pytest.mark.for_hosts(having=lambda site, host: nvidia_variables(site, host.profile)["peermem"])
 def test_peermem_is_loaded(cluster: Cluster, name: str) -> None:
     found = cluster.run(name, "test", "-d", "/sys/module/nvidia_peermem")
-    assert found.succeeded, "nvidia-peermem is not loaded, so RDMA cannot reach the GPUs; `apply` says why"
+    assert not found.rc, "nvidia-peermem is not loaded, so RDMA cannot reach the GPUs; `apply` says why"

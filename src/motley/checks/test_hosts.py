@@ -1,7 +1,6 @@
 """Each host is as its roles declare. Commands are batched: a check costs one round trip or two."""
 
 import hashlib
-import re
 import shlex
 import time
 
@@ -13,6 +12,7 @@ from motley.derive.slurm import cluster_settings
 from motley.engine.state import RoleState, unit_name
 from motley.model.systems import uses_rpm
 from motley.roles.declaration import File
+from motley.slurm.client import Slurm
 
 # Munge refuses a credential from further off than its lifetime; job times go wrong long before.
 MOST_SKEW_SECONDS = 5
@@ -39,10 +39,8 @@ def test_packages_are_installed(cluster: Cluster, name: str) -> None:
 
 @pytest.mark.for_role("kernel")
 def test_pinned_kernel_runs(cluster: Cluster, name: str) -> None:
-    (running,), pinned = (
-        lines(cluster, name, "uname", "-r"),
-        cluster.variable(name, "kernel", "kernel_release"),
-    )
+    (running,) = lines(cluster, name, "uname", "-r")
+    pinned = cluster.variable(name, "kernel", "kernel_release")
     assert running == pinned, f"it runs Linux {running}, not {pinned}; `roll` makes the change"
 
 
@@ -80,18 +78,10 @@ def test_files_are_as_rendered(cluster: Cluster, name: str) -> None:
 
 def test_users_have_their_ids(cluster: Cluster, name: str) -> None:
     users = [user for state in cluster.states(name) for user in state.declared.users]
-    entries = [
-        line.split(":") for line in lines(cluster, name, "getent", "passwd", "root", *(u.name for u in users))
-    ]
-    uids = {entry[0]: int(entry[2]) for entry in entries}
-    wrong = [
-        user
-        for user in users
-        if user.name not in uids or not (user.keep_existing or uids[user.name] == user.uid)
-    ]
-    assert not wrong, "; ".join(
-        f"{user.name} has uid {uids.get(user.name)}, not {user.uid}" for user in wrong
-    )
+    entries = lines(cluster, name, "getent", "passwd", "root", *(user.name for user in users))
+    uids = {line.partition(":")[0]: int(line.split(":")[2]) for line in entries}
+    wrong = [u for u in users if u.name not in uids or not (u.keep_existing or uids[u.name] == u.uid)]
+    assert not wrong, "; ".join(f"{u.name} has uid {uids.get(u.name)}, not {u.uid}" for u in wrong)
 
 
 def test_services_and_mounts_are_up(cluster: Cluster, name: str) -> None:
@@ -109,9 +99,10 @@ def test_services_and_mounts_are_up(cluster: Cluster, name: str) -> None:
 def test_slurm_has_its_mpi_plugin(cluster: Cluster, name: str) -> None:
     """Without it every srun fails, and not every build of Slurm has PMIx."""
     settings = {key.lower(): value for key, value in cluster_settings(cluster.site).items()}
-    listing = cluster.slurm("srun", "--mpi=list", on=cluster.site.hosts[name])
-    wanted, found = settings.get("mpidefault", "none"), re.findall(r"\w+", listing.stdout + listing.stderr)
-    assert listing.succeeded, listing.stderr.strip()
+    wanted, found = (
+        settings.get("mpidefault", "none"),
+        Slurm(cluster.site, cluster.connect(name)).mpi_plugins(),
+    )
     assert wanted in found, f"it has no {wanted}; install that, or set `slurm: {{MpiDefault: pmi2}}`"
 
 
@@ -122,10 +113,8 @@ def test_clock_agrees_with_the_controller(cluster: Cluster, name: str) -> None:
         before, reading, after = time.time(), float(lines(cluster, host, "date", "+%s.%N")[0]), time.time()
         return reading - after, reading - before
 
-    (least, most), (controller_least, controller_most) = (
-        offset(name),
-        offset(cluster.site.serving_controller.name),
-    )
+    least, most = offset(name)
+    controller_least, controller_most = offset(cluster.site.serving_controller.name)
     skew = max(least - controller_most, controller_least - most)
     assert skew <= MOST_SKEW_SECONDS, f"its clock is {skew:.0f} s or more from the controller's"
 

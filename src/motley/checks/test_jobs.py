@@ -1,13 +1,11 @@
 """Real jobs, run as an ordinary user on idle nodes. A busy node is skipped, never waited for or disturbed."""
 
 import json
-import re
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
 import pytest
-from testinfra.backend.base import CommandResult
 
 from motley.checks.cluster import Cluster
 from motley.derive.nodes import NodeType
@@ -15,9 +13,9 @@ from motley.derive.slurm import cluster_settings
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold
 from motley.model.slurm_values import stated_value
+from motley.transport.connection import Result
 from motley.waiting import is_met_within
 
-BUSY = re.compile(r"nodes are busy|Unable to allocate resources: (Connection timed out|Immediate execution)")
 FREE = {"idle", "completing"}
 NO_MPI = "no Open MPI"
 
@@ -27,17 +25,15 @@ def program(name: str, *arguments: str) -> list[str]:
     return ["python3", "-c", (Path(__file__).parent / "jobs" / f"{name}.py").read_text(), *arguments]
 
 
-def srun(cluster: Cluster, *words: str, under: Iterable[str] = ()) -> CommandResult:
-    options = ("--job-name=motley-verify", "--immediate=45", "--time=2", "--quiet")
-    result = cluster.slurm(*under, "srun", *options, *words, on=cluster.submit_host, user=cluster.user)
-    if result.failed and BUSY.search(result.stderr):
+def srun(cluster: Cluster, *words: str, under: Iterable[str] = ()) -> Result:
+    if not (result := cluster.as_user.run_job("motley-verify", *words, under=under)):
         pytest.skip("other jobs took the nodes")
     return result
 
 
-def output(result: CommandResult) -> str:
-    assert result.succeeded, result.stderr.strip() or f"exit status {result.rc}"
-    return str(result.stdout).strip()
+def output(result: Result) -> str:
+    assert not result.rc, result.stderr or f"exit status {result.rc}"
+    return result.stdout.strip()
 
 
 def idle(cluster: Cluster, names: Iterable[str]) -> list[str]:
@@ -67,43 +63,46 @@ def require_confinement(cluster: Cluster, key: str) -> None:
         pytest.skip(f"the site turns {key} off")
 
 
-def test_job_runs_on_its_architecture(cluster: Cluster, kind: NodeType) -> None:
-    answer = output(srun(cluster, *on_nodes(cluster, kind.names), "sh", "-c", "uname -m; id -un")).split()
-    assert answer == [kind.arch, cluster.user], f"ran as {answer}"
+def test_job_runs_on_its_architecture(cluster: Cluster, node_type: NodeType) -> None:
+    printed = output(
+        srun(cluster, *on_nodes(cluster, node_type.names), "sh", "-c", "uname -m; id -un")
+    ).split()
+    assert printed == [node_type.arch, cluster.user], f"ran as {printed}"
 
 
 @pytest.mark.for_sites(having=lambda site: site.database_host)
 def test_job_is_recorded(cluster: Cluster) -> None:
     job = output(srun(cluster, *on_nodes(cluster, list(cluster.chosen)), "printenv", "SLURM_JOB_ID"))
-    question = ("sacct", "--allocations", "--noheader", "--parsable2", "--format=User,State", f"--jobs={job}")
-    is_there = is_met_within(lambda: output(cluster.slurm(*question)) == f"{cluster.user}|COMPLETED", 60)
+    is_there = is_met_within(lambda: cluster.slurm.is_recorded_as_completed(job, cluster.user), 60)
     assert is_there, f"sacct does not show job {job} as completed"
 
 
-def test_job_is_held_to_its_cores(cluster: Cluster, kind: NodeType) -> None:
+def test_job_is_held_to_its_cores(cluster: Cluster, node_type: NodeType) -> None:
     require_confinement(cluster, "ConstrainCores")
-    found = json.loads(output(srun(cluster, *on_nodes(cluster, kind.names), *program("grab_cores"))))
-    threads = kind.number("ThreadsPerCore")
-    counts_cores = kind.number("CPUs") == kind.number("Sockets") * kind.number("CoresPerSocket")
+    found = json.loads(output(srun(cluster, *on_nodes(cluster, node_type.names), *program("grab_cores"))))
+    threads = node_type.number("ThreadsPerCore")
+    counts_cores = node_type.number("CPUs") == node_type.number("Sockets") * node_type.number(
+        "CoresPerSocket"
+    )
     allowed = max(found["given"] * (threads if counts_cores else 1), threads)
     assert found["taken"] <= allowed, f"a job given {allowed} CPUs could use {found['taken']}"
 
 
-def test_job_is_held_to_its_memory(cluster: Cluster, kind: NodeType) -> None:
+def test_job_is_held_to_its_memory(cluster: Cluster, node_type: NodeType) -> None:
     require_confinement(cluster, "ConstrainRAMSpace")
-    result = srun(cluster, *on_nodes(cluster, kind.names), "--mem=128M", *program("grab_memory", "512"))
-    assert "started" in result.stdout, result.stderr.strip()
+    result = srun(cluster, *on_nodes(cluster, node_type.names), "--mem=128M", *program("grab_memory", "512"))
+    assert "started" in result.stdout, result.stderr
     assert "survived" not in result.stdout, "a job given 128M used 512M"
 
 
-@pytest.mark.for_gpus
-def test_job_opens_only_its_own_gpu(cluster: Cluster, kind: NodeType) -> None:
+@pytest.mark.for_hosts(having=lambda site, host: host.profile.settings.gpus)
+def test_job_opens_only_its_own_gpu(cluster: Cluster, node_type: NodeType) -> None:
     require_confinement(cluster, "ConstrainDevices")
-    gpus = cluster.site.hosts[kind.names[0]].profile.settings.gpus or ()
+    gpus = cluster.site.hosts[node_type.names[0]].profile.settings.gpus or ()
     if any(gpu.mig for gpu in gpus):
         pytest.skip("MIG slices share their GPU's device file")
     files = [file for files in device_files(gpus) for file in files]
-    place = on_nodes(cluster, kind.names)
+    place = on_nodes(cluster, node_type.names)
     for request in (["--gres=gpu:1"], []):
         found = json.loads(output(srun(cluster, *place, *request, *program("open_devices", *files))))
         given = found["given"]
@@ -114,25 +113,25 @@ def test_job_opens_only_its_own_gpu(cluster: Cluster, kind: NodeType) -> None:
         )
 
 
-@pytest.mark.for_fabrics
-def test_job_may_lock_memory(cluster: Cluster, kind: NodeType) -> None:
+@pytest.mark.for_hosts(having=lambda site, host: site.fabrics_of(host.profile))
+def test_job_may_lock_memory(cluster: Cluster, node_type: NodeType) -> None:
     """Submitted under a low limit, which Slurm would by default hand on."""
-    place, node = on_nodes(cluster, kind.names), idle(cluster, kind.names)[0]
+    place, node = on_nodes(cluster, node_type.names), idle(cluster, node_type.names)[0]
     found = output(srun(cluster, *place, "sh", "-c", "ulimit -l", under=["prlimit", "--memlock=65536:"]))
     # In a container, not even root may lift the limit.
     most = output(cluster.run(node, "sh", "-c", "ulimit -l unlimited; ulimit -Hl"))
     assert found in ("unlimited", most), f"a job may lock only {found} KiB, and RDMA needs more"
 
 
-def test_job_sees_the_users_home(cluster: Cluster, kind: NodeType) -> None:
-    home = output(cluster.slurm("printenv", "HOME", on=cluster.submit_host, user=cluster.user))
+def test_job_sees_the_users_home(cluster: Cluster, node_type: NodeType) -> None:
+    home = cluster.as_user.run("printenv", "HOME").strip()
     share = cluster.site.share_holding(home)
-    if not share or not all(cluster.site.hosts[name].profile.mounts(share) for name in kind.names):
+    if not share or not all(cluster.site.hosts[name].profile.mounts(share) for name in node_type.names):
         pytest.skip(f"the home of {cluster.user} is on no share that these nodes mount")
     token = secrets.token_hex(8)
     file = f"{home}/.motley-verify-{token}"
-    output(srun(cluster, *on_nodes(cluster, kind.names), "sh", "-c", 'echo "$1" >"$0"', file, token))
-    read = cluster.slurm("sh", "-c", 'cat "$0" && rm "$0"', file, on=cluster.submit_host, user=cluster.user)
+    output(srun(cluster, *on_nodes(cluster, node_type.names), "sh", "-c", 'echo "$1" >"$0"', file, token))
+    read = cluster.as_user.attempt("sh", "-c", 'cat "$0" && rm "$0"', file)
     assert output(read) == token, "the submit host reads other bytes than the job wrote"
 
 
@@ -144,19 +143,17 @@ def test_job_stays_on_one_architecture(cluster: Cluster, mixed: str) -> None:
     home = site.arch(cluster.submit_host.profile)
     wishes = {(): home, (f"--constraint={'|'.join(site.architectures)}",): home}
     for options, arch in (wishes | {(f"--constraint={arch}",): arch for arch in site.architectures}).items():
-        answer = output(srun(cluster, f"--partition={mixed}", *options, "uname", "-m"))
-        assert answer == arch, f"srun {' '.join(options)} ran on {answer}, not {arch}"
+        printed = output(srun(cluster, f"--partition={mixed}", *options, "uname", "-m"))
+        assert printed == arch, f"srun {' '.join(options)} ran on {printed}, not {arch}"
 
 
 def test_mpi_job_spans_two_nodes(cluster: Cluster) -> None:
     site = cluster.site
-    alike = [
-        [host.name for host in hosts] for profile, hosts in site.profiles.items() if profile.has("compute")
-    ]
     free = set(idle(cluster, site.hosts))
+    alike = ([host.name for host in hosts] for hosts in site.profiles.values())
     pairs = [names for names in alike if len(free.intersection(names)) > 1]
     if not pairs:
-        pytest.skip("no two like nodes are idle")
+        pytest.skip("no two nodes of one type are idle")
     if not (stated_value(cluster_settings(site), "MpiDefault") or "").startswith("pmix"):
         pytest.skip("Open MPI needs PMIx, which is not the site's MpiDefault")
     for names in pairs:

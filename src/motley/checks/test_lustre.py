@@ -12,6 +12,7 @@ from motley.checks.cluster import Cluster
 from motley.derive.lnet import lnet_config, mgs_by_mount, nids
 from motley.derive.networks import ipoib_interfaces
 from motley.derive.routes import Crossing, crossings, next_hops
+from motley.grouping import grouped
 from motley.model.hostlist import brief
 from motley.model.site import Host, Profile
 from motley.waiting import is_met_within
@@ -21,19 +22,19 @@ WRITE = 'head -c 1049000 /dev/urandom | dd of="$0" conv=fsync status=none && sha
 
 
 def lnetctl(cluster: Cluster, name: str, *words: str) -> str:
-    return str(cluster.run(name, "lnetctl", *words).stdout)
+    return cluster.run(name, "lnetctl", *words).stdout
 
 
 def answering(cluster: Cluster, name: str, targets: Iterable[str]) -> str | None:
     """The first that answers. A failover server may be off."""
-    pinged = (nid for nid in targets if cluster.run(name, "lnetctl", "ping", "--timeout", "5", nid).succeeded)
+    pinged = (nid for nid in targets if not cluster.run(name, "lnetctl", "ping", "--timeout", "5", nid).rc)
     return next(pinged, None)
 
 
 def one_of(cluster: Cluster, profiles: Iterable[Profile]) -> Host | None:
     hosts = (host for profile in profiles if profile.is_in_service for host in cluster.site.profiles[profile])
     in_order = sorted(hosts, key=lambda host: host.name not in cluster.chosen)
-    return next((host for host in in_order if cluster.answers(host.name)), None)
+    return next((host for host in in_order if cluster.is_reachable(host.name)), None)
 
 
 @pytest.mark.for_hosts(having=ipoib_interfaces)
@@ -108,14 +109,12 @@ def _cross(cluster: Cluster, router: Host, way: Crossing, client: Host) -> None:
 def test_clients_read_what_others_wrote(cluster: Cluster, filesystem: str) -> None:
     """Between each architecture and LNet, and every other."""
     site, mount = cluster.site, cluster.site.filesystems[filesystem].mount
-    kinds: dict[object, list[Profile]] = {}
-    for profile in site.profiles:
-        if filesystem in site.filesystems_of(profile):
-            kinds.setdefault((site.arch(profile), profile.group.lnets), []).append(profile)
-    names = [host.name for profiles in kinds.values() if (host := one_of(cluster, profiles))]
+    mounting = (profile for profile in site.profiles if filesystem in site.filesystems_of(profile))
+    clients = grouped(mounting, lambda profile: (site.arch(profile), profile.group.lnets))
+    names = [host.name for profiles in clients.values() if (host := one_of(cluster, profiles))]
     if len(names) < 2:
         pytest.skip("the clients in reach are of one architecture and LNet")
-    unmounted = [name for name in names if cluster.run(name, "mountpoint", "--quiet", mount).failed]
+    unmounted = [name for name in names if cluster.run(name, "mountpoint", "--quiet", mount).rc]
     assert not unmounted, f"{mount} is not mounted on {brief(unmounted)}"
     token = secrets.token_hex(8)
     files = {name: f"{mount}/.motley-verify-{token}-{name}" for name in names}
@@ -134,5 +133,5 @@ def _write(cluster: Cluster, name: str, file: str) -> str:
     result = cluster.run(name, "sh", "-c", WRITE, file)
     if "Permission denied" in result.stderr or "Read-only file system" in result.stderr:
         pytest.skip(f"root on {name} may not write there")
-    assert result.succeeded, f"{name} cannot write: {result.stderr.strip() or 'it hangs'}"
-    return str(result.stdout)
+    assert not result.rc, f"{name} cannot write: {result.stderr or 'it hangs'}"
+    return result.stdout

@@ -3,7 +3,7 @@
 import pytest
 
 from motley.checks.cluster import Cluster
-from motley.checks.gmetad import ASK_GANGLIA, read_ganglia
+from motley.checks.gmetad import DUMP_GANGLIA, read_ganglia
 from motley.derive.monitoring import metrics_variables, monitor
 from motley.model.hostlist import brief
 from motley.waiting import is_met_within
@@ -17,7 +17,7 @@ SIGNS = {"gpus": "gpu_query_hung", "slurm": "slurm_up", "lustre": "lustre_lnet_u
 )
 def test_health_check_finds_no_fault(cluster: Cluster, name: str) -> None:
     found = cluster.run(name, "motley-node", "faults")
-    assert found.succeeded, "; ".join((found.stdout + found.stderr).splitlines())
+    assert not found.rc, "; ".join((found.stdout + found.stderr).splitlines())
 
 
 @pytest.mark.for_sites(having=monitor)
@@ -33,10 +33,10 @@ def test_ganglia_has_every_hosts_metrics(cluster: Cluster) -> None:
         if host.profile.is_in_service and name not in cluster.unreachable
     }
 
-    def silent() -> list[str]:
-        answer = cluster.run(server.name, "bash", "-c", ASK_GANGLIA)
-        assert answer.succeeded, "gmetad does not answer"
-        found = read_ganglia(answer.stdout)
+    def missing() -> list[str]:
+        dump = cluster.run(server.name, "bash", "-c", DUMP_GANGLIA)
+        assert not dump.rc, "gmetad does not answer"
+        found = read_ganglia(dump.stdout)
         return [name for name, metrics in wanted.items() if metrics - found.get(name, {}).keys()]
 
-    assert is_met_within(lambda: not silent(), 90), f"metrics of {brief(silent())} are missing"
+    assert is_met_within(lambda: not missing(), 90), f"metrics of {brief(missing())} are missing"

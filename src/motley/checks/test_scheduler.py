@@ -1,6 +1,5 @@
 """Slurm sees the cluster as the site describes it."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -10,20 +9,18 @@ from motley.derive.nodes import NodeType
 from motley.derive.slurm import has_topology
 from motley.derive.topology import topology_lines
 from motley.model.hostlist import Hostlist, brief
+from motley.runs import in_service
+from motley.slurm.client import Slurm
 
 
 def test_controllers_answer(cluster: Cluster) -> None:
-    ping = cluster.slurm("scontrol", "ping", on=cluster.submit_host, user=cluster.user)
-    expected = [host.name for host in cluster.site.controllers if host.profile.is_in_service]
-    silent = [name for name in expected if f"at {name} is UP" not in ping.stdout]
-    assert not silent, f"no answer from {brief(silent)}: {ping.stderr.strip() or ping.stdout.strip()}"
+    up, message = cluster.as_user.ping()
+    down = [name for name in in_service(cluster.site.controllers) if name not in up]
+    assert not down, f"no answer from {brief(down)}: {message}"
 
 
 def test_partitions_hold_their_nodes(cluster: Cluster) -> None:
-    listing = cluster.slurm("sinfo", "--all", "--noheader", "--summarize", "--format=%R|%N")
-    assert listing.succeeded, listing.stderr.strip()
-    rows = (line.split("|") for line in listing.stdout.splitlines())
-    live = {partition: set(Hostlist.parse(nodes)) for partition, nodes in rows}
+    live = cluster.slurm.partitions()
     if cluster.site.takes_dynamic_nodes:
         live = {partition: nodes & cluster.site.hosts.keys() for partition, nodes in live.items()}
     wrong = [name for name, nodes in cluster.site.partitions.items() if live.get(name) != set(nodes)]
@@ -33,9 +30,9 @@ def test_partitions_hold_their_nodes(cluster: Cluster) -> None:
 @pytest.mark.for_hosts(having=lambda site, host: host.profile.has("portal") and site.description.portal.rest)
 def test_rest_answers_in_each_of_its_versions(cluster: Cluster, name: str) -> None:
     socket = cluster.variable(name, "portal", "portal_rest_socket")
-    asking = (Path(__file__).parent / "jobs/ask_rest.py").read_text()
-    result = cluster.slurm("python3", "-c", asking, socket, on=cluster.site.hosts[name])
-    assert result.succeeded, result.stderr.strip().rpartition("\n")[2]
+    script = (Path(__file__).parent / "jobs/query_rest.py").read_text()
+    result = Slurm(cluster.site, cluster.connect(name)).attempt("python3", "-c", script, socket)
+    assert not result.rc, result.stderr.rpartition("\n")[2]
     statuses = dict(map(str.split, result.stdout.splitlines()))
     assert {*statuses.values()} == {"200"}, f"slurmrestd answers {statuses}"
 
@@ -43,10 +40,7 @@ def test_rest_answers_in_each_of_its_versions(cluster: Cluster, name: str) -> No
 # A site that names the plugin itself may have its own file on the hosts.
 @pytest.mark.for_sites(having=lambda site: has_topology(site) and not site.slurm_setting("TopologyPlugin"))
 def test_topology_is_the_sites(cluster: Cluster) -> None:
-    listing = cluster.slurm("scontrol", "show", "topology")
-    assert listing.succeeded, listing.stderr.strip()
-    rows = (dict(re.findall(r"(\w+)=(\S+)", line)) for line in listing.stdout.splitlines())
-    live = {row.get("SwitchName"): row for row in rows}
+    live = cluster.slurm.switches()
     wrong = [
         line["SwitchName"]
         for line in topology_lines(cluster.site)
@@ -65,22 +59,16 @@ def test_node_is_in_service(cluster: Cluster, node: str) -> None:
     if cluster.site.hosts[node].profile.settings.offline:
         assert is_drained or seen.state.startswith("down"), f"it is marked offline, and is {seen.state}"
         return
-    is_faulty = seen.state.startswith(("down", "fail", "inval", "unknown")) or seen.state.endswith("*")
+    is_faulty = seen.state.startswith(("down", "fail", "inval")) or not seen.responds
     assert not is_faulty, f"it is {seen.state}: {seen.reason}"
     if is_drained:
         pytest.skip(f"it is {seen.state}: {seen.reason}")
 
 
-def test_nodes_have_their_attributes(cluster: Cluster, kind: NodeType) -> None:
-    wanted = (
-        kind.cpus,
-        kind.number("RealMemory"),
-        kind.number("Weight"),
-        {*kind.features},
-        {*kind.gres},
-    )
-    for name in kind.names:
+def test_nodes_have_their_attributes(cluster: Cluster, node_type: NodeType) -> None:
+    sizes = (node_type.cpus, node_type.number("RealMemory"), node_type.number("Weight"))
+    wanted = (*sizes, {*node_type.features}, {*node_type.gres})
+    for name in node_type.names:
         if name in cluster.chosen and (seen := cluster.nodes.get(name)):
-            gres = set(filter(None, re.sub(r"\(.*?\)", "", seen.gres).split(",")))
-            live = (int(seen.cpus), int(seen.memory), int(seen.weight), {*seen.features.split(",")}, gres)
+            live = (seen.cpus, seen.memory, seen.weight, seen.features, seen.gres)
             assert live == wanted, f"{name} has CPUs, memory, weight, features and GRES {live}, not {wanted}"

@@ -1,12 +1,13 @@
 """Taking a cluster over, and leaving it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
 from invoke.context import Context
 
-from motley.commands.common import command, open_site, print_json, program_name
+from motley.commands.common import command, finish, open_site, print_json, program_name
+from motley.grouping import by_key
 from motley.model.errors import BadInput, parse_flag
 from motley.model.hostlist import fold
 from motley.model.systems import parse_system
@@ -44,9 +45,7 @@ def import_slurm(
     if json:
         print_json({"ok": True, **asdict(imported)})
         return
-    alike = defaultdict(list)
-    for each in (each for each in imported.settings if each.fate == "dropped"):
-        alike[each.file, each.note].append(each)
+    alike = by_key(((each.file, each.note), each) for each in imported.settings if each.fate == "dropped")
     dropped = (
         f"{file}:{fold(str(each.line) for each in entries).strip('[]')}: "
         f"{', '.join(dict.fromkeys(each.key for each in entries))}: {reason}"
@@ -69,7 +68,5 @@ def eject(context: Context, site: str = ".", out: str | None = None, json: bool 
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")
     files = list(map(str, operation.eject(open_site(site), Path(out))))
-    if json:
-        print_json({"ok": True, "files": files})
-    else:
-        print(f"Wrote {' and '.join(files)}. No host was changed.")
+    text = f"Wrote {' and '.join(files)}. No host was changed."
+    finish({"ok": True, "files": files}, json, lambda _: print(text))

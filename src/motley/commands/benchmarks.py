@@ -2,23 +2,14 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from invoke.context import Context
-from invoke.exceptions import Exit
 
 from motley.commands import bench_views
-from motley.commands.common import (
-    FAILED,
-    command,
-    names_in,
-    open_site,
-    print_json,
-    say,
-    waiting_seconds,
-    whole_number,
-)
-from motley.model.errors import BadInput, quoted, suggest
+from motley.commands.common import command, finish, names_in, open_site, say, waiting_seconds, whole_number
+from motley.model.errors import BadInput, Unreadable, quoted, suggest
+from motley.model.saved import read_saved
 from motley.model.site import Site
 
 if TYPE_CHECKING:
@@ -40,20 +31,16 @@ def _options(site: Site, hosts: str | None, user: str | None, size: str | None, 
     return Options(site.select(hosts), user, chosen == "small", waiting_seconds(wait), say)
 
 
-def _tell(site: Site, run: "Run", as_json: bool) -> None:
+def _finish(site: Site, run: "Run", as_json: bool) -> None:
     from motley.bench.results import results_folder
 
     folder = results_folder(site) / run.name
-    if as_json:
-        print_json({**run.model_dump(mode="json"), "folder": str(folder)})
-    else:
-        bench_views.print_run(run, folder)
-    if not run.ok:
-        raise Exit(code=FAILED)
+    report = {**run.model_dump(mode="json"), "folder": str(folder)}
+    finish(report, as_json, lambda _: bench_views.print_run(run, folder))
 
 
 @command(
-    sweep="Try sizes and block sizes, on one node of each kind and across its nodes.",
+    sweep="Try sizes and block sizes, on one node of each type and across its nodes.",
     memory="The percentage of the nodes' memory that the matrix takes. Default: 80.",
     order="N, for one node; across nodes it grows with their memory. Default: from --memory.",
     block="NB. Default: from N and the grid.",
@@ -83,7 +70,7 @@ def hpl(
     )
     loaded = open_site(site)
     options = _options(loaded, hosts, user, size, wait)
-    _tell(loaded, bench_hpl(loaded, options, Wishes(share, options.is_small, *stated), sweep), json)
+    _finish(loaded, bench_hpl(loaded, options, Wishes(share, options.is_small, *stated), sweep), json)
 
 
 @command(
@@ -102,13 +89,14 @@ def app(
     wait: str = "4h",
     json: bool = False,
 ) -> None:
-    """Run application benchmarks on each kind of node."""
+    """Run application benchmarks on each node type."""
     from motley.bench.run_apps import bench_app
 
     counts = [whole_number("nodes", word.strip(), 1, 100_000) for word in nodes.split(",")] if nodes else []
     loaded = open_site(site)
-    names = names_in(only)
-    _tell(loaded, bench_app(loaded, _options(loaded, hosts, user, size, wait), names, counts), json)
+    _finish(
+        loaded, bench_app(loaded, _options(loaded, hosts, user, size, wait), names_in(only), counts), json
+    )
 
 
 @command("list")
@@ -123,15 +111,13 @@ def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> No
         | {"lacks": unmet_need(loaded, each)}
         for name, each in load_benchmarks(loaded.folder).items()
     }
-    (print_json if json else bench_views.print_declared)({"ok": True, "benchmarks": rows})
+    finish({"ok": True, "benchmarks": rows}, json, bench_views.print_declared)
 
 
 @command(log="The output of HPL, hpcc, LAMMPS or NAMD. Required.")
 def read(context: Context, log: str | None = None, json: bool = False) -> None:
     """Print the figures of a saved log, if its run was sound."""
     from motley.bench.logs import read_log
-    from motley.model.errors import Unreadable
-    from motley.model.saved import read_saved
 
     if log is None:
         raise BadInput("--log is missing; name the file to read")
@@ -139,13 +125,12 @@ def read(context: Context, log: str | None = None, json: bool = False) -> None:
         program, found = read_log(read_saved(Path(log), 256))
     except Unreadable as why:
         raise BadInput(f"{log}: {why}") from None
-    figures: list[dict[str, Any]] = [asdict(each) for each in found]
-    (print_json if json else bench_views.print_log)({"ok": True, "program": program, "figures": figures})
+    finish({"ok": True, "program": program, "figures": [*map(asdict, found)]}, json, bench_views.print_log)
 
 
 @command(
     environment="The module to tune, like openmp, mpi, data or mkl. Required.",
-    kind="A kind of hardware. Default: each.",
+    kind="A node type, by the name of its hardware. Default: each.",
     repeats="Runs of each setting, and twice as many for the best. Default: 5.",
     **RUNNING,
 )
@@ -168,7 +153,7 @@ def tune(
         raise BadInput("--environment is missing; `bench.list` shows what can be tuned")
     rounds, loaded = whole_number("repeats", repeats, 3, 50), open_site(site)
     options = _options(loaded, hosts, user, size, wait)
-    _tell(loaded, operation.tune(loaded, options, environment, kind, rounds), json)
+    _finish(loaded, operation.tune(loaded, options, environment, kind, rounds), json)
 
 
 @command(
@@ -193,9 +178,4 @@ def report(
         raise BadInput("--verify needs the hosts; leave out --offline")
     count = 0 if offline else whole_number("months", months, 1, 60)
     written = write_report(open_site(site), Path(out), count, verify, say)
-    if json:
-        print_json(written)
-    else:
-        print(*written["left_out"], f"Wrote {written['out']}", sep="\n")
-    if not written["ok"]:
-        raise Exit(code=FAILED)
+    finish(written, json, lambda _: print(*written["left_out"], f"Wrote {written['out']}", sep="\n"))

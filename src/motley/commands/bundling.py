@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from invoke.context import Context
 
-from motley.commands.common import command, open_site, print_json, say
+from motley.commands.common import command, finish, open_site, say
 from motley.derive.repositories import bundle_folder
 from motley.model.errors import BadInput
 from motley.model.units import counted
@@ -42,7 +42,7 @@ def bundle(
         report = {"ok": True, "out": str(folder), "files": len(manifest.require_whole(folder))}
     else:
         report = make_bundle(loaded, folder, cluster.own_packages(loaded), say)
-    (print_json if json else _print_bundle)(report)
+    finish(report, json, _print_bundle)
 
 
 def _print_bundle(report: dict[str, Any]) -> None:

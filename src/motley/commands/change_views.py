@@ -1,11 +1,12 @@
 """Plans and runs as a person reads them. Each view takes what `--json` prints."""
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from motley.commands.views import print_by_hosts
+from motley.grouping import grouped
 from motley.model.hostlist import Hostlist, brief
 
 HEADINGS = {
@@ -21,43 +22,36 @@ HEADINGS = {
 
 def print_plan(report: dict[str, Any]) -> None:
     sections = {"Slurm": [*_slurm_lines(report["slurm"])]}
-    sections |= {heading: [*_by_hosts(report[kind])] for kind, heading in HEADINGS.items()}
+    sections |= {heading: [*_by_hosts(report[key])] for key, heading in HEADINGS.items()}
     for heading, lines in sections.items():
         if lines:
             print(heading, textwrap.indent("\n".join(lines), "  "), "", sep="\n")
     if report["obstacles"]:
         print("Nothing was changed, and `apply` would fail.")
     elif report["unread"]:
-        silent = brief(name for each in report["unread"] for name in Hostlist.parse(each["hosts"]))
+        unread = brief(name for each in report["unread"] for name in Hostlist.parse(each["hosts"]))
         same = f" Only {report['answered']} is as the site says." * bool(
             report["answered"] and not report["differs"]
         )
-        print(f"Nothing is known of {silent}, and `apply` would fail there.{same}")
+        print(f"Nothing is known of {unread}, and `apply` would fail there.{same}")
     elif report["differs"]:
         print("Nothing was changed.")
+    elif report["answered"]:
+        print("Every host is as the site says.")
     else:
-        print(
-            "Every host is as the site says."
-            if report["answered"]
-            else "No host was asked: none is in service."
-        )
+        print("No host was queried: none is in service.")
 
 
 def _slurm_lines(slurm: dict[str, Any]) -> Iterator[str]:
-    for kind in ("nodes", "partitions"):
-        yield from (
-            f"{kind} {verb}: {slurm[kind][verb]}" for verb in ("added", "removed") if slurm[kind][verb]
-        )
-        for each in slurm[kind]["changed"]:
-            yield f"{kind} changed: {each['names']} ({'; '.join(each['differences'])})"
+    for key in ("nodes", "partitions"):
+        yield from (f"{key} {verb}: {slurm[key][verb]}" for verb in ("added", "removed") if slurm[key][verb])
+        for each in slurm[key]["changed"]:
+            yield f"{key} changed: {each['names']} ({'; '.join(each['differences'])})"
     yield from slurm["settings"]
 
 
 def _by_hosts(items: list[dict[str, str]]) -> Iterator[str]:
-    by_hosts = defaultdict(list)
-    for item in items:
-        by_hosts[item["hosts"]].append(item)
-    for hosts, alike in by_hosts.items():
+    for hosts, alike in grouped(items, lambda item: item["hosts"]).items():
         yield f"{hosts}:"
         for item in alike:
             yield textwrap.indent(item["text"].replace("reload slurmctld", "reconfigure slurmctld"), "  ")

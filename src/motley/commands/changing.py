@@ -1,4 +1,4 @@
-"""Commands that change a live cluster, or tell what would change."""
+"""Commands that change a live cluster, or show what would change."""
 
 from dataclasses import asdict
 from functools import partial
@@ -7,16 +7,7 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import change_views
-from motley.commands.common import (
-    FAILED,
-    command,
-    is_trusted,
-    open_site,
-    print_json,
-    say,
-    waiting_seconds,
-    whole_number,
-)
+from motley.commands.common import command, finish, is_trusted, open_site, say, waiting_seconds, whole_number
 from motley.model.errors import BadInput, suggest
 from motley.model.site import Site
 
@@ -49,9 +40,7 @@ def plan(
 
     loaded = _warned(site)
     report = operation.plan(loaded, loaded.select(hosts), say, allowed_words(allow))
-    (print_json if json else change_views.print_plan)(report)
-    if not report["ok"]:
-        raise Exit(code=FAILED)
+    finish(report, json, change_views.print_plan)
     if detailed_exitcode and report["differs"]:
         raise Exit(code=DIFFERS)
 
@@ -78,9 +67,7 @@ def apply(
     outcome = operation.apply(
         loaded, loaded.select(hosts), say, is_full=full, wait=seconds, allowed=allowed_words(allow)
     )
-    (print_json if json else change_views.print_applied)(asdict(outcome))
-    if not outcome.ok:
-        raise Exit(code=FAILED)
+    finish(asdict(outcome), json, change_views.print_applied)
 
 
 @command(
@@ -103,9 +90,7 @@ def roll(
     size = whole_number("batch", batch, 1, 999_999) if batch else None
     seconds, loaded = waiting_seconds(wait), _warned(site)
     rolled = Roll(loaded, seconds, say).run(loaded.select(hosts), size, reboot)
-    (print_json if json else change_views.print_rolled)(asdict(rolled))
-    if not rolled.ok:
-        raise Exit(code=FAILED)
+    finish(asdict(rolled), json, change_views.print_rolled)
 
 
 @command(
@@ -127,7 +112,6 @@ def replace(
     loaded = _warned(site)
     if not host or host not in loaded.hosts:
         raise BadInput(f"--host: {suggest(host, loaded.hosts) if host else 'name one host'}")
-    report = operation.replace(
-        loaded, loaded.hosts[host], partial(is_trusted, fingerprint, host), accept, say
-    )
-    (print_json if json else change_views.print_replaced)(report)
+    trusts = partial(is_trusted, fingerprint, host)
+    report = operation.replace(loaded, loaded.hosts[host], trusts, accept, say)
+    finish(report, json, change_views.print_replaced)

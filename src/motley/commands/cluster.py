@@ -4,10 +4,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from invoke.context import Context
-from invoke.exceptions import Exit
 
 from motley.commands import views
-from motley.commands.common import FAILED, command, open_site, print_json, say
+from motley.commands.common import command, finish, open_site, say
 
 
 @command(
@@ -27,13 +26,11 @@ def verify(
 
     loaded = open_site(site)
     report = runner.verify(loaded, loaded.select(hosts), user, say, junit=Path(junit) if junit else None)
-    (print_json if json else views.print_verified)(asdict(report))
     try:
         last_run.remember(loaded, asdict(report), hosts)
     except OSError as error:
         say(f"These results are not kept for `report`: {error}")
-    if not report.ok:
-        raise Exit(code=FAILED)
+    finish(asdict(report), json, views.print_verified)
 
 
 @command()
@@ -41,4 +38,4 @@ def status(context: Context, site: str = ".", json: bool = False) -> None:
     """Show nodes, queue, GPUs and faults as they are now."""
     from motley.maintenance.status import read_status
 
-    (print_json if json else views.print_status)(read_status(open_site(site)))
+    finish(read_status(open_site(site)), json, views.print_status)

@@ -54,7 +54,7 @@ def command(called: str | None = None, /, **helps: str) -> Callable[[Callable[..
             except (BadInput, Failure, OSError) as error:
                 raise _ended_by(error, options) from None
             except RuntimeError as error:
-                # That is how pathlib tells of a loop of links.
+                # That is how pathlib reports a loop of links.
                 if not isinstance(error.__context__, OSError):
                     raise
                 raise _ended_by(error.__context__, options) from None
@@ -145,3 +145,10 @@ def is_trusted(fingerprints: str | None, host: str, seen: str) -> bool:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def finish(report: dict[str, Any], as_json: bool, view: Callable[[dict[str, Any]], object]) -> None:
+    """Prints a command's result, and exits with 1 unless it is `ok`."""
+    (print_json if as_json else view)(report)
+    if not report["ok"]:
+        raise Exit(code=FAILED)

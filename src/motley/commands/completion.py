@@ -13,11 +13,11 @@ from motley.model.load import BUNDLED_SITES, load_site
 from motley.model.systems import RELEASES
 from motley.model.units import Arch
 
-ASK = "--complete"
+FLAG = "--complete"
 BASH = f"""\
 _motley() {{
   local IFS=$'\\n' program=${{COMP_WORDS[0]}}
-  COMPREPLY=($("${{program/#\\~/$HOME}}" {ASK} "${{COMP_WORDS[@]:1:COMP_CWORD}}" 2>/dev/null))
+  COMPREPLY=($("${{program/#\\~/$HOME}}" {FLAG} "${{COMP_WORDS[@]:1:COMP_CWORD}}" 2>/dev/null))
   [[ ${{COMP_WORDS[COMP_CWORD-1]}} != --site ]] || COMPREPLY+=($(compgen -d -- "${{COMP_WORDS[COMP_CWORD]}}"))
 }}
 complete -o default -F _motley motley ./motley

@@ -7,18 +7,18 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import views
-from motley.commands.common import FAILED, command, print_json, say, site_file
+from motley.commands.common import command, finish, say, site_file
 from motley.model.errors import BadInput, Failure
 from motley.model.load import load_site
 
 
 @command(
-    hosts="The hosts to ask, or that saved reports are of. Default: all.",
+    hosts="The hosts to query, or that saved reports are of. Default: all.",
     accept="Store hosts as they are now, even where they have changed or lack a part.",
-    lscpu="A file with what lscpu printed, to read in place of asking the hosts.",
+    lscpu="A file with what lscpu printed, to read in place of querying the hosts.",
     nvidia_smi="The same, of `nvidia-smi -q -x`; with commas between, also of `-L` and `topo -m`.",
     network="Read only this fabric.",
-    ibnetdiscover="A file with what ibnetdiscover printed, to read in place of asking a host.",
+    ibnetdiscover="A file with what ibnetdiscover printed, to read in place of querying a host.",
     opareport="The same, of `opareport -o topology`.",
 )
 def discover(
@@ -46,9 +46,8 @@ def discover(
                 "--lscpu and --nvidia-smi need --hosts, to say whose they are, and no fabric's flag"
             )
         reports = [Path(name) for name in (nvidia_smi or "").split(",") if name]
-        report["hardware"] = hardware.from_files(
-            loaded, chosen, Path(lscpu) if lscpu else None, reports, accept
-        )
+        cpu = Path(lscpu) if lscpu else None
+        report["hardware"] = hardware.from_files(loaded, chosen, cpu, reports, accept)
     elif dumps or network:
         report["fabrics"] = fabrics.discover(loaded, chosen, network, dumps, say)
     else:
@@ -61,9 +60,7 @@ def discover(
             # The hardware is stored all the same: the `apply` that brings the fabric's tools needs it.
             report |= {"ok": False, "error": str(failure)}
             say(str(failure))
-    (print_json if json else views.print_discovered)(report)
-    if not report["ok"]:
-        raise Exit(code=FAILED)
+    finish(report, json, views.print_discovered)
 
 
 @command(save="The folder for the programs' output. Default: gpu-check.")

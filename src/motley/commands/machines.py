@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from invoke.context import Context
-from invoke.exceptions import Exit
 
-from motley.commands.common import FAILED, command, print_json, say, site_file, waiting_seconds
+from motley.commands.common import command, finish, say, site_file, waiting_seconds
 from motley.commands.views import print_by_hosts
 from motley.model.discovered import addresses_file
 from motley.model.errors import BadInput, parse_flag, suggest
@@ -17,6 +16,8 @@ from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.load import load_site
 from motley.model.site import Site
 from motley.model.units import counted
+
+NONE_BOOTED = "No new machine tried to boot from the network."
 
 
 def _may_wipe(named: Hostlist | None, alive: list[str]) -> bool:
@@ -27,17 +28,11 @@ def _may_wipe(named: Hostlist | None, alive: list[str]) -> bool:
 
 
 def _print_named(site: Site, named: dict[str, Any], free: list[str], is_json: bool) -> None:
-    file = addresses_file(site.folder)
-    if is_json:
-        print_json({"ok": bool(named), "file": str(file), "named": named, "free": free})
-    elif named:
-        left = f"; still free: {brief(free)}" if free else ""
-        print(f"Stored {counted(len(named), 'machine')} in {file}{left}.")
-        print(f"To install: provision --hosts '{fold(named)}'")
-    else:
-        print("No new machine tried to boot from the network.")
-    if not named:
-        raise Exit(code=FAILED)
+    file, left = addresses_file(site.folder), f"; still free: {brief(free)}" if free else ""
+    stored = f"Stored {counted(len(named), 'machine')} in {file}{left}."
+    text = f"{stored}\nTo install: provision --hosts '{fold(named)}'"
+    report = {"ok": bool(named), "file": str(file), "named": named, "free": free}
+    finish(report, is_json, lambda _: print(text if named else NONE_BOOTED))
 
 
 @command(
@@ -80,19 +75,16 @@ def provision(
         _print_named(loaded, *name_machines.learn(loaded, chosen, seconds, say), json)
     elif disarm:
         names = Provision(loaded, say).disarm(chosen)
-        print_json({"ok": True, "disarmed": names}) if json else print(f"Disarmed: {brief(names) or 'none'}")
+        finish({"ok": True, "disarmed": names}, json, lambda _: print(f"Disarmed: {brief(names) or 'none'}"))
     elif not hosts:
         raise BadInput("--hosts is missing; name the hosts whose disks are to be wiped")
     else:
         may_wipe = partial(_may_wipe, parse_flag("wipe", Hostlist.parse, wipe) if wipe else None)
         results = Provision(loaded, say).run(chosen, may_wipe, accept, seconds)
+        rows = [(each.status, name, each.message) for name, each in results.items()]
         is_ok = all(each.status != "failed" for each in results.values())
-        if json:
-            print_json({"ok": is_ok, "hosts": {name: asdict(each) for name, each in results.items()}})
-        else:
-            print_by_hosts((each.status, name, each.message) for name, each in results.items())
-        if not is_ok:
-            raise Exit(code=FAILED)
+        report = {"ok": is_ok, "hosts": {name: asdict(each) for name, each in results.items()}}
+        finish(report, json, lambda _: print_by_hosts(rows))
 
 
 @command(
@@ -118,9 +110,5 @@ def power(
     loaded = load_site(site_file(site), is_sketch=True)
     states = operation.power(loaded, loaded.select(hosts), action, force, say)
     is_ok = not any(each["message"] for each in states.values())
-    if json:
-        print_json({"ok": is_ok, "hosts": states})
-    else:
-        print_by_hosts((each["state"], name, each["message"]) for name, each in states.items())
-    if not is_ok:
-        raise Exit(code=FAILED)
+    rows = [(each["state"], name, each["message"]) for name, each in states.items()]
+    finish({"ok": is_ok, "hosts": states}, json, lambda _: print_by_hosts(rows))

@@ -91,7 +91,7 @@ class Motley(Program):
         name, *options = words or ["--help"]
         if name in ("--version", "-V") and not options:
             print(f"motley {version('motley-hpc')}")
-        elif name == completion.ASK:
+        elif name == completion.FLAG:
             print(*completion.candidates(namespace, options), sep="\n")
         elif name in ("--help", "-h", "--list", "help"):
             self._help(options[0] if options else None)

@@ -1,10 +1,9 @@
 """The software tree."""
 
 from invoke.context import Context
-from invoke.exceptions import Exit
 
 from motley.commands import views
-from motley.commands.common import FAILED, command, names_in, open_site, print_json, say, whole_number
+from motley.commands.common import command, finish, names_in, open_site, say, whole_number
 from motley.model.errors import parse_flag
 from motley.model.units import parse_arch
 
@@ -29,11 +28,8 @@ def build(
 
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
-    names = names_in(only)
-    report = SoftwareTree(open_site(site)).build(names, chosen, force, at_once, say)
-    (print_json if json else views.print_built)(report)
-    if not report["ok"]:
-        raise Exit(code=FAILED)
+    report = SoftwareTree(open_site(site)).build(names_in(only), chosen, force, at_once, say)
+    finish(report, json, views.print_built)
 
 
 @command("list")
@@ -42,4 +38,4 @@ def list_software(context: Context, site: str = ".", json: bool = False) -> None
     from motley.software.build import SoftwareTree
 
     rows = SoftwareTree(open_site(site)).rows()
-    (print_json if json else views.print_software)({"ok": True, "builds": rows})
+    finish({"ok": True, "builds": rows}, json, views.print_software)

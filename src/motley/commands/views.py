@@ -9,6 +9,7 @@ from rich.table import Table
 
 from motley.commands.common import console
 from motley.derive.summary import HOST_HEADINGS, host_rows
+from motley.grouping import by_key
 from motley.model.errors import quoted
 from motley.model.hostlist import brief
 from motley.model.site import Site
@@ -53,11 +54,8 @@ def print_trimmed(*parts: str | Table) -> None:
 
 
 def print_by_hosts(items: Iterable[tuple[str, str, str]]) -> None:
-    """Takes (label, host, text), and tells each text once for all the hosts that share it."""
-    alike = defaultdict(list)
-    for label, host, text in items:
-        alike[label, text].append(host)
-    for (label, text), hosts in alike.items():
+    """Takes (label, host, text), and prints each text once for all the hosts that share it."""
+    for (label, text), hosts in by_key(((label, text), host) for label, host, text in items).items():
         print(f"{label} {brief(hosts)}: {textwrap.indent(text, '    ').lstrip()}".removesuffix(": "))
 
 
@@ -74,9 +72,9 @@ def print_verified(report: dict[str, Any]) -> None:
 
 def print_discovered(report: dict[str, Any]) -> None:
     if hardware := report["hardware"]:
-        table = plain_table("Kind", "Hosts", "Measured")
-        for name, kind in hardware["kinds"].items():
-            table.add_row(name, kind["hosts"], kind["summary"])
+        table = plain_table("Node type", "Hosts", "Measured")
+        for name, each in hardware["kinds"].items():
+            table.add_row(name, each["hosts"], each["summary"])
         print_trimmed(table)
         for each in hardware["findings"]:
             print(f"look at {each['hosts']}: {each['message']}")
@@ -96,14 +94,13 @@ def _fabric_findings(fabric: dict[str, Any]) -> Iterator[str]:
     if others := fabric["other_adapters"]:
         examples = ", ".join(quoted(each) for each, _ in Counter(others).most_common(3))
         yield f"no host of the site's on this network: {counted(len(others), 'adapter')}, such as {examples}"
-    alike = defaultdict(list)
-    for each in fabric["oversubscribed"]:
-        alike[each["ratio"], each["down_gbps"], each["up_gbps"]].append(each["switch"])
+    loaded = fabric["oversubscribed"]
+    alike = by_key(((each["ratio"], each["down_gbps"], each["up_gbps"]), each["switch"]) for each in loaded)
     for (ratio, down, up), names in sorted(alike.items(), reverse=True):
         yield f"oversubscribed: {brief(names)} at {ratio:g}:1, {down:g} Gb/s down and {up:g} up"
     for each in fabric["slow_links"]:
         link = f"{each['switch']} port {each['port']} to {quoted(each['to'])}"
-        yield f"slow link: {link} runs at {each['rate']}, and its like at {each['usual']}"
+        yield f"slow link: {link} runs at {each['rate']}, and similar links at {each['usual']}"
     if errors := fabric["errors"]:
         yield f"the scan may be incomplete: {counted(len(errors), 'error')}, first {quoted(errors[0], 160)}"
 

@@ -1,6 +1,5 @@
 """Reads the switches of each fabric into the site, from the hosts or from a saved scan."""
 
-import subprocess
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,9 +14,9 @@ from motley.model.errors import BadInput, Failure, Unreadable, quoted, suggest
 from motley.model.hostlist import brief
 from motley.model.saved import read_saved
 from motley.model.site import Host, Site
-from motley.transport.remote import Login, as_root, own_output
+from motley.runs import Say, require_real
+from motley.transport.connection import Connection, RemoteError
 
-Say = Callable[[str], None]
 LARGEST_DUMP_MIB = 256
 MOST_IDLE_SCANS = 3
 SCAN_SECONDS = 600
@@ -43,7 +42,7 @@ SCANNERS = {
 def discover(
     site: Site, chosen: list[Host], network: str | None, dumps: dict[str, Path], say: Say
 ) -> dict[str, Any]:
-    """By network. `dumps` are by kind; with any, no host is asked. Nothing is stored unless all were read."""
+    """By network. With `dumps`, by kind of network, no host is queried. It stores all or nothing."""
     names = _networks(site, network)
     if dumps:
         scans = {_network_of(site, names, kind): _read_dump(file, kind) for kind, file in dumps.items()}
@@ -105,9 +104,8 @@ def _scanning_hosts(chosen: list[Host], network: str) -> list[Host]:
 
 
 def _scan(site: Site, network: str, hosts: list[Host], say: Say) -> Fabric:
-    """A host that one scan does not see may be on a fabric of its own, so it is asked next."""
+    """A host that one scan does not see may be on a fabric of its own, so it scans next."""
     from motley.engine.evaluate import Evaluator
-    from motley.runs import require_real
 
     require_real(site)
     evaluator, scanner = Evaluator(site), SCANNERS[site.description.networks[network].kind]
@@ -117,34 +115,26 @@ def _scan(site: Site, network: str, hosts: list[Host], say: Say) -> Fabric:
         known = len(whole.nodes)
         device = host.profile.group.interfaces[network].device or "-"
         try:
-            whole.add(_scan_from(evaluator.ssh_login(host.name), device, scanner))
+            whole.add(_scan_from(evaluator.connect(host.name), device, scanner))
             seen.update(survey(site, network, whole).found)
-        except Unreadable as why:
+        except (RemoteError, Unreadable) as why:
             faults.setdefault(str(why), []).append(host.name)
         idle_scans += len(whole.nodes) == known
     if not whole.nodes:
-        told = (f"{scanner.program} on {brief(names)}: {why}" for why, names in faults.items())
+        lines = (f"{scanner.program} on {brief(names)}: {why}" for why, names in faults.items())
         raise Failure(
-            "\n".join([*told, "Run `apply` first, name another host in --hosts, or give a saved scan."])
+            "\n".join([*lines, "Run `apply` first, name another host in --hosts, or give a saved scan."])
         )
     return whole
 
 
-def _scan_from(login: Login, device: str, scanner: Scanner) -> Fabric:
-    script = (
-        f"{FIND_CARD}PATH=$PATH:/usr/sbin; exec timeout {SCAN_SECONDS} {scanner.program} {scanner.arguments}"
-    )
-    result = subprocess.run(
-        as_root(login, "sh", "-c", script, device),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    errors = result.stderr.strip().splitlines()
-    if result.returncode:
-        raise Unreadable(" ".join(errors[-3:]) or f"exit status {result.returncode}")
-    fabric = scanner.read(own_output(result.stdout))
+def _scan_from(host: Connection, device: str, scanner: Scanner) -> Fabric:
+    script = f"{FIND_CARD}exec {scanner.program} {scanner.arguments}"
+    result = host.attempt("sh", "-c", script, device, seconds=SCAN_SECONDS)
+    errors = result.stderr.splitlines()
+    if result.rc:
+        raise Unreadable(" ".join(errors[-3:]) or result.error)
+    fabric = scanner.read(result.stdout)
     fabric.errors += [line for line in errors if "bad status" in line or "ibwarn" in line]
     return fabric
 

@@ -1,4 +1,4 @@
-"""Has one host of each kind compile an archive, and gives its packages to the others."""
+"""Has one host of each type compile an archive, and gives its packages to the others."""
 
 import shutil
 import tempfile
@@ -26,8 +26,8 @@ def checked_archive(source: str, sha256: str, cache: Path) -> Path:
             return Path(source)
         with file_lock(kept := cache / sha256):
             if not kept.exists():
-                with open_url(source, timeout=60) as answer, kept.with_suffix(".new").open("wb") as draft:
-                    shutil.copyfileobj(answer, draft)
+                with open_url(source, timeout=60) as response, kept.with_suffix(".new").open("wb") as draft:
+                    shutil.copyfileobj(response, draft)
                 require_checksum(kept.with_suffix(".new"), source, sha256)
                 kept.with_suffix(".new").rename(kept)
         return kept
@@ -36,7 +36,7 @@ def checked_archive(source: str, sha256: str, cache: Path) -> Path:
 
 
 class BuildOnce(ActionBase):
-    """Its module answers `needs_build`, compiles an `archive`, and takes `packages`."""
+    """Its module returns `needs_build`, compiles an `archive`, and takes `packages`."""
 
     module: str
     program: str
@@ -45,7 +45,7 @@ class BuildOnce(ActionBase):
         super().run(tmp, task_vars)
         assert task_vars is not None
         self._variables = task_vars
-        result = self._ask_host()
+        result = self._run_module()
         if "needs_build" not in result:
             return result
         kept = Path(self._task.args["cache"]).expanduser() / Path(result["needs_build"]).name
@@ -56,12 +56,12 @@ class BuildOnce(ActionBase):
             packages = [
                 self._transfer_file(str(file), f"{remote}/{file.name}") for file in sorted(kept.iterdir())
             ]
-            result = self._ask_host(packages=packages)
+            result = self._run_module(packages=packages)
         finally:
             self._remove_tmp_path(remote, force=True)
         return result | {"changes": [*compiling, *result.get("changes", ())]}
 
-    def _ask_host(self, **more: Any) -> dict[str, Any]:
+    def _run_module(self, **more: Any) -> dict[str, Any]:
         arguments = self._task.args | more
         return dict(self._execute_module(self.module, arguments, task_vars=self._variables))
 
@@ -70,7 +70,7 @@ class BuildOnce(ActionBase):
         failure = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"failed-{kept.name}")
         if not failure.exists():
             archive = checked_archive(self._task.args["source"], self._task.args["sha256"], kept.parent)
-            built = self._ask_host(archive=self._transfer_file(str(archive), f"{remote}/archive"))
+            built = self._run_module(archive=self._transfer_file(str(archive), f"{remote}/archive"))
             if built.get("failed"):
                 host = self._variables["inventory_hostname"]
                 failure.write_text(f"{self.program} did not compile on {host}: {built['msg']}")

@@ -18,6 +18,7 @@ from pydantic import ValidationError
 
 from motley.derive.inventory import inventory
 from motley.engine import sites
+from motley.engine.connections import Connector
 from motley.engine.lookups import loader_for
 from motley.engine.secrets import SecretStore
 from motley.engine.state import RoleState
@@ -27,7 +28,7 @@ from motley.model.site import Site
 from motley.paths import COLLECTIONS, ROLES, SITE_PLAYBOOK
 from motley.roles.declaration import Declaration
 from motley.roles.plays import Play, role_order
-from motley.transport.remote import Login, login_from
+from motley.transport.connection import Connection
 
 
 @functools.cache
@@ -78,7 +79,8 @@ class Evaluator:
         # Needed only by a site that encrypts its own variables: whole files, or single values.
         self._loader.set_vault_secrets(passwords := SecretStore.of(site).known_passwords())
         VaultSecretsContext.current().secrets = passwords
-        self._results = no_results()
+        self._results, self._connector = no_results(), Connector(site)
+        self._connections: dict[str, Connection] = {}
         self._inventory = InventoryManager(self._loader, sources=[str(site.file)], parse=False)
         _fill(self._inventory, site)
         self._variables = VariableManager(self._loader, self._inventory)
@@ -100,10 +102,13 @@ class Evaluator:
                 states.append(RoleState(role.path, declared, templar))
         return states
 
-    def ssh_login(self, host_name: str, is_shared: bool = False) -> Login:
-        variables = self.variables(host_name)
-        with explained(host_name):
-            return login_from(lambda name: self.templar(variables).template(variables.get(name)), is_shared)
+    def connect(self, name: str) -> Connection:
+        """Like all evaluation, it is not safe in threads. The connection is."""
+        if name not in self._connections:
+            templar = self.templar(self.variables(name))
+            with explained(name):
+                self._connections[name] = self._connector.connect(name, templar)
+        return self._connections[name]
 
     def hosts(self, pattern: str) -> set[str]:
         return {host.name for host in self._inventory.get_hosts(pattern)}

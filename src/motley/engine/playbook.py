@@ -10,6 +10,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from ansible.constants import config
+
 from motley.engine.fence import fence, is_rehearsal
 from motley.engine.sites import site_at
 from motley.model.description import PLUGIN
@@ -17,6 +19,8 @@ from motley.paths import COLLECTIONS
 
 Event = dict[str, Any]
 EVENTS_VARIABLE = "MOTLEY_EVENTS_FD"
+# Unless the admin sets a timeout.
+CONNECT_SECONDS = 20
 
 
 def ansible_environment() -> dict[str, str]:
@@ -24,9 +28,10 @@ def ansible_environment() -> dict[str, str]:
     others = os.environ.get(
         "ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections"
     )
+    has_timeout = config.get_config_value_and_origin("DEFAULT_TIMEOUT")[1] != "default"
     return {
         "ANSIBLE_FORKS": "32",
-        "ANSIBLE_TIMEOUT": "20",
+        **({} if has_timeout else {"ANSIBLE_TIMEOUT": str(CONNECT_SECONDS)}),
         **os.environ,
         "ANSIBLE_COLLECTIONS_PATH": f"{COLLECTIONS}:{others}",
         "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",

@@ -29,7 +29,7 @@ from motley.paths import COLLECTION, SITE_PLAYBOOK
 from motley.roles.declaration import Declaration
 from motley.roles.plays import PREFIX, Play
 from motley.roles.removal import Cleanup
-from motley.transport.remote import Step
+from motley.transport.connection import Step
 
 # A module, and its arguments.
 Call = tuple[str, dict[str, Any]]

@@ -1,9 +1,7 @@
 """Has the hosts write their backups, and fetches them."""
 
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +10,8 @@ from motley.engine.evaluate import Evaluator
 from motley.maintenance.backup_file import read_backup
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
-from motley.runs import require_real
-from motley.transport.remote import BEGIN, LONGEST_MODULE_SECONDS, Login, RemoteError, as_root, ask
+from motley.runs import Say, require_real
+from motley.transport.connection import LONGEST_MODULE_SECONDS, Connection, RemoteError
 
 PROGRAM = "/usr/local/sbin/motley-backup"
 
@@ -30,35 +28,28 @@ def part_holders(site: Site) -> dict[str, str]:
     return {part: holders[part].name for part in sorted(holders, reverse=True)}
 
 
-def back_up(site: Site, out: Path | None, say: Callable[[str], None]) -> dict[str, Any]:
+def back_up(site: Site, out: Path | None, say: Say) -> dict[str, Any]:
     holders, evaluator, written = part_holders(site), Evaluator(site), {}
     if out:
         out.mkdir(parents=True, exist_ok=True)
     for name in dict.fromkeys(holders.values()):
         say(f"Backing up {name}")
-        login = evaluator.ssh_login(name, is_shared=True)
+        host = evaluator.connect(name)
         try:
-            path = ask(login, PROGRAM, "write", seconds=LONGEST_MODULE_SECONDS).splitlines()[-1]
+            path = host.run(PROGRAM, "write", seconds=LONGEST_MODULE_SECONDS).splitlines()[-1]
         except RemoteError as why:
             raise Failure(f"{name}: {why}{'; run `apply` first' * (PROGRAM in str(why))}") from None
-        written[name] = {"path": path, "copy": str(_fetch(login, path, out)) if out else ""}
+        written[name] = {"path": path, "copy": str(_fetch(host, path, out)) if out else ""}
     return {"ok": True, "backups": written}
 
 
-def _fetch(login: Login, path: str, out: Path) -> Path:
+def _fetch(host: Connection, path: str, out: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=out, prefix=".motley-") as folder:
-        command, pipe = as_root(login, "cat", "--", path), subprocess.PIPE
-        with (
-            (draft := Path(folder, Path(path).name)).open("wb") as stream,
-            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as ssh,
-        ):
-            assert ssh.stdout
-            if any(line.endswith(f"{BEGIN}\n".encode()) for line in ssh.stdout):
-                shutil.copyfileobj(ssh.stdout, stream)
-            said = ssh.communicate()[1].decode(errors="replace").strip()
         try:
+            with (draft := Path(folder, Path(path).name)).open("wb") as copy:
+                host.stream("cat", "--", path, receive=lambda output: shutil.copyfileobj(output, copy))
             read_backup(draft)
-        except BadInput as error:
-            raise Failure(f"the copy of {path} failed: {said or error}") from None
+        except (BadInput, RemoteError) as error:
+            raise Failure(f"the copy of {path} failed: {error}") from None
         draft.chmod(0o600)
         return draft.rename(out / draft.name)

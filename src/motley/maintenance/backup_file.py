@@ -36,7 +36,7 @@ class BackupFile:
 
 
 def read_backups(path: Path, cluster: str) -> list[BackupFile]:
-    """A file, or of a folder the newest of each host. Oldest first."""
+    """Reads one file, or each host's newest backup in a folder. Returns the oldest first."""
     if not path.exists():
         raise BadInput(f"--backup: no file or folder {path}")
     newest = {
@@ -50,7 +50,7 @@ def read_backups(path: Path, cluster: str) -> list[BackupFile]:
 
 
 def read_backup(path: Path) -> BackupFile:
-    """Only one that is whole."""
+    """Raises BadInput unless every checksum in it matches."""
     try:
         with tarfile.open(path, "r:") as archive:
             sums = {line[66:]: line[:64] for line in _member(archive, SUMS).read().decode().splitlines()}
@@ -65,8 +65,8 @@ def read_backup(path: Path) -> BackupFile:
                 for name in sums
                 if name.startswith("secrets/")
             }
-            told = {key: manifest[key] for key in ("cluster", "slurm", "made", "parts", "running")}
-            return BackupFile(path, secrets=secrets, **told)
+            fields = {key: manifest[key] for key in ("cluster", "slurm", "made", "parts", "running")}
+            return BackupFile(path, secrets=secrets, **fields)
     except (tarfile.TarError, KeyError, ValueError) as error:
         raise BadInput(f"{path} is damaged, or is no backup: {error}") from None
 

@@ -1,17 +1,17 @@
 """Brings new or reinstalled machines into service: hardware, apply, verify, resume."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from motley.applying.apply import apply
 from motley.applying.outcome import Outcome
 from motley.checks.runner import MODULES, Check, require_sound_hosts
-from motley.discovery import hardware as discover_hardware
+from motley.discovery.hardware import from_hosts
 from motley.model.errors import Failure
 from motley.model.hostlist import brief
 from motley.model.load import load_site
 from motley.model.site import Site
-from motley.slurm.client import Scheduler
+from motley.runs import Say
+from motley.slurm.client import Slurm
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Commissioned:
 
 
 def commission(
-    site: Site, names: list[str], slurm: Scheduler, command: str, accepts: bool, say: Callable[[str], None]
+    site: Site, names: list[str], slurm: Slurm, command: str, accepts: bool, say: Say
 ) -> Commissioned:
     """For a caller that holds the lock, and has drained them with `unverified(command)`."""
-    hardware = discover_hardware.from_hosts(site, [site.hosts[name] for name in names], accepts, say)
+    hardware = from_hosts(site, [site.hosts[name] for name in names], accepts, say)
     faults = [f"{name} {why}" for name, why in hardware["unread"].items()]
     faults += [f"{each['hosts']} {each['message']}" for each in hardware["findings"] if not accepts]
     if faults:
@@ -57,7 +57,7 @@ def unverified(command: str) -> str:
     return f"motley {command}: it is not verified yet"
 
 
-def _require_needed(outcome: Outcome, needed: set[str], say: Callable[[str], None]) -> None:
+def _require_needed(outcome: Outcome, needed: set[str], say: Say) -> None:
     """Other machines may still be blank, or switched off."""
     lost = {name: each for name, each in outcome.hosts.items() if each.is_lost}
     absent = [name for name, each in lost.items() if each.status == "unreachable" and name not in needed]

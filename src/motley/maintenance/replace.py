@@ -9,15 +9,13 @@ from motley.derive.provisioning import what_it_holds
 from motley.maintenance.commission import commission, unverified
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Host, Site
-from motley.runs import require_real
-from motley.slurm.client import Scheduler
+from motley.runs import Say, require_real
+from motley.slurm.client import Slurm
 from motley.transport.host_keys import renew_host_key
 
 
-def replace(
-    site: Site, host: Host, trusts: Callable[[str], bool], accepts: bool, say: Callable[[str], None]
-) -> dict[str, Any]:
-    """`trusts` is asked about the fingerprint of a host key that is not known."""
+def replace(site: Site, host: Host, trusts: Callable[[str], bool], accepts: bool, say: Say) -> dict[str, Any]:
+    """`trusts` decides on the fingerprint of an unknown host key."""
     require_real(site)
     name, evaluator = host.name, probing_evaluator(site)
     if not host.profile.is_in_service:
@@ -27,10 +25,10 @@ def replace(
             f"{name} holds the cluster's state or files; use `restore`, or bring them back and `apply`"
         )
     with cluster_lock(site, evaluator, "motley replace", say):
-        slurm = Scheduler(site, evaluator)
+        slurm = Slurm.on_controller(site, evaluator.connect)
         if busy := slurm.busy([host]):
             raise Failure(f"{busy[0]}; wait, or cancel it if the machine is gone")
-        fingerprint = renew_host_key(evaluator.ssh_login(name), trusts)
+        fingerprint = renew_host_key(evaluator.connect(name), trusts)
         slurm.drain([name] if name in slurm.nodes() else [], unverified("replace"))
         done = commission(site, [name], slurm, "replace", accepts, say)
     applied = done.outcome.hosts[name]

@@ -1,7 +1,6 @@
 """Applies what needs an empty node, a batch at a time: drain, wait, act, verify, resume."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from motley.applying.apply import apply_ahead, require_applied
@@ -14,17 +13,15 @@ from motley.model.errors import Failure
 from motley.model.hostlist import brief
 from motley.model.rules.routes import needed_routers
 from motley.model.site import Host, Site
-from motley.runs import require_real
-from motley.slurm.client import Scheduler
+from motley.runs import Say, require_real
+from motley.slurm.client import Slurm
+from motley.transport.fan_out import on_all
 from motley.transport.reboot import reboot
-from motley.transport.remote import ask, run_module
 from motley.waiting import is_met_within
 
 REASON = "motley roll: it is being updated"
 # Reasons for being out that end by themselves, which they must not do meanwhile.
 PASSING = ("motley offline: ", "motley health: ", "motley: a shared folder", "Not responding")
-# On the controller: the hosts that are left, and whether each is to reboot.
-RECORD = "/var/lib/motley/roll.json"
 LNET_ROLES = ("lustre_client", "lnet")
 STOP_LNET = "! systemctl is-active --quiet lnet.service || systemctl stop lnet.service"
 POLL_SECONDS = 3
@@ -48,44 +45,53 @@ def _needs_empty_host(check_run: CheckRun, roles: tuple[str, ...] = (*LNET_ROLES
     )
 
 
-def _tells(check_run: CheckRun, key: str) -> bool:
+def _reports(check_run: CheckRun, key: str) -> bool:
     return any(each.result.get(key) for each in check_run.tasks)
 
 
 def _node_type(host: Host) -> tuple[object, ...]:
-    """What one node proves, it proves for those that agree with it in this."""
+    """A change that works on one node is taken to work on all that agree with it in this."""
     profile, settings = host.profile, host.profile.settings
     return profile.os, profile.hardware_name, settings.arch, settings.gpus, settings.nvidia
 
 
 def _has_pin(check_run: CheckRun) -> bool:
-    """One that is not in force yet."""
+    """Whether it has a pinned kernel that is not in force yet."""
     return bool(check_run.awaited_kernel) or any(
         each.role == "kernel" and each.has_work for each in check_run.tasks
     )
 
 
 def _described(site: Site) -> list[bytes]:
-    """Ansible reads these anew for each batch."""
+    """The site's files, which Ansible reads anew for each batch."""
     return [file.read_bytes() for file in (site.file, *sorted(site.folder.glob("discovered/*.yml")))]
 
 
+def _record_file() -> str:
+    # Ansible must load the collection, and the evaluator has started it.
+    from ansible_collections.motley.hpc.plugins.module_utils.slurm.interruptions import ROLLING
+
+    return str(ROLLING)
+
+
 class Roll:
-    def __init__(self, site: Site, wait: float, say: Callable[[str], None]) -> None:
+    def __init__(self, site: Site, wait: float, say: Say) -> None:
         require_real(site)
         self._site, self._wait, self._say = site, wait, say
         self._evaluator = probing_evaluator(site)
-        self._slurm = Scheduler(site, self._evaluator)
+        self._slurm = Slurm.on_controller(site, self._evaluator.connect)
         self._controllers = {host.name for host in site.controllers}
+        # The hosts that are left, and whether each is to reboot. The controller keeps it in this file.
         self._record: dict[str, bool] = {}
+        self._file = _record_file()
         self._check_runs: dict[str, CheckRun] = {}
-        # Nodes whose new GPUs Slurm has not been told of.
+        # Nodes whose new GPUs Slurm does not know yet.
         self._held: set[str] = set()
         self._result, self._described = Rolled(), _described(site)
 
     def run(self, chosen: list[Host], size: int | None, reboots: bool) -> Rolled:
         result, chosen = self._result, [host for host in chosen if host.profile.is_in_service]
-        with cluster_lock(self._site, self._evaluator, "motley roll", self._say):
+        with cluster_lock(self._site, self._evaluator, "motley roll", self._say, chosen):
             self._read(chosen)
             self._upgrade = SlurmUpgrade(self._site, self._evaluator, self._check_runs, self._say)
             due = self._due(chosen, reboots)
@@ -93,9 +99,7 @@ class Roll:
                 self._prepare()
                 self._upgrade.upgrade_servers()
                 others = [host for host in due if not host.profile.has("controller") or self._awaits(host)]
-                result.done += [
-                    host.name for host in due if host.profile.has("controller") and not self._awaits(host)
-                ]
+                result.done += [h.name for h in due if h.name in self._controllers and not self._awaits(h)]
                 for batch in self._batches(others, size or max(len(others) // 10, 1)):
                     self._roll(batch)
                 # Last, so that nodes have tried the kernel first.
@@ -103,10 +107,8 @@ class Roll:
             except Failure as failure:
                 result.message = str(failure)
         ended = {*result.done, *result.skipped}
-        result.left, result.backups = (
-            [host.name for host in due if host.name not in ended],
-            self._upgrade.backups,
-        )
+        result.left = [host.name for host in due if host.name not in ended]
+        result.backups = self._upgrade.backups
         result.ok = not (result.message or result.skipped)
         return result
 
@@ -123,17 +125,15 @@ class Roll:
             raise Failure("\n".join(problems))
 
     def _due(self, chosen: list[Host], reboots: bool) -> list[Host]:
-        stored = json.loads(ask(self._slurm.login, "sh", "-c", f"cat {RECORD} 2>/dev/null || echo {{}}"))
+        stored = json.loads(self._slurm.host.run("sh", "-c", 'cat "$0" 2>/dev/null || echo {}', self._file))
         self._record = {name: again for name, again in stored.items() if name in self._site.hosts}
-        answering = {host.name for host in chosen if not self._check_runs[host.name].error}
-        if left := answering & self._record.keys():
+        reachable = {host.name for host in chosen if not self._check_runs[host.name].error}
+        if left := reachable & self._record.keys():
             self._say(f"Going on with {brief(left)}, which an earlier roll left")
         due = []
         for host in chosen:
             check_run, name = self._check_runs[host.name], host.name
-            is_pending = any(each.result["pending"] for each in check_run.tasks) or _needs_empty_host(
-                check_run
-            )
+            is_pending = _reports(check_run, "pending") or _needs_empty_host(check_run)
             if check_run.error:
                 self._result.skipped[name] = str(check_run.error)
             elif not self._can_roll(host):
@@ -156,7 +156,7 @@ class Roll:
 
     def _awaits(self, host: Host) -> bool:
         """Whether it has a change that no `apply` makes."""
-        return host.name in self._held or _tells(self._check_runs[host.name], "awaits_roll")
+        return host.name in self._held or _reports(self._check_runs[host.name], "awaits_roll")
 
     def _prepare(self) -> None:
         """Whatever can fail while jobs still run does so before any node is drained."""
@@ -167,13 +167,11 @@ class Roll:
             self._switch_kernels([*ahead], check_mode=True)
 
     def _switch_kernels(self, names: list[str], check_mode: bool = False) -> list[str]:
-        """Gives the hosts that boot another kernel from now on."""
-        calls = {
-            name: (self._evaluator.ssh_login(name), found.arguments | {"switches": True})
-            for name in names
-            if (found := self._check_runs[name].awaited_kernel)
-        }
-        return [*run_module("kernel", calls, check_mode)]
+        """Returns the hosts that boot another kernel from now on."""
+        tasks = {name: self._check_runs[name].awaited_kernel for name in names}
+        calls = {name: task.arguments | {"switches": True} for name, task in tasks.items() if task}
+        hosts = map(self._evaluator.connect, calls)
+        return [*on_all(hosts, lambda host: host.run_module("kernel", calls[host.name], check_mode))]
 
     def _can_roll(self, host: Host) -> bool:
         roles = {*host.profile.group.roles}
@@ -185,7 +183,7 @@ class Roll:
         drained = {name for name, node in states.items() if node.is_out and node.reason == REASON}
         routers = [host for host in due if self._is_router(host)]
         nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
-        failed = drained | {host.name for host in nodes if _tells(self._check_runs[host.name], "is_broken")}
+        failed = drained | {host.name for host in nodes if _reports(self._check_runs[host.name], "is_broken")}
         nodes.sort(key=lambda host: (host.name not in failed, not self._can_roll(host), host.name in jobs))
         firsts: dict[tuple[object, ...], Host] = {}
         others = [host for host in nodes if firsts.setdefault(_node_type(host), host) is not host]
@@ -206,9 +204,7 @@ class Roll:
             return
         self._say(f"Rolling {brief(names)}")
         self._empty(names)
-        if outdated := [
-            name for name in names if name in self._upgrade.outdated and name not in self._controllers
-        ]:
+        if outdated := [name for name in names if name in self._upgrade.outdated - self._controllers]:
             self._upgrade.upgrade(outdated)
         self._renew(batch, [host.name for host in batch if self._can_roll(host)])
         require_sound_hosts(self._site, batch, self._say)
@@ -223,10 +219,10 @@ class Roll:
             self._read([self._site.hosts[name] for name in switched])
         for name in (name for name in restartable if _needs_empty_host(self._check_runs[name], LNET_ROLES)):
             # Its mounts go with it, and apply brings both back.
-            ask(self._evaluator.ssh_login(name), "sh", "-c", STOP_LNET)
+            self._evaluator.connect(name).run("sh", "-c", STOP_LNET)
         pending = self._apply(batch)
-        asked = {name for name in restartable if self._record[name]} - {*switched}
-        if again := [name for name in restartable if name in asked or name in pending]:
+        wanted = {name for name in restartable if self._record[name]} - {*switched}
+        if again := [name for name in restartable if name in wanted or name in pending]:
             self._reboot(again)
             pending = self._apply(batch)
         if stuck := [
@@ -278,16 +274,16 @@ class Roll:
         # Someone may have ended their own drain since.
         self._empty(names)
         self._say(f"Rebooting {brief(names)}")
-        reboot({name: self._evaluator.ssh_login(name) for name in names})
+        on_all(map(self._evaluator.connect, names), reboot)
 
     def _resume(self, names: list[str]) -> None:
         states = self._slurm.nodes()
         ours = [
-            name for name in names if name in states and states[name].is_out and states[name].reason == REASON
+            name for name in names if (node := states.get(name)) and node.is_out and node.reason == REASON
         ]
         self._slurm.resume(ours)
         self._slurm.await_service(ours)
 
     def _save(self) -> None:
-        script = f"cat >{RECORD}.new && mv {RECORD}.new {RECORD}"
-        ask(self._slurm.login, "sh", "-c", script, stdin=json.dumps(self._record))
+        script = 'cat >"$0.new" && mv "$0.new" "$0"'
+        self._slurm.host.run("sh", "-c", script, self._file, stdin=json.dumps(self._record))

@@ -13,7 +13,7 @@ from motley.model.errors import BadInput, Failure, suggest
 from motley.model.hostlist import brief
 from motley.model.site import Site
 from motley.model.units import counted
-from motley.runs import require_real
+from motley.runs import Say, require_real
 
 # The role variables with which a site brings a secret of its own.
 OWN_VALUES = {
@@ -24,7 +24,7 @@ OWN_VALUES = {
 
 
 class Rotation:
-    def __init__(self, site: Site, say: Callable[[str], None]) -> None:
+    def __init__(self, site: Site, say: Say) -> None:
         require_real(site)
         self._site, self._say, self._evaluator = site, say, probing_evaluator(site)
         self._store, self._keyed = SecretStore.of(site), keyed_hosts(site)
@@ -32,18 +32,16 @@ class Rotation:
         self._servers = [h for h in self._hosts if h.profile.has("controller") or h.profile.has("database")]
 
     def run(self, only: list[str], agrees: Callable[[str], bool]) -> dict[str, Any]:
-        """`agrees` is told what will happen to the jobs."""
+        """`agrees` gets a sentence on what will happen to the jobs, and decides."""
         obstacles = {name: self._obstacle(name) for name in slurm_secrets(self._site)}
         for name in only:
             if name not in obstacles or obstacles[name]:
                 raise BadInput(f"--only {name}: {obstacles.get(name) or suggest(name, obstacles)}")
-        names, suspended = (
-            [name for name, why in obstacles.items() if not why and name in (only or [name])],
-            0,
-        )
-        with cluster_lock(self._site, self._evaluator, "motley rotate", self._say) as admission:
-            found = (rekeying := Rekeying(self._site, self._evaluator, self._say)).look()
-            self._require_ready("munge_key" in names, admission.is_paused)
+        names = [name for name, why in obstacles.items() if not why and name in (only or [name])]
+        suspended = 0
+        with cluster_lock(self._site, self._evaluator, "motley rotate", self._say, self._servers) as admitted:
+            found = (rekeying := Rekeying(self._site, self._evaluator, self._say)).status()
+            self._require_ready("munge_key" in names, admitted.is_paused)
             if "munge_key" in names:
                 count = counted(found["jobs"], "running job")
                 if found["jobs"] and not agrees(f"{count} will be suspended while the munge key changes."):
@@ -73,8 +71,8 @@ class Rotation:
         check_runs = probe(
             self._site, self._evaluator, self._hosts if needs_all else self._servers, self._say
         )
-        if silent := [name for name, check_run in check_runs.items() if check_run.error]:
-            raise Failure(f"{brief(silent)}: no answer; bring them back, or mark them `offline`")
+        if unreachable := [name for name, check_run in check_runs.items() if check_run.error]:
+            raise Failure(f"{brief(unreachable)}: no answer; bring them back, or mark them `offline`")
         # Backups still hold the key from before a rotation that was cut short.
         spared = "backup" if was_cut_short else None
         # The servers get all that differs along with their new secrets, and no secret must be in doubt.

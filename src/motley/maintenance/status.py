@@ -1,101 +1,91 @@
 """How the cluster is now: from Slurm, from Ganglia, and from each host that Slurm does not watch."""
 
-import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from xml.etree import ElementTree
 
-from motley.checks.gmetad import ASK_GANGLIA, read_ganglia
+from motley.checks.gmetad import DUMP_GANGLIA, read_ganglia
 from motley.derive.monitoring import monitor
 from motley.derive.shares import servers
 from motley.engine.evaluate import Evaluator
+from motley.grouping import by_key
 from motley.model.errors import Failure
 from motley.model.gpus import device_files
 from motley.model.hostlist import fold
-from motley.model.site import Host, Site
+from motley.model.site import Site
 from motley.node.cluster_metrics import node_state
-from motley.runs import require_real
-from motley.transport import remote
+from motley.runs import in_service, require_real
+from motley.slurm.client import Slurm
+from motley.slurm.nodes import Node, gpus_by_type
+from motley.transport.connection import Connect, Connection, RemoteError, Step
+from motley.transport.fan_out import on_each
 
-NODE_FIELDS = ("NodeList", "PartitionName", "StateLong", "CPUsState", "Gres", "GresUsed", "Reason")
-ASK_SLURM = (
-    'export SLURM_CONF="$1/slurm.conf" PATH="$0/bin:$PATH"; '
-    f"sinfo --all --Node --noheader --Format='{':|,'.join(NODE_FIELDS)}:' && echo && "
-    "squeue --all --array --noheader --format='%P|%T|%r'"
-)
+SECONDS = 60
 # Metrics, and the value of each that is a fault.
 ALARMS = {
     ("gpu_driver_missing", "1"): "the GPU driver is missing or fails",
     ("gpu_query_hung", "1"): "nvidia-smi does not answer",
     ("lustre_lnet_up", "0"): "LNet does not answer",
 }
+# A state, a host and a reason.
 Fault = tuple[str, str, str]
+Nodes = dict[str, Node]
+# By host and name.
+Metrics = dict[str, dict[str, str]]
 
 
 def read_status(site: Site) -> dict[str, Any]:
     require_real(site)
-    evaluator, scheduler = Evaluator(site), site.description.scheduler
+    evaluator = Evaluator(site)
 
-    def ask(host: Host, script: str, *arguments: str) -> str:
-        try:
-            return remote.ask(
-                evaluator.ssh_login(host.name), "timeout", "60", "bash", "-c", script, *arguments
-            )
-        except Failure as why:
-            raise Failure(f"{host.name}: {why}") from None
+    def connect(name: str) -> Connection:
+        # An open connection would hide that nobody can log in, and hang if its host has died.
+        return evaluator.connect(name).unshared
 
-    def ask_controllers(faults: list[Fault]) -> str:
-        failures = []
-        for host in (host for host in site.controllers if host.profile.is_in_service):
-            try:
-                return ask(host, ASK_SLURM, scheduler.prefix, scheduler.conf_dir)
-            except Failure as failure:
-                failures.append(str(failure))
-        causes = (f"{state} {name}: {why}" for state, name, why in faults if state != "unreachable")
-        raise Failure("\n".join(["Slurm could not be asked.", *failures, *causes]))
-
-    faults = _server_faults(site, evaluator)
-    slurm, metrics = ask_controllers(faults), {}
+    faults, metrics = _server_faults(site, connect), {}
+    nodes, jobs = _query_controllers(site, connect, faults)
     if (server := monitor(site)) and server.profile.is_in_service:
         try:
-            metrics = read_ganglia(ask(server, ASK_GANGLIA))
+            metrics = read_ganglia(connect(server.name).run("bash", "-c", DUMP_GANGLIA, seconds=SECONDS))
             faults += _alarms(site, metrics)
-        except (Failure, ElementTree.ParseError) as failure:
+        except (RemoteError, ElementTree.ParseError) as failure:
             faults.append(("unwatched", server.name, f"Ganglia does not answer ({failure})"))
-    return summed_up(site, slurm, metrics, faults)
+    return summed_up(site, nodes, jobs, metrics, faults)
 
 
-def _server_faults(site: Site, evaluator: Evaluator) -> list[Fault]:
-    scheduler, serving = site.description.scheduler, servers(site)
-    hosts = [
-        host
-        for host in site.hosts.values()
-        if host.profile.is_in_service and ({*host.profile.group.roles} != {"compute"} or host.name in serving)
-    ]
-
-    def faults_of(host: Host, login: remote.Login) -> list[Fault]:
-        slurm = scheduler.model_dump(include={"prefix", "conf_dir", "state_dir"})
-        arguments = {
-            "slurm": slurm if host.profile.has("controller") else None,
-            "has_database": bool(site.database_host),
-        }
+def _query_controllers(site: Site, connect: Connect, faults: list[Fault]) -> tuple[Nodes, list[list[str]]]:
+    failures = []
+    for name in in_service(site.controllers):
         try:
-            (found,) = remote.run_steps(login, [remote.Step("server_faults", arguments)], check_mode=True)
-        except remote.RemoteError as why:
-            return [("unreachable", host.name, str(why))]
-        told = found.get("faults", [("failed", "", found.get("msg"))])
-        return [(state, name or host.name, reason) for state, name, reason in told]
-
-    with ThreadPoolExecutor(remote.AT_ONCE) as pool:
-        logins = [evaluator.ssh_login(host.name) for host in hosts]
-        return [fault for found in pool.map(faults_of, hosts, logins) for fault in found]
+            slurm = Slurm(site, connect(name), seconds=SECONDS)
+            return slurm.nodes(), slurm.queue()
+        except RemoteError as why:
+            failures.append(f"{name}: {why}")
+    causes = (f"{state} {name}: {why}" for state, name, why in faults if state != "unreachable")
+    raise Failure("\n".join(["Slurm could not be queried.", *failures, *causes]))
 
 
-def _alarms(site: Site, metrics: dict[str, dict[str, str]]) -> Iterator[Fault]:
-    for name in (name for name, host in site.hosts.items() if host.profile.is_in_service):
+def _server_faults(site: Site, connect: Connect) -> list[Fault]:
+    serving = servers(site)
+    hosts = [h for h in site.hosts.values() if {*h.profile.group.roles} != {"compute"} or h.name in serving]
+    slurm = site.description.scheduler.model_dump(include={"prefix", "conf_dir", "state_dir"})
+
+    def faults_of(host: Connection) -> list[Fault]:
+        is_controller = site.hosts[host.name].profile.has("controller")
+        arguments = {"slurm": slurm if is_controller else None, "has_database": bool(site.database_host)}
+        (result,) = host.run_steps([Step("server_faults", arguments)], check_mode=True)
+        found = result.get("faults", [("failed", "", result.get("msg"))])
+        return [(state, name or host.name, reason) for state, name, reason in found]
+
+    faults, errors = on_each(map(connect, in_service(hosts)), faults_of)
+    unreachable = [("unreachable", name, str(why)) for name, why in errors.items()]
+    return [*unreachable, *(fault for found in faults.values() for fault in found)]
+
+
+def _alarms(site: Site, metrics: Metrics) -> Iterator[Fault]:
+    for name in in_service(site.hosts.values()):
         if name not in metrics:
             yield "silent", name, "it sends Ganglia nothing"
         own = metrics.get(name, {})
@@ -104,57 +94,46 @@ def _alarms(site: Site, metrics: dict[str, dict[str, str]]) -> Iterator[Fault]:
             yield "alarm", name, f"LNet routes down: {own['lustre_routes_down']}"
 
 
-def _gres(text: str) -> dict[str, int]:
-    found = re.findall(r"\bgpu:(?:([\w.-]+):|\(null\):)?(\d+)", text)
-    return {kind or "gpu": int(count) for kind, count in found}
-
-
 def summed_up(
-    site: Site, slurm: str, metrics: dict[str, dict[str, str]], alarms: list[Fault]
+    site: Site, nodes: Nodes, jobs: list[list[str]], metrics: Metrics, alarms: list[Fault]
 ) -> dict[str, Any]:
-    listing, _, queue = slurm.partition("\n\n")
-    rows = [[cell.strip() for cell in line.split("|", len(NODE_FIELDS) - 1)] for line in listing.splitlines()]
     partitions: dict[str, dict[str, Any]] = defaultdict(
         lambda: {"nodes": Counter(), "cpus": 0, "cpus_used": 0, "jobs": Counter()}
     )
-    for _, partition, word, cpus, *_ in rows:
-        partitions[partition]["nodes"][node_state(word)] += 1
-        partitions[partition]["cpus_used"] += int(cpus.split("/")[0])
-        partitions[partition]["cpus"] += int(cpus.split("/")[-1])
-    jobs = [line.split("|", 2) for line in queue.splitlines()]
+    for node in nodes.values():
+        for partition in map(partitions.__getitem__, node.partitions):
+            partition["nodes"][node_state(node.state)] += 1
+            partition["cpus_used"] += node.cpus_used
+            partition["cpus"] += node.cpus
     for names, state, _ in jobs:
         for name in names.split(","):
             partitions[name]["jobs"][state.lower()] += 1
-    nodes = {row[0]: row[2:] for row in rows}
-    out = {
-        name: (word.rstrip("*"), reason if reason != "none" else "it does not respond")
-        for name, (word, *_, reason) in nodes.items()
-        if node_state(word) in ("drained", "down")
-    }
-    faults = defaultdict(list)
-    for state, name, reason in (*((word, name, why) for name, (word, why) in out.items()), *alarms):
-        faults[state, reason].append(name)
+    out = [
+        (node.state.rstrip("*"), name, node.reason if node.reason != "none" else "it does not respond")
+        for name, node in nodes.items()
+        if node_state(node.state) in ("drained", "down")
+    ]
+    faults = by_key(((state, why), name) for state, name, why in (*out, *alarms))
     return {
         "ok": True,
         "name": site.name,
-        "nodes": Counter(node_state(word) for word, *_ in nodes.values()),
+        "nodes": Counter(node_state(node.state) for node in nodes.values()),
         "jobs": Counter(state.lower() for _, state, _ in jobs),
         "waiting_for": Counter(why.partition(",")[0] for _, state, why in jobs if state == "PENDING"),
         "partitions": dict(sorted(partitions.items())),
-        "gpus": _gpus(site, nodes, {*out}, metrics),
+        "gpus": _gpus(site, nodes, {name for _, name, _ in out}, metrics),
         "faults": [
             {"state": state, "hosts": fold(names), "reason": why} for (state, why), names in faults.items()
         ],
     }
 
 
-def _gpus(
-    site: Site, nodes: dict[str, list[str]], out: set[str], metrics: dict[str, dict[str, str]]
-) -> dict[str, Any]:
+def _gpus(site: Site, nodes: Nodes, out: set[str], metrics: Metrics) -> dict[str, Any]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, (_, _, fitted, used, _) in nodes.items():
-        for kind, count in _gres(fitted).items():
-            counts[kind].update(total=count, held=_gres(used).get(kind, 0), out=count * (name in out))
+    for name, node in nodes.items():
+        for model, count in gpus_by_type(node.gres).items():
+            held = gpus_by_type(node.gres_used).get(model, 0)
+            counts[model].update(total=count, held=held, out=count * (name in out))
     readings = defaultdict(list)
     for name in metrics.keys() & site.hosts.keys():
         gpus = site.hosts[name].profile.settings.gpus or ()
@@ -163,10 +142,10 @@ def _gpus(
                 if value := metrics[name].get(f"gpu{file.removeprefix('/dev/nvidia')}_{key}"):
                     readings[gpu.label, key].append(float(value))
     return {
-        kind: {
+        model: {
             **each,
-            "use": statistics.mean(use) if (use := readings[kind, "util"]) else None,
-            "hottest": max(readings[kind, "temp"], default=None),
+            "use": statistics.mean(use) if (use := readings[model, "util"]) else None,
+            "hottest": max(readings[model, "temp"], default=None),
         }
-        for kind, each in sorted(counts.items())
+        for model, each in sorted(counts.items())
     }

@@ -1,6 +1,5 @@
 """A newer Slurm, in the order that Slurm needs: database, controllers, and then the rest."""
 
-from collections.abc import Callable
 from typing import Any
 
 from motley.applying.apply import apply_ahead, require_applied
@@ -11,14 +10,13 @@ from motley.engine.evaluate import Evaluator
 from motley.model.errors import Failure
 from motley.model.hostlist import brief
 from motley.model.site import Site
-from motley.transport.remote import ask, run_module
+from motley.runs import Say
+from motley.transport.fan_out import on_all
 
 
 class SlurmUpgrade:
-    def __init__(
-        self, site: Site, evaluator: Evaluator, check_runs: dict[str, CheckRun], say: Callable[[str], None]
-    ) -> None:
-        """`readings` are those of the chosen hosts."""
+    def __init__(self, site: Site, evaluator: Evaluator, check_runs: dict[str, CheckRun], say: Say) -> None:
+        """`check_runs` are those of the chosen hosts."""
         self._site, self._evaluator, self._say = site, evaluator, say
         self.outdated = {name for name, check_run in check_runs.items() if check_run.upgrade}
         self._controllers = [host for host in site.controllers if host.profile.is_in_service]
@@ -59,7 +57,7 @@ class SlurmUpgrade:
         self._run(self._old_controllers, check_mode=True)
         # A backup controller would take over, and write the state while it is copied.
         for name in reversed(self._old_controllers[1:]):
-            ask(self._evaluator.ssh_login(name), "systemctl", "stop", "slurmctld")
+            self._evaluator.connect(name).run("systemctl", "stop", "slurmctld")
         for name in sorted(self._old_controllers, key=lambda name: name not in with_database):
             self.upgrade([name], state_dir=self._site.description.scheduler.state_dir)
 
@@ -80,11 +78,9 @@ class SlurmUpgrade:
             "only_fetches": False,
             **more,
         }
-        calls = {
-            name: (self._evaluator.ssh_login(name), arguments | {"packages": self._packages(name)})
-            for name in names
-        }
-        return run_module("slurm_upgrade", calls, check_mode)
+        own = {name: arguments | {"packages": self._packages(name)} for name in names}
+        hosts = map(self._evaluator.connect, names)
+        return on_all(hosts, lambda host: host.run_module("slurm_upgrade", own[host.name], check_mode))
 
     def _packages(self, name: str) -> list[str]:
         return [package for state in self._evaluator.states(name) for package in state.declared.packages]

@@ -1,4 +1,4 @@
-"""The answers that are YAML: cloud-init's for a virtual machine, and Ubuntu's autoinstall."""
+"""The installers' files that are YAML: cloud-init's for a virtual machine, and Ubuntu's autoinstall."""
 
 from typing import Any
 
@@ -60,11 +60,11 @@ def _storage(blank: Blank) -> list[Data]:
     disk = {"type": "disk", "id": "disk", "path": CHOSEN_DISK, "ptable": "gpt", "grub_device": is_bios}
     steps: list[Data] = [disk | {"wipe": "superblock-recursive"}]
 
-    def add(size: int, kind: str, path: str, **more: object) -> None:
+    def add(size: int, fstype: str, path: str, **more: object) -> None:
         name, length = f"part{len(steps)}", -1 if size == REST else size * 2**20
         steps.append({"type": "partition", "id": name, "device": "disk", "size": length, **more})
-        if kind:
-            steps.append({"type": "format", "id": f"{name}-format", "volume": name, "fstype": kind})
+        if fstype:
+            steps.append({"type": "format", "id": f"{name}-format", "volume": name, "fstype": fstype})
             steps.append({"type": "mount", "id": f"{name}-mount", "device": f"{name}-format", "path": path})
 
     if is_bios:
@@ -81,7 +81,7 @@ def autoinstall(blank: Blank) -> str:
     fetch = "curl --noproxy '*' -fsS"
     # In two parts, or the command would edit itself.
     pattern = f"{CHOSEN_DISK[:-1]}[{CHOSEN_DISK[-1]}]"
-    answers = {
+    settings = {
         "version": 1,
         "early-commands": [
             f"{fetch} -o /tmp/disk.sh {url}/disk.sh && disk=$(sh /tmp/disk.sh) && "
@@ -101,4 +101,4 @@ def autoinstall(blank: Blank) -> str:
         "error-commands": [f"{fetch} {url}/stopped/error"],
         "shutdown": "reboot",
     }
-    return _text({"autoinstall": answers}, "#cloud-config\n")
+    return _text({"autoinstall": settings}, "#cloud-config\n")

@@ -48,8 +48,8 @@ def served_files(blank: Blank) -> dict[str, str]:
     def printed(template: str) -> str:
         return TEMPLATES.get_template(f"{template}.j2").render(values)
 
-    answers = autoinstall(blank) if blank.family == "autoinstall" else printed(blank.family)
-    return {"answers": answers} | {name: printed(name) for name in ("boot.ipxe", "disk.sh", "finish.sh")}
+    script = autoinstall(blank) if blank.family == "autoinstall" else printed(blank.family)
+    return {"answers": script} | {name: printed(name) for name in ("boot.ipxe", "disk.sh", "finish.sh")}
 
 
 def rendered_files(site: Site, host: Host) -> dict[str, str]:
@@ -71,7 +71,7 @@ def _boot(blank: Blank, arch: Arch) -> tuple[str, str, str]:
     assert address
     card = f"BOOTIF=01-{blank.mac.replace(':', '-')}"
     if blank.family == "preseed":
-        # The answers come by the network, so they cannot set it up.
+        # The preseed file comes over the network, so it cannot set it up.
         network = {
             "choose_interface": "auto",
             "link_wait_timeout": 60,
@@ -85,8 +85,8 @@ def _boot(blank: Blank, arch: Arch) -> tuple[str, str, str]:
             "get_hostname": blank.host.name,
             "get_domain": blank.site.description.names.domain or "",
         }
-        told = " ".join(f"netcfg/{key}={value}" for key, value in network.items())
-        options = f"auto=true priority=critical url={url}/answers {card} {told} ---"
+        netcfg = " ".join(f"netcfg/{key}={value}" for key, value in network.items())
+        options = f"auto=true priority=critical url={url}/answers {card} {netcfg} ---"
         return f"{url}/{arch}/linux", f"{url}/{arch}/initrd.gz", options
     word = arch if blank.family == "kickstart" else DEBIAN_ARCHES[arch]
     source, netboot = (

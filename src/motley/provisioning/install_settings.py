@@ -1,7 +1,6 @@
-"""All that the answers say of one host."""
+"""What a kickstart, preseed or autoinstall file says of one host."""
 
 import functools
-import subprocess
 from dataclasses import dataclass
 from ipaddress import IPv4Interface
 from pathlib import Path
@@ -12,6 +11,7 @@ from motley.model.keys.provisioning import REST, Install, Provisioning
 from motley.model.site import Host, Site
 from motley.model.systems import System, distribution
 from motley.model.units import Arch
+from motley.transport.host_keys import identity_files
 
 FAMILIES = {"debian": "preseed", "ubuntu": "autoinstall"}
 
@@ -90,12 +90,8 @@ def _offered_keys(site: Site, group: str) -> tuple[str, ...]:
         private = [site.path(ssh.key)]
     else:
         host = next(host for host in site.hosts.values() if host.profile.group_name == group)
-        config = ["-F", str(site.path(ssh.config))] if ssh.config else []
-        # It only prints its settings.
-        words = ["ssh", "-G", *config, "--", str(site.address(host) or host.name)]
-        lines = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
-        pairs = (line.partition(" ") for line in lines.splitlines())
-        private = [Path(value).expanduser() for key, _, value in pairs if key == "identityfile"]
+        config = site.path(ssh.config) if ssh.config else None
+        private = identity_files(config, str(site.address(host) or host.name))
     public = [Path(f"{file}.pub") for file in private]
     if not (keys := [" ".join(file.read_text().split()[:2]) for file in public if file.is_file()]):
         raise BadInput("no public SSH key was found for the new machines; give it as `install.keys`")

@@ -1,8 +1,7 @@
 """Stores which machine is which host: from a vendor's list, or as the machines are switched on."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from motley.applying.locking import cluster_lock
 from motley.applying.probe import probing_evaluator
 from motley.derive.provisioning import bmc_address, what_it_holds
 from motley.engine.secrets import SecretStore
+from motley.grouping import by_key
 from motley.model.discovered import HostAddresses, addresses_file, addresses_text, store
 from motley.model.errors import BadInput, Unreadable, quoted, suggest
 from motley.model.hostlist import brief
@@ -18,8 +18,8 @@ from motley.model.site import Host, Site
 from motley.provisioning.install_settings import Blank
 from motley.provisioning.power import own_passwords
 from motley.provisioning.provisioner import Provisioner
-from motley.provisioning.vendor_csv import MOST_TOLD, Row, read_machines
-from motley.runs import require_real
+from motley.provisioning.vendor_csv import MOST_ERRORS, Row, read_machines
+from motley.runs import Say, require_real
 from motley.waiting import is_met_within
 
 LARGEST_LIST_MIB = 16
@@ -60,7 +60,7 @@ def _by_host(site: Site, rows: list[Row], chosen: list[Host] | None) -> dict[str
     spelt, found, faults = {name.lower(): name for name in site.hosts}, dict[str, Row](), list[str]()
     for row in rows:
         name = spelt.get(row.name.lower().partition(".")[0])
-        if len(faults) == MOST_TOLD:
+        if len(faults) == MOST_ERRORS:
             break
         if not name:
             faults.append(f"line {row.line}: no host {quoted(row.name)}; {suggest(row.name, site.hosts)}")
@@ -82,9 +82,7 @@ def _refuse_clashes(site: Site, rows: Mapping[str, Row]) -> None:
         faults.append(f"line {row.line}: {row.bmc} is the host {hosts[row.bmc]} itself, and not a BMC")
     for key, present in (("mac", site.macs), ("bmc", bmcs)):
         given = {name: value for name, row in rows.items() if (value := getattr(row, key))}
-        owners = defaultdict(list)
-        for name, value in {**present, **given}.items():
-            owners[value].append(name)
+        owners = by_key((value, name) for name, value in {**present, **given}.items())
         for name, value in given.items():
             stored = getattr(site.stored_addresses.get(name), key, None)
             if present.get(name) not in (None, value, stored):
@@ -94,13 +92,11 @@ def _refuse_clashes(site: Site, rows: Mapping[str, Row]) -> None:
             elif owners[value][1:]:
                 faults.append(f"line {rows[name].line}: {value} would belong to {brief(owners[value])}")
     if faults:
-        raise Unreadable("\n".join(faults[:MOST_TOLD]))
+        raise Unreadable("\n".join(faults[:MOST_ERRORS]))
 
 
-def learn(
-    site: Site, chosen: list[Host], seconds: int, say: Callable[[str], None]
-) -> tuple[Named, list[str]]:
-    """Gives the named hosts, and those still free. It only listens: no machine gets an answer."""
+def learn(site: Site, chosen: list[Host], seconds: int, say: Say) -> tuple[Named, list[str]]:
+    """Returns the named hosts, and those still free. It only listens: no machine gets a reply."""
     require_real(site)
     evaluator = probing_evaluator(site)
     server = Provisioner(site, evaluator)
@@ -109,7 +105,7 @@ def learn(
         each for each in blanks if each.address and not each.mac and not each.host.profile.settings.offline
     ]
     free = [each for each in free if not what_it_holds(site, each.host)]
-    alive = server.answering([each.host for each in free])
+    alive = server.listening([each.host for each in free])
     if not (free := [each for each in free if each.host.name not in alive]):
         raise BadInput("no name is free: each has a MAC address or answers SSH; add hosts to cluster.yml")
     with cluster_lock(site, evaluator, "motley provision --learn", say):

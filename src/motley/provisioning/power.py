@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 from motley.derive.provisioning import bmc_address, what_it_holds
@@ -11,9 +10,8 @@ from motley.engine.secrets import SecretStore
 from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
-from motley.runs import require_real
-from motley.slurm.client import Scheduler
-from motley.transport.remote import run_module
+from motley.runs import Say, require_real
+from motley.slurm.client import Slurm
 
 ACTIONS = ("status", "on", "off", "cycle")
 States = dict[str, dict[str, str]]
@@ -23,13 +21,8 @@ def own_passwords(site: Site) -> dict[str, str]:
     return dict(json.loads(SecretStore.of(site).read("bmc_passwords") or b"{}"))
 
 
-def _firmware(host: Host) -> str | None:
-    settings = host.profile.settings
-    return "uefi" if settings.arch == "aarch64" else settings.install.firmware
-
-
 def drive(site: Site, evaluator: Evaluator, hosts: list[Host], action: str) -> States:
-    """With no guard. Each host's `state`, and a `message` if that is unknown."""
+    """Acts without checking for jobs. Returns each host's `state`, and a `message` if that is unknown."""
     # Ansible must load the collection, and the evaluator has started it.
     from ansible_collections.motley.hpc.plugins.module_utils.host import Run
     from ansible_collections.motley.hpc.plugins.modules import power as module
@@ -39,24 +32,24 @@ def drive(site: Site, evaluator: Evaluator, hosts: list[Host], action: str) -> S
         raise BadInput(f"no password for the BMC of {brief(lacking)}; run `secret.set --name bmc_password`")
     by_way: dict[str | None, dict[str, Any]] = defaultdict(dict)
     for host in hosts:
-        bmc = host.profile.settings.bmc
+        bmc = (settings := host.profile.settings).bmc
         by_way[bmc.via][host.name] = bmc.model_dump() | {
             "address": bmc_address(site, host),
             "password": own.get(host.name, usual),
             "certificate": site.path(bmc.ca_file).read_text("ascii", "ignore") if bmc.ca_file else "",
-            "firmware": _firmware(host),
+            "firmware": "uefi" if settings.arch == "aarch64" else settings.install.firmware,
         }
     states: States = {}
     for via, bmcs in by_way.items():
-        asked = {"action": action, "bmcs": bmcs}
+        arguments = {"action": action, "bmcs": bmcs}
         if via:
-            states |= run_module("power", {via: (evaluator.ssh_login(via), asked)})[via]["hosts"]
+            states |= evaluator.connect(via).run_module("power", arguments)["hosts"]
         else:
-            states |= module.ensure(Run(check_mode=False), asked)["hosts"]
+            states |= module.ensure(Run(check_mode=False), arguments)["hosts"]
     return {host.name: states[host.name] for host in hosts}
 
 
-def power(site: Site, chosen: list[Host], action: str, is_forced: bool, say: Callable[[str], None]) -> States:
+def power(site: Site, chosen: list[Host], action: str, is_forced: bool, say: Say) -> States:
     require_real(site)
     hosts = [host for host in chosen if bmc_address(site, host)]
     if len(hosts) < len(chosen) and (action != "status" or not hosts):
@@ -75,8 +68,8 @@ def _require_idle(site: Site, evaluator: Evaluator, hosts: list[Host]) -> None:
     if routers := [host.name for host in hosts if host.profile.has("lnet_router")]:
         reasons.append(f"{brief(routers)} routes Lustre")
     try:
-        reasons = reasons or Scheduler(site, evaluator).busy(hosts)
+        reasons = reasons or Slurm.on_controller(site, evaluator.connect).busy(hosts)
     except Failure as failure:
-        reasons = [f"Slurm cannot be asked for jobs ({failure})"]
+        reasons = [f"Slurm cannot be queried for jobs ({failure})"]
     if reasons:
         raise Failure(f"{'; '.join(reasons)}. Nothing was switched; --force does it all the same")

@@ -1,6 +1,5 @@
 """Takes machines from blank to in service, and wipes none by accident."""
 
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -20,11 +19,11 @@ from motley.provisioning.install_files import served_files
 from motley.provisioning.install_settings import Blank
 from motley.provisioning.power import drive
 from motley.provisioning.provisioner import Progress, Provisioner
-from motley.runs import require_real
-from motley.slurm.client import Scheduler
-from motley.transport.host_keys import renew_host_key
+from motley.runs import Say, require_real
+from motley.slurm.client import Slurm
+from motley.transport.connection import RemoteError
+from motley.transport.host_keys import fingerprints, renew_host_key
 from motley.transport.reboot import HAS_STARTED
-from motley.transport.remote import RemoteError, ask
 from motley.waiting import is_met_within
 
 COMMAND = "provision"
@@ -43,10 +42,11 @@ class Result:
 
 
 class Provision:
-    def __init__(self, site: Site, say: Callable[[str], None]) -> None:
+    def __init__(self, site: Site, say: Say) -> None:
         require_real(site)
         self._site, self._say, self._evaluator = site, say, probing_evaluator(site)
-        self._server, self._slurm = Provisioner(site, self._evaluator), Scheduler(site, self._evaluator)
+        self._server = Provisioner(site, self._evaluator)
+        self._slurm = Slurm.on_controller(site, self._evaluator.connect)
         self._started = time.monotonic()
         self._results: dict[str, Result] = {}
         self._stages: dict[str, str] = {}
@@ -54,7 +54,7 @@ class Provision:
     def run(
         self, hosts: list[Host], may_wipe: Callable[[list[str]], bool], accepts: bool, seconds: int
     ) -> dict[str, Result]:
-        """`may_wipe` is asked about the hosts that are alive. An install that is under way is followed."""
+        """`may_wipe` decides on the hosts that are alive. An install that is under way is followed."""
         self._refuse_unfit(hosts)
         known = self._server.progress(hosts)
         resumed = [name for name, each in known.items() if each.has_begun and not each.stop]
@@ -103,14 +103,14 @@ class Provision:
     def _start(self, hosts: list[Host], may_wipe: Callable[[list[str]], bool], seconds: int) -> None:
         site, blanks = self._site, [Blank(self._site, host) for host in hosts]
         self._refuse_busy(hosts)
-        alive = self._server.answering(hosts)
+        alive = self._server.listening(hosts)
         require_spare_routers(site, alive)
         if alive and not may_wipe(alive):
             raise Failure(f"{brief(alive)} answers SSH. To wipe its disk, add --wipe '{fold(alive)}'")
         driven = [host for host in hosts if bmc_address(site, host)]
         states = drive(site, self._evaluator, driven, "status")
-        if silent := [f"{name}: {each['message']}" for name, each in states.items() if each["message"]]:
-            raise Failure("\n".join([*silent, "Nothing was armed."]))
+        if unreachable := [f"{name}: {each['message']}" for name, each in states.items() if each["message"]]:
+            raise Failure("\n".join([*unreachable, "Nothing was armed."]))
         with cluster_lock(site, self._evaluator, f"motley {COMMAND}", self._say):
             self._server.set_up(self._say)
             self._server.fetch_installers(blanks, self._say)
@@ -129,12 +129,10 @@ class Provision:
 
     def _drain(self, hosts: list[Host]) -> None:
         states = self._slurm.nodes() if self._slurm.is_set_up() else {}
-        nodes = [
-            host.name for host in hosts if host.name in states and not states[host.name].is_held_by_person
-        ]
+        nodes = [h.name for h in hosts if h.name in states and not states[h.name].is_held_by_person]
         self._slurm.drain(nodes, unverified(COMMAND))
         try:
-            # One may have started since they were first asked for.
+            # One may have started since the first look at the queue.
             self._refuse_busy(hosts)
         except Failure:
             self._slurm.resume([name for name in nodes if not states[name].is_out])
@@ -145,7 +143,7 @@ class Provision:
             left = [host for host in hosts if host.name not in self._results]
             found, news = self._server.progress(left), defaultdict(list)
             restarting = [host for host in left if host.name in found and found[host.name].key]
-            alive = self._server.answering(restarting) if restarting else []
+            alive = self._server.listening(restarting) if restarting else []
             for host in left:
                 stage = self._advance(host, found.get(host.name), host.name in alive)
                 if self._stages.get(host.name) != stage:
@@ -168,10 +166,10 @@ class Provision:
             return progress.stage
         if not host.profile.group.managed:
             return self._end(host.name, "installed", "it answers SSH, and is not managed")
-        login = self._evaluator.ssh_login(host.name)
+        connection = self._evaluator.connect(host.name).unshared
         try:
-            renew_host_key(login, _fingerprints(progress.key).__contains__)
-            ask(login, "sh", "-c", HAS_STARTED)
+            renew_host_key(connection, fingerprints(progress.key).__contains__)
+            connection.run("sh", "-c", HAS_STARTED)
         except RemoteError as why:
             return f"its SSH port is open, but: {why}"
         except Failure:
@@ -207,8 +205,3 @@ def require_spare_routers(site: Site, wiped: list[str]) -> None:
                 f"without {brief(wiped)}, {clients} would have no way to Lustre. Nothing was armed; "
                 "leave a router out, or switch them off first"
             )
-
-
-def _fingerprints(keys: str) -> list[str]:
-    listing = subprocess.run(["ssh-keygen", "-lf", "-"], input=keys, capture_output=True, text=True).stdout
-    return [line.split()[1] for line in listing.splitlines()]

@@ -1,6 +1,5 @@
 """The provisioner's services, from the admin's machine."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,8 @@ from motley.model.errors import BadInput, Failure
 from motley.model.site import Host, Site
 from motley.provisioning.install_files import installer_packages, served_files, suite_of
 from motley.provisioning.install_settings import Blank
-from motley.transport.remote import LONGEST_MODULE_SECONDS, run_module, run_steps
+from motley.runs import Say
+from motley.transport.connection import LONGEST_MODULE_SECONDS
 
 # They need no node's hardware, which is not known yet.
 ROLES = ("repositories", "firewall", "provisioner")
@@ -18,7 +18,7 @@ ROLES = ("repositories", "firewall", "provisioner")
 STAGES = {
     "finish.sh": "finishing",
     "disk.sh": "installing",
-    "answers": "the installer has its answers",
+    "answers": "the installer has its settings",
     "boot.ipxe": "loading the installer",
 }
 STOPS = {
@@ -59,18 +59,18 @@ class Provisioner:
         if not site.provisioner:
             raise BadInput("the site has no network install; add `provisioning: {network: NAME}`")
         self._site, self._evaluator, self._name = site, evaluator, site.provisioner.name
-        self._login = evaluator.ssh_login(self._name, is_shared=True)
+        self._host = evaluator.connect(self._name)
 
-    def set_up(self, say: Callable[[str], None]) -> None:
+    def set_up(self, say: Say) -> None:
         say(f"Setting up DHCP, TFTP and HTTP on {self._name}")
         steps = Steps(self._evaluator)
         for role in ROLES:
             own = steps.of_host(self._name, role)
-            for result in run_steps(self._login, own, False, LONGEST_MODULE_SECONDS) if own else ():
+            for result in self._host.run_steps(own, False, LONGEST_MODULE_SECONDS) if own else ():
                 if result.get("failed"):
                     raise Failure(f"{self._name}: {result['msg']}")
 
-    def fetch_installers(self, blanks: list[Blank], say: Callable[[str], None]) -> None:
+    def fetch_installers(self, blanks: list[Blank], say: Say) -> None:
         if wanted := {name: suite_of(each) for each in blanks for name in installer_packages(each).values()}:
             say(f"Fetching {', '.join(wanted)}")
             self._call("install_arm", fetch=wanted)
@@ -91,7 +91,7 @@ class Provisioner:
         found = self._call("install_watch")["machines"]
         return {host.name: Progress(**each) for host in hosts if (each := found.get(self._address(host)))}
 
-    def answering(self, hosts: list[Host]) -> list[str]:
+    def listening(self, hosts: list[Host]) -> list[str]:
         """Those with an SSH port open on the provisioner's network, whatever their key."""
         ports = sorted({22, self._site.description.ssh.port or 22})
         found = self._call("install_watch", knock=[*map(self._address, hosts)], ports=ports)["answering"]
@@ -108,4 +108,4 @@ class Provisioner:
         return str(host.addresses.get(self._site.install_network or "", ""))
 
     def _call(self, module: str, **arguments: Any) -> dict[str, Any]:
-        return run_module(module, {self._name: (self._login, arguments)})[self._name]
+        return self._host.run_module(module, arguments)

@@ -10,7 +10,7 @@ from motley.model.errors import BadValue, Unreadable, quoted
 from motley.model.macs import SPELLINGS, parse_mac
 
 DELIMITERS = ",;\t"
-MOST_TOLD = 20
+MOST_ERRORS = 20
 # Lines of title and order number may come first.
 LAST_HEADING_LINE = 20
 BMC = r"bmc|ipmi|idrac|ilo\b|ilom|xcc|\bimm|\boob\b|redfish"
@@ -27,7 +27,7 @@ class Row:
     password: str
 
 
-def _kind(heading: str) -> str:
+def _field_of(heading: str) -> str:
     words = " ".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|MAC)", " ", heading).lower()))
     is_mac = re.search(r"mac(?!hine)", words)
     if re.search(r"passw|\bpwd?\b", words):
@@ -39,21 +39,24 @@ def _kind(heading: str) -> str:
 
 
 def _columns(headings: list[str], mac_column: str) -> dict[str, int]:
-    kinds = [_kind(heading) for heading in headings]
+    fields = [_field_of(heading) for heading in headings]
     if mac_column:
         chosen = [heading.lower() == mac_column.strip().lower() for heading in headings]
-        kinds = [
-            "mac" if is_it else kind * (kind != "mac") for is_it, kind in zip(chosen, kinds, strict=True)
+        fields = [
+            "mac" if is_it else field * (field != "mac") for is_it, field in zip(chosen, fields, strict=True)
         ]
         if not any(chosen):
             return {}
-    if not {"mac", "bmc"} & {*kinds}:
+    if not {"mac", "bmc"} & {*fields}:
         return {}
-    for kind in filter(None, kinds):
-        if len(alike := [quoted(each) for each, its in zip(headings, kinds, strict=True) if its == kind]) > 1:
-            hint = "name the one that boots with --mac-column" if kind == "mac" else "remove or rename one"
-            raise Unreadable(f"the columns {' and '.join(alike[:8])} are of one kind; {hint}")
-    return {kind: at for at, kind in enumerate(kinds) if kind}
+    for field in filter(None, fields):
+        if (
+            len(alike := [quoted(each) for each, its in zip(headings, fields, strict=True) if its == field])
+            > 1
+        ):
+            hint = "name the one that boots with --mac-column" if field == "mac" else "remove or rename one"
+            raise Unreadable(f"the columns {' and '.join(alike[:8])} hold the same thing; {hint}")
+    return {field: at for at, field in enumerate(fields) if field}
 
 
 def _records(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
@@ -77,7 +80,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _row(line: int, cells: dict[str, str]) -> Row:
-    name, mac, bmc = (_plain(cells.get(kind, "")) for kind in ("name", "mac", "bmc"))
+    name, mac, bmc = (_plain(cells.get(field, "")) for field in ("name", "mac", "bmc"))
     if any(cell.startswith("#") for cell in (name, mac, bmc)):
         raise BadValue("a # does not leave a machine out", "remove the #, or the line")
     if "mac" in cells and not mac:
@@ -111,9 +114,9 @@ def read_machines(text: str, mac_column: str = "") -> list[Row]:
         try:
             if any(cells[len(headings) :]):
                 raise BadValue("it has more cells than there are headings", "quote those that hold a divider")
-            rows.append(_row(line, {kind: "".join(cells[at : at + 1]) for kind, at in columns.items()}))
+            rows.append(_row(line, {field: "".join(cells[at : at + 1]) for field, at in columns.items()}))
         except BadValue as error:
             faults.append(f"line {line}: {error}")
     if faults or not rows:
-        raise Unreadable("\n".join(faults[:MOST_TOLD]) or "it lists no machine")
+        raise Unreadable("\n".join(faults[:MOST_ERRORS]) or "it lists no machine")
     return rows

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from motley.bench.comparing import grouped
 from motley.bench.results import Result
+from motley.grouping import grouped
 from motley.reporting.history import History
 
 STYLE: dict[Any, Any] = {
@@ -81,11 +81,7 @@ def by_host(results: list[Result], history: History, slow: Sequence[Result]) -> 
         earlier = {place: old for place, each in places.items() if (old := history.earlier(each))}
         dots(earlier, color=BEFORE, mfc="none", label="the run before")
         dots(places, label="newest")
-        dots(
-            {at: each for at, each in places.items() if each.hosts in marked},
-            color=SLOW,
-            label="below its like",
-        )
+        dots({at: each for at, each in places.items() if each.hosts in marked}, color=SLOW, label="slow")
         if peak := first.details.get("peak"):
             axes.axhline(peak, color="black", linestyle=":", label="theoretical peak")
         _name_some(axes, [each.hosts for each in results])
@@ -94,14 +90,13 @@ def by_host(results: list[Result], history: History, slow: Sequence[Result]) -> 
 
 def by_nodes(results: list[Result], history: History) -> Chart:
     with _drawing(chart := Chart(results[0].benchmark), results[0].unit, "nodes") as axes:
-        for kind, series in grouped(
-            sorted(results, key=lambda each: each.nodes), lambda each: each.kind
-        ).items():
+        ordered = sorted(results, key=lambda each: each.nodes)
+        for name, series in grouped(ordered, lambda each: each.kind).items():
             counts, values = [each.nodes for each in series], [each.value or 0 for each in series]
-            color = axes.plot(counts, values, "o-", label=_label(kind))[0].get_color()
+            color = axes.plot(counts, values, "o-", label=_label(name))[0].get_color()
             if old := {each.nodes: before.value or 0 for each in series if (before := history.earlier(each))}:
                 axes.plot(
-                    [*old], [*old.values()], "o--", color=color, mfc="none", label=_label(f"{kind} before")
+                    [*old], [*old.values()], "o--", color=color, mfc="none", label=_label(f"{name} before")
                 )
         counts = sorted({each.nodes for each in results})
         axes.set_xscale("log", base=2)
@@ -127,13 +122,8 @@ def by_month(
         floor, width = [0.0] * len(months), 0.7 / (1 if is_stacked else len(series))
         for index, (name, values) in enumerate(series.items()):
             shift = 0 if is_stacked else (index - (len(series) - 1) / 2) * width
-            axes.bar(
-                [place + shift for place in range(len(months))],
-                values,
-                width,
-                bottom=floor,
-                label=_label(name),
-            )
+            places = [place + shift for place in range(len(months))]
+            axes.bar(places, values, width, bottom=floor, label=_label(name))
             floor = [below + value * is_stacked for below, value in zip(floor, values, strict=True)]
         _name_some(axes, months)
     return chart

@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 
 from motley.bench import comparing, tables
-from motley.bench.comparing import grouped
 from motley.bench.results import Result, Run
 from motley.derive.summary import HOST_HEADINGS, host_rows, summary
 from motley.drawing.diagram import diagram_svg
+from motley.grouping import grouped
 from motley.model.hostlist import Hostlist, brief, in_order
 from motley.model.site import Site
 from motley.model.units import format_figure
@@ -57,10 +57,10 @@ def report_page(
 
 def _verified(report: dict[str, Any]) -> dict[str, Any]:
     checks = report["checks"]
-    told = grouped(checks, lambda each: (each["status"], each["name"], each["message"]))
+    groups = grouped(checks, lambda each: (each["status"], each["name"], each["message"]))
     rows = [
         (status, name, brief(each["subject"] for each in alike), message)
-        for (status, name, message), alike in told.items()
+        for (status, name, message), alike in groups.items()
     ]
     return report | {
         "tally": Counter(each["status"] for each in checks),
@@ -79,10 +79,7 @@ def _benchmarks(site: Site, runs: list[Run]) -> dict[str, Any]:
     slow = list(comparing.stragglers(results))
     last = {run.command: run for run in runs if run.command != "hpl"}
     # Those of HPL are found anew, as a node may have been measured again since.
-    findings = [
-        *(sentence for _, sentence in slow),
-        *(each for run in last.values() for each in run.findings),
-    ]
+    findings = [sentence for _, sentence in slow] + [each for run in last.values() for each in run.findings]
     shown = [each for each in results if each.benchmark != "hpl-sweep" and each.problem != "trial"]
     dates = {history.dates[subject(each)] for each in results}
     return {

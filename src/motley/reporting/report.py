@@ -1,6 +1,5 @@
 """Gathers what the report shows, and writes it."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,12 @@ from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
 from motley.reporting.page import report_page
 from motley.reporting.usage import Month, read_usage
-from motley.slurm.client import Scheduler
+from motley.runs import Say
+from motley.slurm.client import Slurm
 
 
-def write_report(
-    site: Site, out: Path, months: int, verifies: bool, say: Callable[[str], None]
-) -> dict[str, Any]:
-    """With no months, accounting is not asked. A part that cannot be read is told, and the rest written."""
+def write_report(site: Site, out: Path, months: int, verifies: bool, say: Say) -> dict[str, Any]:
+    """With no months, accounting is not queried. A part that cannot be read is reported and left out."""
     if out.is_dir() or not out.parent.is_dir():
         raise BadInput(f"--out: {out} is not a file in a folder that exists")
     if verifies:
@@ -32,11 +30,11 @@ def write_report(
     if not site.database_host:
         gaps["utilisation"] = ["Utilisation needs accounting: give a host the role database."]
     elif not months or site.description.example:
-        gaps["utilisation"] = ["Utilisation is left out, as no host was asked."]
+        gaps["utilisation"] = ["Utilisation is left out, as no host was queried."]
     else:
         say("Reading the accounting database")
         try:
-            usage = read_usage(site, Scheduler(site, Evaluator(site)), months)
+            usage = read_usage(site, Slurm.on_controller(site, Evaluator(site).connect), months)
             gaps["utilisation"] = [] if usage else ["Accounting has no job in these months."]
         except Failure as why:
             faults += gaps.setdefault("utilisation", [f"Accounting could not be read: {why}"])

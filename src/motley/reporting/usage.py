@@ -2,7 +2,6 @@
 
 import calendar
 import re
-import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,26 +10,11 @@ from datetime import UTC, datetime
 from motley.derive.nodes import node_types
 from motley.model.catalogue import listed
 from motley.model.site import Site
-from motley.slurm.client import Scheduler
+from motley.slurm.client import Slurm
 
-FIELDS = "JobIDRaw,Partition,CPUTimeRAW,JobName"
-SACCT_SECONDS = 1800
 # Steps that Slurm makes, and programs that only start another.
-NAMELESS = frozenset(
-    {
-        "batch",
-        "extern",
-        "interactive",
-        "wrap",
-        "sbatch",
-        "sh",
-        "bash",
-        "env",
-        "orted",
-        "prted",
-        "hydra_bstrap_proxy",
-    }
-)
+NAMELESS = {"batch", "extern", "interactive", "wrap", "sbatch"}
+NAMELESS |= {"sh", "bash", "env", "orted", "prted", "hydra_bstrap_proxy"}
 UNNAMED = "(unnamed)"
 
 
@@ -51,22 +35,11 @@ def months_to(now: datetime, count: int) -> Iterator[tuple[datetime, datetime]]:
         yield start, min(end, now)
 
 
-def read_usage(site: Site, scheduler: Scheduler, count: int) -> list[Month]:
-    # A job's name may hold any other delimiter, and line breaks too.
-    mark, months = secrets.token_hex(6), []
+def read_usage(site: Site, slurm: Slurm, count: int) -> list[Month]:
+    months = []
     for start, end in months_to(datetime.now(UTC), count):
-        window = (f"--starttime={start:%Y-%m-%dT%H:%M:%S}", f"--endtime={end:%Y-%m-%dT%H:%M:%S}")
-        options = (
-            "--allusers",
-            "--duplicates",
-            "--truncate",
-            "--noheader",
-            "--parsable",
-            f"--delimiter={mark}",
-        )
-        listing = scheduler.ask("sacct", *options, *window, f"--format={FIELDS}", seconds=SACCT_SECONDS)
         month = Month(f"{start:%Y-%m}", (end - start).total_seconds() / 3600)
-        add_jobs(month, [row.split(mark) for row in listing.split(f"{mark}\n")[:-1]], application_names(site))
+        add_jobs(month, slurm.usage(start, end), application_names(site))
         months.append(month)
     first = next((index for index, month in enumerate(months) if month.partitions), len(months))
     return months[first:]
@@ -111,5 +84,5 @@ def _application(name: str, steps: Counter[str], known: Mapping[str, str]) -> st
 
 def capacities(site: Site) -> dict[str, int]:
     """The CPUs that each partition has now."""
-    cpus = {name: kind.number("CPUs") for kind in node_types(site) for name in kind.names}
+    cpus = {name: each.number("CPUs") for each in node_types(site) for name in each.names}
     return {name: sum(cpus[node] for node in nodes) for name, nodes in site.partitions.items()}

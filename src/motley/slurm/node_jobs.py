@@ -1,11 +1,9 @@
-"""The jobs on a node, from its processes alone, for when no controller can be asked."""
+"""The jobs on a node, from its processes alone, for when no controller can be queried."""
 
 import re
 from typing import NamedTuple
 
-ASK_NODE_JOBS = (
-    "ps -ww -e -o pid=,ppid=,ruid=,args= && { grep -Hos '/job_[0-9]*/' /proc/[0-9]*/cgroup; true; }"
-)
+LIST_PROCESSES = "ps -ww -e -o pid=,ppid=,ruid=,args= && { grep -Hos '/job_[0-9]*/' /proc/[0-9]*/cgroup; :; }"
 # What slurmstepd keeps in a job's extern step.
 PLACEHOLDER = "sleep 100000000"
 

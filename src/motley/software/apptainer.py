@@ -50,14 +50,6 @@ def pull(reference: str, arch: Arch, version: str, out: Path) -> None:
     def install(folder: Path) -> None:
         _lay_out(version, platform.machine(), folder, str(folder.parents[1] / name))
 
-    execute(
-        cached(name, install) / "bin/apptainer",
-        "--quiet",
-        "pull",
-        # Builds run side by side, and one pull would read the cache's index while another writes it.
-        "--disable-cache",
-        "--arch",
-        DEBIAN_ARCHES[arch],
-        out,
-        reference,
-    )
+    # Builds run side by side, and one pull would read the cache's index while another writes it.
+    options = ("--disable-cache", "--arch", DEBIAN_ARCHES[arch])
+    execute(cached(name, install) / "bin/apptainer", "--quiet", "pull", *options, out, reference)

@@ -1,11 +1,11 @@
-"""Builds the software tree, and tells what is in it."""
+"""Builds the software tree, and lists what is in it."""
 
 import itertools
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,15 +20,14 @@ from motley.model.errors import BadInput, Failure, quoted, suggest
 from motley.model.file_errors import described
 from motley.model.site import Site
 from motley.model.units import Arch, counted
-from motley.runs import require_real
+from motley.runs import Say, require_real
 from motley.software.images import image_job
 from motley.software.jobs import Job
 from motley.software.modules import defaults, module_of, tree_files
 from motley.software.oneapi import oneapi_job
-from motley.software.requests import ask
+from motley.software.requests import run_builder
 from motley.software.tuned import load_tuned
 
-Say = Callable[[str], None]
 Row = dict[str, Any]
 
 
@@ -52,35 +51,29 @@ class SoftwareTree:
         self._builders = {arch: [host.name for host in hosts] for arch, hosts in builders(site).items()}
         if not all(self._builders.values()):
             raise BadInput("no builder is in service; name one in `software.builders`")
-        evaluator = Evaluator(site)
-        self._logins = {
-            name: evaluator.ssh_login(name) for names in self._builders.values() for name in names
-        }
+        connect = Evaluator(site).connect
+        self._hosts = {name: connect(name) for names in self._builders.values() for name in names}
         self._jobs = jobs_of(site)
         self._records: dict[tuple[str, str], Row] = {}
 
-    def _ask_any(self, action: str, **more: Any) -> Any:
+    def _on_any_builder(self, action: str, **more: Any) -> Any:
         faults = []
-        for name, login in self._logins.items():
+        for name, host in self._hosts.items():
             try:
-                return ask(login, {"action": action, "tree": self._software.path, **more})
+                return run_builder(host, {"action": action, "tree": self._software.path, **more}, {}, print)
             except Failure as failure:
                 faults.append(f"{name}: {failure}")
         raise Failure("\n".join(faults))
 
     def _read(self) -> None:
-        self._records = {(each["module"], each["arch"]): each for each in self._ask_any("list")}
+        self._records = {(each["module"], each["arch"]): each for each in self._on_any_builder("list")}
 
     def _status(self, job: Job) -> str:
         if not (record := self._records.get((job.module, job.arch))):
             return "not built"
-        return (
-            "outdated"
-            if record["inputs"] != job.inputs
-            else "current"
-            if record["check"] == job.check
-            else "unchecked"
-        )
+        if record["inputs"] != job.inputs:
+            return "outdated"
+        return "current" if record["check"] == job.check else "unchecked"
 
     def rows(self) -> list[Row]:
         """What the site lists, then what only the tree has."""
@@ -117,11 +110,8 @@ class SoftwareTree:
             pool.shutdown()
         unchanged = {"status": "current", "message": "", "seconds": 0}
         rows = [{"module": job.module, "arch": job.arch, **done.get(str(job), unchanged)} for job in jobs]
-        return {
-            "ok": all(row["status"] != "failed" for row in rows),
-            "builds": rows,
-            "written": self._write_modules(),
-        }
+        is_ok = all(row["status"] != "failed" for row in rows)
+        return {"ok": is_ok, "builds": rows, "written": self._write_modules()}
 
     def _chosen(self, names: list[str], arch: Arch | None) -> list[Job]:
         def called(job: Job) -> set[str]:
@@ -138,7 +128,7 @@ class SoftwareTree:
             job for job in self._jobs if (not names or called(job) & {*names}) and arch in (None, job.arch)
         ]
 
-    def _build_one(self, job: Job, builder: str, is_forced: bool, tell: Say) -> Row:
+    def _build_one(self, job: Job, builder: str, is_forced: bool, say: Say) -> Row:
         started, key = time.monotonic(), (job.module, job.arch)
         # oneAPI is never installed over itself, as jobs may be using it.
         is_kept = not is_forced or job.request["action"] == "oneapi"
@@ -150,9 +140,9 @@ class SoftwareTree:
         try:
             # Not /tmp, which may be in memory.
             with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
-                tell("starting")
+                say("starting")
                 files = {} if reuse else self._fetch(job, Path(scratch))
-                self._records[key] = ask(self._logins[builder], request, files, tell)
+                self._records[key] = run_builder(self._hosts[builder], request, files, say)
             status, message = "checked" if reuse else "built", ""
         except (Failure, OSError) as failure:
             status, message = "failed", described(failure)
@@ -163,7 +153,7 @@ class SoftwareTree:
         return unpacked(job, bundle, scratch) if bundle else job.fetch(scratch)
 
     def rewrite_module(self, name: str) -> None:
-        """Of its published versions, and nothing else that the site may have changed."""
+        """Writes the files of its published versions anew, and leaves out the site's other changes."""
         self._read()
         files = tree_files(self._software, self._records, load_tuned(self._site.folder))
         own = {
@@ -171,13 +161,13 @@ class SoftwareTree:
             for path, text in files.items()
             if path.startswith(("modules/", "commands/")) and module_of(path) == name and "/." not in path
         }
-        self._ask_any("files", files=own, unless_present={})
+        self._on_any_builder("files", files=own, unless_present={})
 
     def _write_modules(self) -> list[str]:
         built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
         files = tree_files(self._software, built, load_tuned(self._site.folder))
         moved, first = defaults(self._site, self._software, built)
-        return list(self._ask_any("files", files=files | moved, unless_present=first))
+        return list(self._on_any_builder("files", files=files | moved, unless_present=first))
 
 
 class _Places:

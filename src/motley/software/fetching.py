@@ -24,7 +24,7 @@ def digest(*inputs: object) -> str:
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:
-    """`make` writes a file or a folder. Hosts and builds ask side by side, and it runs once."""
+    """`make` writes a file or a folder. It runs once, even if hosts and builds need it at once."""
     kept = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "motley/software" / name
     with file_lock(kept):
         if not kept.exists():
@@ -36,10 +36,11 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return kept
 
 
-def execute(*words: str | Path) -> None:
+def execute(*words: str | Path) -> str:
     result = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if result.returncode:
-        raise Failure("\n".join((result.stdout + result.stderr).strip().splitlines()[-10:]))
+        raise Failure("\n".join((result.stdout + result.stderr).strip().splitlines()[-15:]))
+    return result.stdout
 
 
 def conda(specs: list[str], arch: str, folder: Path, prefix: str, without: Collection[str] = ()) -> None:

@@ -15,7 +15,7 @@ class Job:
     # Digests: of what it is made from, and of its check.
     inputs: str
     check: str
-    # What the builder is told.
+    # What the builder is sent.
     request: dict[str, Any]
     # Takes a scratch folder, and gives the files that the builder needs, by their names there.
     fetch: Callable[[Path], dict[str, Path]]

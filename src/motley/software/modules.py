@@ -40,9 +40,9 @@ def tree_files(software: Software, built: Collection[tuple[str, str]], tuned: Tu
     return files
 
 
-def _tuned_module(module: str, kinds: Mapping[str, Mapping[str, str]]) -> str:
-    names = {"OMP_NUM_THREADS" if name == THREADS else name for each in kinds.values() for name in each}
-    return printed("tuned.lua", module=module, kinds=kinds, names=sorted(names), kind_file=KIND_FILE)
+def _tuned_module(module: str, types: Mapping[str, Mapping[str, str]]) -> str:
+    names = {"OMP_NUM_THREADS" if name == THREADS else name for each in types.values() for name in each}
+    return printed("tuned.lua", module=module, types=types, names=sorted(names), kind_file=KIND_FILE)
 
 
 def module_of(path: str) -> str:
@@ -77,19 +77,13 @@ def _default(module: str) -> tuple[str, str]:
     return f"modules/{module.partition('/')[0]}/.modulerc.lua", f'module_version("{module}", "default")\n'
 
 
-def _application_files(tree: str, entry: Listed, kinds: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+def _application_files(tree: str, entry: Listed, types: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
     commands = {f"{entry.name}-exec": ""} | {name: name for name in entry.application.commands}
     module = printed("image.lua", entry=entry, tree=tree, commands=commands)
     folder = f"{tree}/images/{entry.module}"
+    values = {"folder": folder, "variables": variables(entry), "types": types, "kind_file": KIND_FILE}
     # The modulefile last, so that it never names commands that are not there yet.
     return {
-        f"commands/{entry.module}/{name}": printed(
-            "image.sh",
-            folder=folder,
-            command=inside,
-            variables=variables(entry),
-            kinds=kinds,
-            kind_file=KIND_FILE,
-        )
+        f"commands/{entry.module}/{name}": printed("image.sh", command=inside, **values)
         for name, inside in commands.items()
     } | {f"modules/{entry.module}.lua": module}

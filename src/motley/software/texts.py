@@ -6,8 +6,6 @@ from pathlib import Path
 from motley.printing import templates_in
 
 HERE = Path(__file__).parent
-
-
 TEMPLATES = templates_in(HERE / "templates")
 
 

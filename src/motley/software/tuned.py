@@ -12,7 +12,7 @@ from motley.model.validate import validated_stored
 
 TUNED_FILE = "tuned.yml"
 TUNED_HEADING = "# Written by `motley tune`. After a change here, run `motley software.build`.\n"
-# By module, then by kind of hardware.
+# By module, then by node type.
 Tunings = Mapping[str, Mapping[str, Mapping[str, str]]]
 
 
@@ -27,9 +27,9 @@ def load_tuned(folder: Path) -> Tunings:
         return {}
     document = Document(folder / TUNED_FILE)
     errors, modules = document.errors, validated_stored(Tuned, document).modules
-    for module, kind in ((module, kind) for module, kinds in modules.items() for kind in kinds):
-        share = modules[module][kind].get(THREADS)
-        check_shares([share] if share else [], ("modules", module, kind, THREADS), errors)
+    for module, key in ((module, key) for module, types in modules.items() for key in types):
+        share = modules[module][key].get(THREADS)
+        check_shares([share] if share else [], ("modules", module, key, THREADS), errors)
     if errors.has_errors:
         raise InvalidSite(errors.diagnostics)
     return modules
@@ -37,6 +37,6 @@ def load_tuned(folder: Path) -> Tunings:
 
 def tuned_text(modules: Tunings) -> str:
     kept = {
-        name: {kind: dict(each) for kind, each in kinds.items()} for name, kinds in modules.items() if kinds
+        name: {key: dict(each) for key, each in types.items()} for name, types in modules.items() if types
     }
     return TUNED_HEADING + yaml.safe_dump({"format": 1, "modules": kept})

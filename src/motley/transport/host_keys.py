@@ -1,4 +1,4 @@
-"""The SSH host key of a machine that has been swapped or installed anew."""
+"""SSH keys on the admin's machine: those of hosts that were swapped or reinstalled, and the admin's own."""
 
 import re
 import subprocess
@@ -7,34 +7,43 @@ from collections.abc import Callable
 from pathlib import Path
 
 from motley.model.errors import Failure
-from motley.transport.remote import OPTIONS, Login
+from motley.transport.connection import Connection
 
 
-def _run(*words: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+def _run(*words: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(words, input=stdin, capture_output=True, text=True)
 
 
-def renew_host_key(login: Login, trusts: Callable[[str], bool]) -> str:
-    """The new key's fingerprint; empty if it has the known one."""
-    user, address, arguments = login
+def fingerprints(keys: str) -> list[str]:
+    return [line.split()[1] for line in _run("ssh-keygen", "-lf", "-", stdin=keys).stdout.splitlines()]
 
-    def ssh(*options: str) -> subprocess.CompletedProcess[str]:
-        first = (f"-o{option}" for option in ("ControlPath=none", *options))
-        return _run("ssh", *first, *arguments, *OPTIONS, "-l", user, "--", address, "true")
 
-    if "Host key verification failed" not in ssh("StrictHostKeyChecking=yes").stderr:
+def identity_files(config: Path | None, address: str) -> list[Path]:
+    """The private keys that ssh would offer there. It does not connect."""
+    settings = _run("ssh", "-G", *(["-F", str(config)] if config else []), "--", address).stdout
+    return [Path(name).expanduser() for name in re.findall(r"(?m)^identityfile (.*)", settings)]
+
+
+def renew_host_key(host: Connection, trusts: Callable[[str], bool]) -> str:
+    """Stores the host's key if it is new and `trusts` accepts its fingerprint. Returns that, or nothing."""
+    if not host.ssh:
+        return ""
+    program, *arguments, address = host.unshared.ssh
+
+    def try_login(*options: str) -> str:
+        return _run(program, *(f"-o{option}" for option in options), *arguments, address, "true").stderr
+
+    if "Host key verification failed" not in try_login("StrictHostKeyChecking=yes"):
         return ""
     with tempfile.NamedTemporaryFile("r") as seen:
-        # It only hears the key: the machine gets no login before it is trusted.
+        # It only reads the key: the machine gets no login before it is trusted.
         unknown = (f"UserKnownHostsFile={seen.name}", "GlobalKnownHostsFile=/dev/null", "HashKnownHosts=no")
-        said = ssh(*unknown, "StrictHostKeyChecking=accept-new", "PreferredAuthentications=none").stderr
+        error = try_login(*unknown, "StrictHostKeyChecking=accept-new", "PreferredAuthentications=none")
         if not (line := seen.readline()):
-            raise Failure(f"{address} gave no host key: {said.strip()}")
-        fingerprint = _run("ssh-keygen", "-lf", seen.name).stdout.split()[1]
-    if not trusts(fingerprint):
+            raise Failure(f"{address} gave no host key: {error.strip()}")
+    if not trusts(fingerprint := fingerprints(line)[0]):
         raise Failure(f"{address} has the host key {fingerprint}; if it is right, give it as --fingerprint")
-    settings = _run("ssh", "-G", *arguments, "-l", user, "--", address).stdout.splitlines()
-    files = next(each for each in settings if each.startswith("userknownhostsfile ")).partition(" ")[2]
+    (files,) = re.findall(r"(?m)^userknownhostsfile (.*)", _run(program, "-G", *arguments, address).stdout)
     # ssh prints them unquoted, so a name may hold a space.
     first, *others = (Path(each).expanduser() for each in re.split(r" (?=[/~])", files))
     for file in filter(Path.exists, (first, *others)):

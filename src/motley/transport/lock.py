@@ -1,40 +1,48 @@
-"""One run at a time. A host keeps its lock for as long as an SSH session feeds it."""
+"""One run at a time. A host keeps its lock for as long as the admin's machine sends it lines."""
 
 import getpass
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from motley.model.errors import Failure
 from motley.model.site import Site
-from motley.transport.remote import AT_ONCE, Login, as_root
+from motley.runs import Say, in_service
+from motley.transport.connection import Connect, Connection
+from motley.transport.fan_out import on_each
 from motley.waiting import is_met_within
 
-# Tells a playbook that the command which started it has the lock, and under which id.
+# Set for a playbook when the command that started it holds the lock. The value is the run's id.
 HELD_VARIABLE = "MOTLEY_HOLDS_LOCK"
-# Without a line for two minutes, the admin's machine is taken to be gone.
-ON_HOST = """
+TAKE = """
 exec 9>>/run/motley-run.lock
 flock --wait 2 9 || { echo "motley: busy $(cut -d' ' -f2- /run/motley-run.lock)"; exit; }
 echo "$0" >/run/motley-run.lock
 echo motley: held
-while read -rt 120; do :; done
+"""
+# Without an empty line for two minutes, the admin's machine is taken to be gone.
+HOLD = 'while read -rt 120 && test -z "$REPLY"; do :; done'
+# Ansible's plugins keep no session open, so a process stays on the host and reads the lines from a pipe.
+PIPE = "/run/motley-run.pipe"
+DETACH = f"rm -f {PIPE}; mkfifo -m 600 {PIPE}; trap '' HUP; setsid -f bash -c '{HOLD}' <>{PIPE} &>/dev/null"
+SEND = f"""
+grep -qxF -- "$0" /run/motley-run.lock && ! flock -ns /run/motley-run.lock true && echo "$1" 1<>{PIPE} &&
+echo motley: held || echo motley: lost
 """
 KEEPER = Path(__file__).with_name("lock_keeper.py")
 # Each takes an SSH session for the whole run.
 MOST_LOCKED_HOSTS = 128
-LoginOf = Callable[[str], Login]
 
 
 def run_id() -> str:
-    """In a plain ansible-playbook this is asked in a worker, whose parent is the run."""
+    """Under a plain ansible-playbook this is called in a worker, whose parent is the run."""
     return os.environ.get(HELD_VARIABLE) or _id_of(os.getppid())
 
 
@@ -47,28 +55,25 @@ def who_is_running() -> str:
 
 
 class Lock:
-    """It ends with that process, however that ends."""
+    """It is released when the process `pid` ends, however that ends."""
 
     def __init__(self, what: str, pid: int) -> None:
         since = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
         self._pid = pid
         self._holder = f"{_id_of(pid)} {who_is_running()} (`{what}`, process {pid}, since {since})"
         self._keepers: dict[str, subprocess.Popen[str]] = {}
-        self._asked: set[str] = set()
-        # Those that answered.
+        self._tried: set[str] = set()
+        # Those that were reached, and keep it.
         self.controllers: list[str] = []
 
-    def take(self, site: Site, chosen: Iterable[str], login_of: LoginOf, warn: Callable[[str], None]) -> None:
-        """Every controller that answers keeps it. If none does, each of the chosen hosts keeps its own."""
+    def take(self, site: Site, chosen: Iterable[str], connect: Connect, warn: Say) -> None:
+        """Every reachable controller keeps it. If there is none, each of the chosen hosts keeps its own."""
         if not self.is_taken:
-            names = [host.name for host in site.controllers if host.profile.is_in_service]
             # One after another, so that of two runs one gets them all.
-            self.controllers = [name for name in names if self._hold(name, login_of(name))]
+            self.controllers = [name for name in in_service(site.controllers) if self._hold(connect(name))]
             if len(self.controllers) == 1:
                 self._keepers[self.controllers[0]].send_signal(signal.SIGUSR1)
-        names = [
-            name for name in chosen if name not in self._asked and site.hosts[name].profile.is_in_service
-        ]
+        names = in_service(site.hosts[name] for name in chosen if name not in self._tried)
         if self.controllers or not names:
             return
         if len(names) > MOST_LOCKED_HOSTS:
@@ -77,16 +82,15 @@ class Lock:
                 f"bring one back, or give --hosts with at most {MOST_LOCKED_HOSTS}"
             )
         warn("No controller answers, so this run locks each of its hosts")
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            list(pool.map(self._hold, names, list(map(login_of, names))))
+        on_each(map(connect, names), self._hold)
 
     @property
     def is_taken(self) -> bool:
-        return bool(self._asked)
+        return bool(self._tried)
 
     @property
     def is_lost(self) -> bool:
-        """Its keeper interrupts the run, and ends."""
+        """The keeper of a lost lock interrupts the run, and ends."""
         keepers = [self._keepers[name] for name in self.controllers]
         return len(keepers) == 1 and is_met_within(lambda: keepers[0].poll() is not None, 0.5, 0.05)
 
@@ -96,16 +100,13 @@ class Lock:
         for keeper in self._keepers.values():
             keeper.wait()
 
-    def _hold(self, name: str, login: Login) -> bool:
-        self._asked.add(name)
-        keeper = self._keepers[name] = subprocess.Popen(
-            [
-                sys.executable,
-                "-IS",
-                KEEPER,
-                str(self._pid),
-                *as_root(login, "bash", "-c", ON_HOST, self._holder),
-            ],
+    def _hold(self, host: Connection) -> bool:
+        self._tried.add(host.name)
+        scripts = [(TAKE + DETACH, ""), (SEND, ""), (SEND, "end")] if host.carrier else [(TAKE + HOLD, "")]
+        commands = [host.unshared.command("bash", "-c", text, self._holder, line) for text, line in scripts]
+        keeper = self._keepers[host.name] = subprocess.Popen(
+            [sys.executable, "-IS", KEEPER, str(self._pid), json.dumps(commands)],
+            env=host.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -116,10 +117,8 @@ class Lock:
         assert keeper.stdout
         with keeper.stdout as lines:
             answer = next((line.strip() for line in lines if line.startswith("motley: ")), "")
-        if answer.startswith("motley: busy"):
-            raise Failure(
-                f"{answer.removeprefix('motley: busy ')} is changing the cluster; wait for that run"
-            )
+        if (holder := answer.removeprefix("motley: busy")) != answer:
+            raise Failure(f"{holder.strip()} is changing the cluster; wait for that run")
         return bool(answer)
 
 
@@ -128,7 +127,7 @@ _held: list[Lock] = []
 
 @contextmanager
 def locked(what: str) -> Iterator[Lock]:
-    """Inside a command that has one already, it is that one."""
+    """Inside a command that holds the lock already, it yields that lock."""
     if _held:
         yield _held[0]
         return

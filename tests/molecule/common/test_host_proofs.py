@@ -20,7 +20,7 @@ def with_second_controller(draft, state_dir):
 
 def test_second_controller_needs_a_state_folder_that_both_really_have(draft):
     with_second_controller(draft, "/var/lib/slurm/slurmctld")
-    message = draft.apply("login1", status=1)["login1"]["message"]
+    message = draft.report("apply", "login1", status=1)["error"]
     assert UNSHARED in message
     assert "head1 has it on its own" in message
     on("login1", "test ! -e /var/lib/slurm/slurmctld -a ! -e /etc/systemd/system/slurmctld.service")

@@ -12,7 +12,6 @@ from motley.engine.evaluate import Evaluator
 from motley.lab.places import STATE
 from motley.model.load import load_site
 from motley.paths import COLLECTION
-from motley.transport.remote import run_module
 
 pytestmark = pytest.mark.last
 HOST = "cpu2"
@@ -136,7 +135,7 @@ def test_slurm_is_compiled_once_and_wins_over_a_newer_one(rocky, tmp_path):
 def test_upgrade_takes_the_newest_of_the_release(rocky):
     on(HOST, "rm -f /etc/yum.repos.d/motley-slurm-build.repo; dnf --quiet clean expire-cache")
     publish("vendor", *(("slurm", version) for version in ("25.05.9", "25.05.10", "25.11.0")))
-    login = Evaluator(load_site(rocky.site.file)).ssh_login(HOST)
+    host = Evaluator(load_site(rocky.site.file)).connect(HOST)
     arguments = {
         "version": "25.05",
         "install": True,
@@ -145,7 +144,7 @@ def test_upgrade_takes_the_newest_of_the_release(rocky):
         "state_dir": "",
     }
     arguments |= {"packages": ["slurm"], "sha256": "", "needs_database": False, "only_fetches": False}
-    run_module("slurm_upgrade", {HOST: (login, arguments)})
+    host.run_module("slurm_upgrade", arguments)
     assert on(HOST, "rpm --query --queryformat '%{VERSION}' slurm") == "25.05.10"
 
 

@@ -25,7 +25,7 @@ from motley.engine.evaluate import Evaluator
 from motley.engine.steps import Steps
 from motley.paths import ROLES
 from motley.roles.removal import Cleanup
-from motley.transport.remote import Step, run_steps
+from motley.transport.connection import Step
 from sites import load
 
 HOST = "cpu2"
@@ -130,9 +130,11 @@ def test_queued_jobs_that_work_in_a_share_are_in_the_way_of_dropping_it(draft, t
                 assert f"from the queued job {working}, {writing}_[1-3];" in obstacle["text"]
                 assert obstacle["text"] in plain.apply(HOST, 1)[HOST]["message"]
                 # As for a job that comes after preflight.
-                login = Evaluator(plain.site).ssh_login(HOST, is_shared=True)
+                connection = Evaluator(plain.site).connect(HOST)
                 steps = Steps(probing_evaluator(plain.site)).of_host(HOST)
-                late = run_steps(login, [each for each in steps if each.role in ("mounts", "")], False, 120)
+                late = connection.run_steps(
+                    [each for each in steps if each.role in ("mounts", "")], False, 120
+                )
                 assert "unmounting /scratch waits, as a queued job may need it" in str(late)
                 assert on(HOST, "cat /scratch/data") == "kept"
             assert "unmount /scratch" in plain.apply(HOST)[HOST]["changes"]
@@ -257,10 +259,10 @@ def bare(tmp_path_factory):
     cpu = draft.data["groups"]["cpu"]
     draft.data["groups"]["spare"] = {"hosts": HOST, "roles": [], "interfaces": cpu["interfaces"]}
     cpu["hosts"] = "cpu1"
-    login = Evaluator(draft.site).ssh_login(HOST, is_shared=True)
+    connection = Evaluator(draft.site).connect(HOST)
 
     def call(module, arguments):
-        (result,) = run_steps(login, [Step(module, arguments)], False, 900)
+        (result,) = connection.run_steps([Step(module, arguments)], False, 900)
         assert not result.get("failed") and not result["pending"], result  # noqa: PT018
         return result["changes"]
 

@@ -97,7 +97,7 @@ def test_each_architecture_gets_its_installer_and_answers_only_while_it_is_armed
     with draft.started("provision", "--hosts=vm[1-2]", "--wait=15m") as process:
         for line in process.stderr:
             assert "Nothing was" not in line
-            if "has its answers" in line:
+            if "has its settings" in line:
                 reached |= {name for name in "12" if name in line.split()[1]}
             if len(reached) == 2:
                 break

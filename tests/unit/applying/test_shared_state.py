@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.motley.hpc.plugins.module_utils.storage.location import place_among, place_of
 from motley.applying import shared_state
-from motley.transport.remote import RemoteError
+from motley.transport.connection import Connection, RemoteError
 from sites import load, tiny_with
 
 SITE = tiny_with("""
@@ -54,13 +54,14 @@ DOWN = None
     ],
 )
 def test_state_must_be_one_folder_that_outlives_each_controller(tmp_path, monkeypatch, first, second, said):
-    def run_steps(name, steps, check_mode):
+    def run_steps(host, steps, check_mode):
+        name = host.name
         if (mounts := {"head1": first, "head2": second}[name]) is DOWN:
             raise RemoteError("no route", True)
         return [{"place": place_among(steps[0].arguments["folder"], [ROOT, *mounts], f"{name}'s kernel")}]
 
-    monkeypatch.setattr(shared_state, "run_steps", run_steps)
-    problems = shared_state.state_problems(load(tmp_path, SITE), str)
+    monkeypatch.setattr(Connection, "run_steps", run_steps)
+    problems = shared_state.state_problems(load(tmp_path, SITE), [Connection(f"head{n}", ()) for n in "12"])
     assert [said in each for each in problems] == ([True] if said else [])
 
 

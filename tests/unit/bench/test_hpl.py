@@ -141,7 +141,7 @@ def test_slower_of_two_is_named_unless_they_are_emulated(hpl):
         return lambda job: solved(job, 800.0 if job.place.nodes == ["node1"] else 1000.0, **more)
 
     assert hpl(answer(), "--hosts", "node[1-2]", status=1)["findings"] == [
-        "node1 is 20% slower than its like in hpl: 800.0 against 1,000 Gflop/s"
+        "node1 is 20% slower than its peers in hpl: 800.0 against 1,000 Gflop/s"
     ]
     results = hpl(answer(is_emulated=True), "--hosts", "node[1-2]")["results"]
     assert {(each["is_emulated"], "peak" in each["details"]) for each in results} == {(True, False)}

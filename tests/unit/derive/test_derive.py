@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motley.checks.plugin import kinds_by_system
+from motley.checks.plugin import types_by_system
 from motley.derive import names, shares, users
 from motley.derive.changes import slurm_changes
 from motley.derive.inventory import inventory
@@ -209,4 +209,4 @@ def test_verify_runs_jobs_on_each_system_of_like_nodes(tmp_path):
     site = load(
         tmp_path, tiny_with("{scheduler: {install: false, version: 24.11}, overrides: {node2: {os: rocky9}}}")
     )
-    assert [kind.names for kind in kinds_by_system(site)] == [["node1", "node3"], ["node2"]]
+    assert [kind.names for kind in types_by_system(site)] == [["node1", "node3"], ["node2"]]

@@ -6,11 +6,11 @@ import pytest
 
 from motley.derive.monitoring import expectations
 from motley.derive.nodes import node_types
-from motley.discovery import hardware
 from motley.discovery.lscpu import read_lscpu
 from motley.discovery.machine import read_machine
 from motley.model.load import load_site
-from motley.node.reports import MARK, split_reports
+from motley.node.reports import MARK
+from motley.transport.connection import Connection
 from samples import sample, samples
 from sites import diagnostics, tiny_with, write
 
@@ -74,10 +74,10 @@ def discover(motley, tmp_path, monkeypatch):
     """With each host's answer given, in place of SSH."""
 
     def run(*flags, site=BARE, **answers):
-        def ask(login, _site):
-            return read_machine(split_reports(answers.get(login[1]) or answers.get("rest") or machine()))
+        def report(host, *_, **__):
+            return answers.get(host.name) or answers.get("rest") or machine()
 
-        monkeypatch.setattr(hardware, "_ask", ask)
+        monkeypatch.setattr(Connection, "run", report)
         status, out, err = motley("discover", "--site", write(tmp_path, site), "--json", *flags)
         assert status == 0, out + err
         report = json.loads(out)["hardware"]

@@ -1,3 +1,4 @@
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ from motley.applying.rekeying import Rekeying
 from motley.engine.evaluate import Evaluator
 from motley.engine.secrets import SecretStore
 from motley.model.errors import BadInput, Failure
+from motley.transport.connection import Connection, RemoteError
 from sites import TINY, load
 
 
@@ -66,17 +68,17 @@ def test_list_of_only_commas_does_not_mean_every_secret(motley):
 def test_failed_second_try_at_a_rotation_resumes_no_job(tmp_path, monkeypatch):
     steps = []
 
-    def run_module(_, calls, check_mode=False):
+    def run_module(host, module, arguments, check_mode=False):
         if check_mode:
-            return {"head1": {"is_paused": bool(steps)}}
-        steps.append(step := next(iter(calls.values()))[1]["step"])
-        if step == "settle":
-            raise Failure("a job is stuck")
-        return {"head1": {"jobs": 1}}
+            return {"is_paused": bool(steps)}
+        steps.append(arguments["step"])
+        if arguments["step"] == "settle":
+            raise RemoteError("a job is stuck")
+        return {"jobs": 1}
 
-    monkeypatch.setattr("motley.applying.rekeying.run_module", run_module)
+    monkeypatch.setattr(Connection, "run_module", run_module)
     site = load(tmp_path, TINY.replace("example: true", ""))
     for _ in range(2):
         with pytest.raises(Failure, match="stuck"):
             Rekeying(site, Evaluator(site), print).replace()
-    assert steps == ["pause", "settle", "resume", "pause", "settle"]
+    assert [step for step, _ in itertools.groupby(steps)] == ["pause", "settle", "resume", "pause", "settle"]

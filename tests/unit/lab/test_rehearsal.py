@@ -111,11 +111,9 @@ def test_no_variable_leads_to_a_real_host_or_holds_a_real_secret(shrink):
         },
     )
     evaluator = Evaluator(small)
-    _, address, arguments = evaluator.ssh_login("node1")
-    assert (address, arguments[:2]) == (
-        str(small.address(small.hosts["node1"])),
-        ["-F", str(access.SSH_CONFIG)],
-    )
+    *arguments, address = evaluator.connect("node1").ssh
+    assert address == str(small.address(small.hosts["node1"]))
+    assert (str(access.SSH_CONFIG) in arguments, "real" in arguments) == (True, False)
     found = evaluator.variables("node1")
     wanted = {"own": 1, "slurmd_kept_logs": 3, "chrony_sets_clock": False, "tokens": ["a-stand-in-secret"]}
     assert {name: found[name] for name in wanted} == wanted

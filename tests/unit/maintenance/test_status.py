@@ -6,6 +6,7 @@ from motley.derive.monitoring import ganglia_ports
 from motley.derive.roles import ansible_roles
 from motley.derive.slurm import slurm_tables
 from motley.maintenance.status import summed_up
+from motley.slurm.nodes import read_nodes
 from sites import diagnostics, load, tiny_with
 
 CUT = tiny_with("hardware: {box: {gpus: [{type: a100, mig: '3g.40gb, 1g.10gb+me'}, {type: t4}]}}")
@@ -80,15 +81,15 @@ def test_each_hardware_kind_is_a_ganglia_cluster_and_nothing_is_multicast(motley
 
 def test_status_counts_a_node_once_and_tells_each_fault_once(tmp_path):
     slurm = """\
-node1|main|mixed|2/30/0/32|gpu:t4:1(S:0)|gpu:t4:1(IDX:0)|none
-node1|more|mixed|2/30/0/32|gpu:t4:1(S:0)|gpu:t4:1(IDX:0)|none
-node2|main|drained|0/0/32/32|gpu:t4:1|gpu:t4:0(IDX:N/A)|fans | noise
-node3|main|drained*|0/0/32/32|gpu:t4:1|gpu:t4:0(IDX:N/A)|fans | noise
-
-main|RUNNING|None
-main,more|PENDING|Resources
+node1|main|mixed|32|2/30/0/32|64000|1|x86_64|gpu:t4:1(S:0)|gpu:t4:1(IDX:0)|none
+node1|more|mixed|32|2/30/0/32|64000|1|x86_64|gpu:t4:1(S:0)|gpu:t4:1(IDX:0)|none
+node2|main|drained|32|0/0/32/32|64000|1|x86_64|gpu:t4:1|gpu:t4:0(IDX:N/A)|fans | noise
+node3|main|drained*|32|0/0/32/32|64000|1|x86_64|gpu:t4:1|gpu:t4:0(IDX:N/A)|fans | noise
 """
-    status = summed_up(load(tmp_path, CUT), slurm, {"node1": {"gpu1_util": "80", "gpu0_util": "2"}}, [])
+    jobs = [["main", "RUNNING", "None"], ["main,more", "PENDING", "Resources"]]
+    status = summed_up(
+        load(tmp_path, CUT), read_nodes(slurm), jobs, {"node1": {"gpu1_util": "80", "gpu0_util": "2"}}, []
+    )
     assert (status["nodes"], status["waiting_for"]) == ({"mixed": 1, "drained": 2}, {"Resources": 1})
     assert status["partitions"]["more"] == {
         "nodes": {"mixed": 1},
@@ -103,6 +104,6 @@ main,more|PENDING|Resources
 @pytest.mark.parametrize("used", ["gpu:1(IDX:0)", "gpu:(null):1(IDX:0)"])
 def test_status_counts_gpus_without_a_type(tmp_path, used):
     site = load(tmp_path, tiny_with("hardware: {box: {gpus: {count: 2}}}"))
-    slurm = f"node1|main|mixed|2/30/0/32|gpu:2(S:0)|{used}|none\n\n"
-    gpus = summed_up(site, slurm, {"node1": {"gpu1_util": "80"}}, [])["gpus"]
+    slurm = f"node1|main|mixed|32|2/30/0/32|64000|1|x86_64|gpu:2(S:0)|{used}|none\n"
+    gpus = summed_up(site, read_nodes(slurm), [], {"node1": {"gpu1_util": "80"}}, [])["gpus"]
     assert gpus == {"gpu": {"total": 2, "held": 1, "out": 0, "use": 80, "hottest": None}}

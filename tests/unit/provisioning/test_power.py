@@ -16,7 +16,7 @@ from motley.engine.evaluate import Evaluator
 from motley.engine.secrets import SecretStore
 from motley.lab.daemon import is_listening
 from motley.provisioning.power import drive
-from motley.transport import remote
+from motley.transport.connection import BEGIN, Connection
 from motley.waiting import wait_until
 from sites import load, tiny_with
 
@@ -62,7 +62,7 @@ def emulator(tmp_path_factory):
 
 @pytest.fixture
 def make_site(tmp_path, emulator, monkeypatch):
-    monkeypatch.setattr("motley.slurm.client.ask", None)
+    monkeypatch.setattr("motley.transport.connection.Connection.command", None)
 
     def make(password=PASSWORD, **bmc):
         own = {name: {"bmc": {"address": "127.0.0.1", "system": uuid}} for name, uuid in SYSTEMS.items()}
@@ -105,11 +105,11 @@ def test_boot_is_set_to_the_network(make_site, emulator):
     [({}, []), ({"install": {"firmware": "bios"}}, ["Legacy"]), ({"arch": "aarch64"}, ["UEFI"])],
 )
 def test_firmware_of_the_site_reaches_the_bmc_through_via(tmp_path, monkeypatch, stated, boots):
-    def on_this_machine(login, program, *words):
+    def on_this_machine(host, program, *words):
         commands.append(words)
-        return ["sh", "-c", f'echo {remote.BEGIN}; exec "$@"', "sh", sys.executable, *words]
+        return ["sh", "-c", f'echo {BEGIN}; exec "$@"', "sh", sys.executable, *words]
 
-    monkeypatch.setattr(remote, "as_root", on_this_machine)
+    monkeypatch.setattr(Connection, "command", on_this_machine)
     certificate, commands = boards.prepare(tmp_path), []
     with boards.serving(board := boards.Supermicro("On", "Legacy"), certificate) as port:
         bmc = {"address": "127.0.0.1", "port": port, "via": "head1", "ca_file": str(certificate)}

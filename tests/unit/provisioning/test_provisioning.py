@@ -228,7 +228,7 @@ def test_only_a_disk_that_is_surely_meant_is_chosen(tmp_path, wanted, disks, cho
     [
         (True, "", "armed", ""),
         (False, "404 /boot.ipxe\n", "armed", "did not boot"),
-        (False, "200 /boot.ipxe\n200 /answers\n404 /finish.sh\n", "has its answers", ""),
+        (False, "200 /boot.ipxe\n200 /answers\n404 /finish.sh\n", "has its settings", ""),
         (True, "200 /boot.ipxe\n200 /disk.sh\n204 /stopped/several-disks\n", "installing", "install.disk"),
     ],
 )
@@ -263,7 +263,7 @@ def test_only_firmware_that_boots_is_learned():
 )
 def test_host_is_refused_before_anything_connects(tmp_path, motley, monkeypatch, changes, hosts, said):
     write(tmp_path, with_(changes).replace("example: 'true'", ""))
-    monkeypatch.setattr("motley.provisioning.provisioner.run_module", None)
+    monkeypatch.setattr("motley.transport.connection.Connection.command", None)
     status, _, err = motley("provision", "--site", tmp_path, "--hosts", hosts, "--wipe", hosts)
     assert (status, said in err) == (2, True)
 

@@ -92,7 +92,7 @@ def test_page_needs_no_other_file_and_text_stays_text(tmp_path):
     pictures = [ElementTree.fromstring(base64.b64decode(each)) for each in re.findall(r'base64,(.*?)"', page)]
     assert (len(pictures), "<script>$x^{$" in "".join(pictures[-1].itertext())) == (4, True)
     assert {"96 (10.0%)", "1.00", "90.00 Gflop/s", "100.0", "-10.0%"} <= {*cells(page)}
-    assert "node2 is 20% slower than its like" in page
+    assert "node2 is 20% slower than its peers" in page
     assert "failed: hpl on node3" in page
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .image import publish_image
 from .oneapi import publish_oneapi
-from .running import BuildError, tell
+from .running import BuildError, report
 from .tree import Tree
 
 
@@ -25,6 +25,6 @@ def carry_out(request: dict[str, Any]) -> Any:
 os.umask(0o022)
 os.chmod(".", 0o755)
 try:
-    tell(result=carry_out(json.loads(Path("request.json").read_text())))
+    report(result=carry_out(json.loads(Path("request.json").read_text())))
 except (BuildError, OSError) as error:
-    tell(error=str(error))
+    report(error=str(error))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .bootstrap import bootstrap
-from .running import BuildError, execute, package_proxy, require_answer, tell
+from .running import BuildError, execute, package_proxy, report, require_output
 from .tree import Tree, replacing
 
 # An image whose check failed waits here, so that a corrected check needs no new build.
@@ -29,7 +29,7 @@ def publish_image(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
     else:
         waiting = _made(request)
         _check(waiting, request)
-        tell(step="publishing")
+        report(step="publishing")
         # Under a new name: over NFS, a job dies when the file that it has open is replaced.
         image = folder / "builds" / f"{arch}-{time.time_ns()}.sif"
         with (
@@ -73,11 +73,11 @@ def _made(request: dict[str, Any]) -> Path:
 def _build(request: dict[str, Any], image: Path) -> None:
     recipe, source = request["recipe"], Path("image.def").absolute()
     if "packages" in recipe:
-        tell(step="installing packages")
+        report(step="installing packages")
         bootstrap(recipe, request["mirror"], source := Path("root").absolute())
         _add_wheels(source, recipe["python"])
         _add_archive(source / "opt" / request["name"])
-    tell(step="packing" if "packages" in recipe else "running its definition")
+    report(step="packing" if "packages" in recipe else "running its definition")
     Path("context").mkdir(exist_ok=True)
     # Not as a flag, which Apptainer before 1.4 would refuse.
     compression = {"APPTAINER_MKSQUASHFS_ARGS": "-comp zstd -Xcompression-level 3"}
@@ -127,11 +127,11 @@ def _add_archive(folder: Path) -> None:
 
 
 def _check(image: Path, request: dict[str, Any]) -> None:
-    tell(step="checking")
+    report(step="checking")
     test = request["test"]
     present = [
         f"command -v {name} >/dev/null || {{ echo it has no command {name} >&2; exit 1; }}"
         for name in map(shlex.quote, test["commands"])
     ]
     script = "\n".join([*present, test["run"]])
-    require_answer(["motley-run", str(image), "sh", "-ec", script], test["expect"], **test["variables"])
+    require_output(["motley-run", str(image), "sh", "-ec", script], test["expect"], **test["variables"])

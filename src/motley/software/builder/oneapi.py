@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .running import BuildError, as_owner, execute, has_apt, require_answer, tell
+from .running import BuildError, as_owner, execute, has_apt, report, require_output
 from .tree import Tree
 
 # Each module's folder in Intel's own layout.
@@ -27,14 +27,14 @@ def publish_oneapi(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
     with tree.owned():
         is_installed = (prefix / "installed").exists()
     if not is_installed:
-        tell(step="installing")
+        report(step="installing")
         execute("chmod", "-R", "a+rX", ".")
         as_owner("sh", "-ec", 'rm -rf "$0"; mkdir -p "$0"', prefix)
         _install(prefix, request)
         with tree.owned():
             _link_parts(prefix)
             (prefix / "installed").touch()
-    tell(step="checking")
+    report(step="checking")
     tree.write({name: text for name, text in request["files"].items() if name.startswith(request["folder"])})
     for name, text in request["files"].items():
         Path("trial", name).parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,7 @@ def publish_oneapi(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
     for name, expected in request["examples"].items():
         # Here there is no job, so the one rank is started as it is.
         script = 'module use "$0/modules"; srun() { "$@"; }; . "$0/examples/$1.sh"'
-        require_answer(["bash", "-lc", script, str(trial), name], expected)
+        require_output(["bash", "-lc", script, str(trial), name], expected)
     return tree.record(request, prefix, int(as_owner("du", "--summarize", "--bytes", prefix).split()[0]))
 
 
@@ -53,16 +53,8 @@ def _install(prefix: Path, request: dict[str, Any]) -> None:
             "cp", "--recursive", "--no-dereference", "--preserve=mode,links", f"{os.getcwd()}/parts/.", prefix
         )
     for installer in sorted(Path("installers").absolute().glob("*")):
-        as_owner(
-            "sh",
-            installer,
-            "-a",
-            "--silent",
-            "--eula",
-            "accept",
-            "--install-dir",
-            prefix / "opt/intel/oneapi",
-        )
+        target = prefix / "opt/intel/oneapi"
+        as_owner("sh", installer, "-a", "--silent", "--eula", "accept", "--install-dir", target)
     if request["source"] == "repository" and not has_apt():
         rpms = Path("rpms").absolute()
         execute("dnf", "download", "--resolve", "--alldeps", f"--destdir={rpms}", *request["packages"])

@@ -1,4 +1,4 @@
-"""Commands on the builder, and words to the admin's machine."""
+"""Commands on the builder, and reports to the admin's machine."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class BuildError(Exception):
     pass
 
 
-def tell(**event: Any) -> None:
+def report(**event: Any) -> None:
     print(json.dumps(event), flush=True)
 
 
@@ -51,7 +51,7 @@ def as_owner(*words: str | Path, **variables: str) -> str:
     return execute("env", f"--chdir={home}", *become, *words, **own, **variables)
 
 
-def require_answer(words: list[str], expected: str, **variables: str) -> None:
+def require_output(words: list[str], expected: str, **variables: str) -> None:
     try:
         output = as_owner("timeout", str(CHECK_SECONDS), *words, **variables)
     except BuildError as error:

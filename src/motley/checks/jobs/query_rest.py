@@ -1,4 +1,4 @@
-"""Asks slurmrestd, at its socket, which versions it has. Prints each with the status of a ping in it."""
+"""Prints each version that slurmrestd offers at its socket, with the status of a ping in it."""
 
 import http.client
 import re
