@@ -46,10 +46,8 @@ def description(hosts: int, has_all_roles: bool) -> dict[str, Any]:
     site = {
         key: lab[key] for key in ("plugin", "name", "os", "networks", "hardware", "slurm", "ssh", "secrets")
     }
-    head, nodes = (
-        lab["groups"]["head"],
-        lab["groups"]["cpu"] | {"hosts": f"cpu[1-{hosts - 2}]", "packages": []},
-    )
+    head = lab["groups"]["head"]
+    nodes = lab["groups"]["cpu"] | {"hosts": f"cpu[1-{hosts - 2}]", "packages": []}
     server: dict[str, Any] = {
         "hosts": "mds1",
         "roles": ["login"],

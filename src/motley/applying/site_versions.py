@@ -41,13 +41,8 @@ def site_files(site: Site, last: Version) -> dict[str, str]:
     """The content id of each file that decides what the hosts get."""
     description = site.description
     scheduler, ldap = description.scheduler, description.users.ldap
-    named = [
-        SITE_FILE,
-        *scheduler.prologs,
-        *scheduler.epilogs,
-        scheduler.submit_filter,
-        ldap and ldap.ca_file,
-    ]
+    named = [SITE_FILE, *scheduler.prologs, *scheduler.epilogs, scheduler.submit_filter]
+    named += [ldap.ca_file] if ldap else []
     named += [file.source for profile in site.profiles for file in profile.settings.files]
     paths = {site.path(name) for name in named if name}
     paths |= {path for name in (*FOLDERS, description.secrets.folder) for path in site.path(name).rglob("*")}

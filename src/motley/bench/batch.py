@@ -39,10 +39,8 @@ class Batch:
         self._numbers = itertools.count(1)
         connect = Evaluator(site).connect
         self._host = connect(next(iter(in_service(site.with_role("login"))), site.serving_controller.name))
-        self._slurm, self.as_user = (
-            Slurm.on_controller(site, connect),
-            Slurm(site, self._host, self._user).run,
-        )
+        self._slurm = Slurm.on_controller(site, connect)
+        self.as_user = Slurm(site, self._host, self._user).run
 
     def require_folder(self) -> None:
         test = 'test -w "${0:-$HOME}" || echo "${0:-$HOME}"'

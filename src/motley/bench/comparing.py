@@ -27,10 +27,8 @@ def stragglers(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
             short = 1 - (each.speed or 0) / (usual.speed or 1)
             if short > SHORTFALLS[each.benchmark]:
                 figures = f"{format_figure(each.value)} against {format_figure(usual.value)} {each.unit}"
-                yield (
-                    each,
-                    f"{each.hosts} is {short:.0%} slower than its peers in {each.benchmark}: {figures}",
-                )
+                slower = f"{each.hosts} is {short:.0%} slower than its peers in {each.benchmark}"
+                yield each, f"{slower}: {figures}"
 
 
 def add_efficiency(results: Iterable[Result]) -> None:

@@ -72,10 +72,7 @@ def read_namd(text: str) -> Simulation:
         for _, figure, unit in timings
     ]
     titles, rows = (re.findall(rf"^ *{word}:(.*)", text, re.MULTILINE) for word in ("ETITLE", "ENERGY"))
-    total = (
-        dict(zip(titles[-1].split(), rows[-1].split(), strict=False)).get("TOTAL")
-        if titles and rows
-        else None
-    )
+    columns = zip(titles[-1].split(), rows[-1].split(), strict=False) if titles and rows else ()
+    total = dict(columns).get("TOTAL")
     energy = number_in(total, "the total energy") if total else None
     return Simulation(statistics.median(speeds), "ns/day", int(atoms[1]), int(timings[-1][0]), energy)

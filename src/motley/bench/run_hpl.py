@@ -113,11 +113,8 @@ class _Hpl:
                 summary = read_hpcc(outcome.trial(len(job.trials) - 1)[0])
                 if summary.ranks != (ranks := job.nodes * job.tasks):
                     raise Unreadable(f"it ran on {summary.ranks} of {ranks} ranks; MPI did not join them")
-                found = {
-                    "value": getattr(summary, field),
-                    "unit": unit,
-                    "is_lower_better": field == "latency",
-                }
+                value = getattr(summary, field)
+                found = {"value": value, "unit": unit, "is_lower_better": field == "latency"}
             except Unreadable as why:
                 found = {"status": "failed", "message": str(why)}
             self._bench.add(name, job, outcome, is_pinned=True, problem=size, **found)

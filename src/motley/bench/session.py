@@ -60,11 +60,8 @@ class Bench:
         if not software or not (is_listed or (name in catalogue() and name not in NEED_ARCHIVE)):
             hint = "add it to `software`, and run `apply` and `software.build`"
             return {} if is_there else dict.fromkeys(wanted, f"there is no module {module}; {hint}")
-        alone = {
-            "applications": {name: software.applications.get(name, ())},
-            "environments": (),
-            "oneapi": None,
-        }
+        applications = {name: software.applications.get(name, ())}
+        alone = {"applications": applications, "environments": (), "oneapi": None}
         description = self.site.description.model_copy(update={"software": software.model_copy(update=alone)})
         tree = SoftwareTree(dataclasses.replace(self.site, description=description))
         rows = [row for row in tree.rows() if module in (row["module"], row["module"].partition("/")[0])]

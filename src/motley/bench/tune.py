@@ -88,13 +88,9 @@ class _Tuner:
         ]
         screened, notes = self._measure(first, "trial"), self._bench.run.notes
         # The best of many is partly luck, so it is measured anew.
-        second = [
-            self._series(
-                job, tuning.finalists([(each.settings, gain) for each, gain in screened[job.pool]]), 2
-            )
-            for job in jobs
-            if screened.get(job.pool)
-        ]
+        gains = {pool: [(each.settings, gain) for each, gain in found] for pool, found in screened.items()}
+        finalists = {job: tuning.finalists(gains[job.pool]) for job in jobs if gains.get(job.pool)}
+        second = [self._series(job, changes, 2) for job, changes in finalists.items()]
         winners: dict[Pool, Settings] = {pool: {} for pool in screened if not screened[pool]}
         for pool, finals in self._measure(second, "final").items():
             best, gain = max(finals, key=lambda each: (each[1].is_proved, each[1].gain), default=(None, None))

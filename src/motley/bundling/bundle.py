@@ -58,13 +58,8 @@ def make_bundle(
     for file in {file for name in OWN_FOLDERS for file in (out / name).rglob("*") if file.is_file()} - files:
         file.unlink()
     write_sums(out, files)
-    return {
-        "ok": True,
-        "out": str(out),
-        "files": len(files),
-        "bytes": sum(file.stat().st_size for file in files),
-        "left_out": sorted(wants.left_out),
-    }
+    size, left_out = sum(file.stat().st_size for file in files), sorted(wants.left_out)
+    return {"ok": True, "out": str(out), "files": len(files), "bytes": size, "left_out": left_out}
 
 
 def _online(site: Site) -> Site:

@@ -14,15 +14,8 @@ from motley.model.hostlist import fold
 from motley.model.site import Host, Site
 from motley.runs import Say, require_real
 
-MODULES = (
-    "test_hosts.py",
-    "test_lustre.py",
-    "test_scheduler.py",
-    "test_jobs.py",
-    "test_gpus.py",
-    "test_software.py",
-    "test_monitoring.py",
-)
+SUBJECTS = ("hosts", "lustre", "scheduler", "jobs", "gpus", "software", "monitoring")
+MODULES = tuple(f"test_{subject}.py" for subject in SUBJECTS)
 # These run no job, so they also serve for a drained node.
 WITHOUT_JOBS = ("test_hosts.py", "test_lustre.py", "test_monitoring.py")
 # These fail for what is rightly pending, such as another node's old GPUs.

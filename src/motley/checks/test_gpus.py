@@ -21,7 +21,7 @@ def requests(profile: Profile) -> Counter[str]:
     return whole + Counter({name for gpu in gpus if gpu.mig for name in gpu.slurm_types})
 
 
-@pytest.mark.for_hosts(having=lambda site, host: host.profile.has_nvidia_gpus)
+@pytest.mark.for_hosts(having=lambda site, host: requests(host.profile))
 def test_job_runs_a_cuda_kernel(cluster: Cluster, node_type: NodeType) -> None:
     program = ("python3", "-I", "-c", Path(cuda_kernel.__file__).read_text())
     place, found = on_nodes(cluster, node_type.names), []

@@ -99,10 +99,8 @@ def test_services_and_mounts_are_up(cluster: Cluster, name: str) -> None:
 def test_slurm_has_its_mpi_plugin(cluster: Cluster, name: str) -> None:
     """Without it every srun fails, and not every build of Slurm has PMIx."""
     settings = {key.lower(): value for key, value in cluster_settings(cluster.site).items()}
-    wanted, found = (
-        settings.get("mpidefault", "none"),
-        Slurm(cluster.site, cluster.connect(name)).mpi_plugins(),
-    )
+    wanted = settings.get("mpidefault", "none")
+    found = Slurm(cluster.site, cluster.connect(name)).mpi_plugins()
     assert wanted in found, f"it has no {wanted}; install that, or set `slurm: {{MpiDefault: pmi2}}`"
 
 

@@ -39,11 +39,8 @@ def output(result: Result) -> str:
 def idle(cluster: Cluster, names: Iterable[str]) -> list[str]:
     """Idle when the checks began, and still free of trouble; a job of theirs may be finishing there."""
     before, now = cluster.nodes, cluster.nodes_now()
-    return [
-        name
-        for name in names
-        if name in cluster.chosen and name in now and {before[name].state, now[name].state} <= FREE
-    ]
+    known = (name for name in names if name in cluster.chosen and name in now)
+    return [name for name in known if {before[name].state, now[name].state} <= FREE]
 
 
 def on_nodes(cluster: Cluster, names: list[str], count: int = 1) -> list[str]:

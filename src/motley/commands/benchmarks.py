@@ -64,13 +64,11 @@ def hpl(
     from motley.bench.run_hpl import bench_hpl
 
     share = whole_number("memory", memory.removesuffix("%"), 1, 95) / 100
-    stated = (
-        whole_number("order", order, 100, 10**8) if order else None,
-        whole_number("block", block, 8, 4096) if block else None,
-    )
+    n = whole_number("order", order, 100, 10**8) if order else None
+    nb = whole_number("block", block, 8, 4096) if block else None
     loaded = open_site(site)
     options = _options(loaded, hosts, user, size, wait)
-    _finish(loaded, bench_hpl(loaded, options, Wishes(share, options.is_small, *stated), sweep), json)
+    _finish(loaded, bench_hpl(loaded, options, Wishes(share, options.is_small, n, nb), sweep), json)
 
 
 @command(

@@ -21,11 +21,8 @@ def print_things_to_try(site: Site, program: str, rehearsed: Site | None, portal
     print("\nThe lab is up. Try next:\n", f"  {program} lab.shell --host {login} --user {user}", sep="\n")
     print(*(f"    {job}" for job in jobs), sep="\n")
     again = f"lab.up --site {shlex.quote(str(rehearsed.folder))}" if rehearsed else "apply --site lab"
-    print(
-        f"  {program} status --site lab",
-        f"  {program} {again}   # after editing {(rehearsed or site).file}",
-        sep="\n",
-    )
+    print(f"  {program} status --site lab")
+    print(f"  {program} {again}   # after editing {(rehearsed or site).file}")
     if portal:
         print(f"  {portal.url}/   # the portal, as {user} with the password {portal.password}")
     if server := monitor(site):

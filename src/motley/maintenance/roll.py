@@ -116,12 +116,8 @@ class Roll:
         check_runs = probe(self._site, self._evaluator, hosts, self._say)
         self._held = set(held_gpus(check_runs))
         self._check_runs |= {host.name: check_runs[host.name] for host in hosts}
-        if problems := [
-            f"{name}: {text}"
-            for name, each in check_runs.items()
-            for text in each.problems
-            if text != each.upgrade
-        ]:
+        found = ((name, text, each.upgrade) for name, each in check_runs.items() for text in each.problems)
+        if problems := [f"{name}: {text}" for name, text, upgrade in found if text != upgrade]:
             raise Failure("\n".join(problems))
 
     def _due(self, chosen: list[Host], reboots: bool) -> list[Host]:

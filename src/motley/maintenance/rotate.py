@@ -76,13 +76,8 @@ class Rotation:
         # Backups still hold the key from before a rotation that was cut short.
         spared = "backup" if was_cut_short else None
         # The servers get all that differs along with their new secrets, and no secret must be in doubt.
-        differing = [
-            host.name
-            for host in self._servers
-            if check_runs[host.name].problems
-            or any(
-                each.module and each.has_work and each.role != spared for each in check_runs[host.name].tasks
-            )
-        ]
-        if differing:
+        servers = {host.name: check_runs[host.name] for host in self._servers}
+        tasks = ((name, task) for name, each in servers.items() for task in each.tasks if task.role != spared)
+        stale = {name for name, task in tasks if task.module and task.has_work}
+        if differing := [name for name, each in servers.items() if each.problems or name in stale]:
             raise Failure(f"{brief(differing)}: not as the site says; run `apply` first")

@@ -71,11 +71,8 @@ def _verified(report: dict[str, Any]) -> dict[str, Any]:
 
 def _benchmarks(site: Site, runs: list[Run]) -> dict[str, Any]:
     history = history_of(runs)
-    results = [
-        each
-        for each in history.newest.values()
-        if not each.is_pinned or site.hosts.keys() >= {*Hostlist.parse(each.hosts)}
-    ]
+    newest, hosts = history.newest.values(), site.hosts.keys()
+    results = [each for each in newest if not each.is_pinned or hosts >= {*Hostlist.parse(each.hosts)}]
     slow = list(comparing.stragglers(results))
     last = {run.command: run for run in runs if run.command != "hpl"}
     # Those of HPL are found anew, as a node may have been measured again since.

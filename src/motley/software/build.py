@@ -156,11 +156,8 @@ class SoftwareTree:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
         self._read()
         files = tree_files(self._software, self._records, load_tuned(self._site.folder))
-        own = {
-            path: text
-            for path, text in files.items()
-            if path.startswith(("modules/", "commands/")) and module_of(path) == name and "/." not in path
-        }
+        paths = (path for path in files if path.startswith(("modules/", "commands/")) and "/." not in path)
+        own = {path: files[path] for path in paths if module_of(path) == name}
         self._on_any_builder("files", files=own, unless_present={})
 
     def _write_modules(self) -> list[str]:

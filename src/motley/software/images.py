@@ -34,11 +34,7 @@ def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     recipe = _recipe(application, arch)
     own = [site.path(name).read_bytes() for name in application.files]
     inputs = digest(recipe, own, _definition(site, application))
-    check = {
-        **application.check.model_dump(),
-        "commands": application.commands,
-        "variables": variables(entry),
-    }
+    check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
     request = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
     request["mirror"] = sources(site, application.os, None)["mirror"]
     return Job(

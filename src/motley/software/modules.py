@@ -60,12 +60,8 @@ def defaults(
     whole, partial = dict[str, str](), dict[str, str]()
     for name in {entry.name for entry in listed(software)}:
         own = sorted((e for e in listed(software) if e.name == name), key=lambda e: not e.application.default)
-        has = {
-            entry.module: [
-                (entry.module, arch) in built for arch in site.image_architectures(entry.application)
-            ]
-            for entry in own
-        }
+        arches = {entry.module: site.image_architectures(entry.application) for entry in own}
+        has = {module: [(module, arch) in built for arch in each] for module, each in arches.items()}
         usable = sorted((module for module in has if any(has[module])), key=lambda each: not all(has[each]))
         if usable:
             is_wanted = usable[0] == own[0].module and all(has[usable[0]])
