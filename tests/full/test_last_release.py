@@ -30,7 +30,7 @@ def release(tmp_path_factory):
     subprocess.run(["tar", "-xC", folder], input=archive, check=True)
     site = yaml.safe_load((file := folder / SITE / "cluster.yml").read_text())
     site["shares"]["apps"] = site["shares"]["home"] | {"path": "/apps", "source": "/srv/shared/apps"}
-    site["software"] = {"path": "/apps", "apptainer": {"install": "none"}}
+    site["software"] = {"path": "/apps"}
     file.write_text(yaml.safe_dump(site, sort_keys=False))
     (folder / SITE / "benchmarks").mkdir()
     (folder / SITE / "benchmarks/known.yml").write_text(yaml.safe_dump(BENCHMARK))
