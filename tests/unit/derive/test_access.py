@@ -122,3 +122,7 @@ def test_folder_gives_the_newest_of_each_host(tmp_path):
     for name in ("tiny-head-1-20260101", "tiny-head-1-20260103", "tiny-db1-20260102", "other-db1-20260104"):
         write_backup(tmp_path / f"{name}T000000Z.tar", made=name[-8:])
     assert [each.made for each in read_backups(tmp_path, "tiny")] == ["20260102", "20260103"]
+
+
+def test_admins_need_no_other_key(tmp_path):
+    assert not load(tmp_path, tiny_with("access: {admins: [ops]}")).warnings

@@ -8,9 +8,8 @@ from motley.model.site import Site
 
 def check(site: Site, errors: Errors) -> None:
     description, access = site.description, site.description.access
-    for key, switch in (("admins", "only_with_job"), ("ports", "firewall")):
-        if getattr(access, key) and not getattr(access, switch) and not errors.is_lost("access", switch):
-            errors.warn(("access", key), "has no effect", f"set `{switch}: true`")
+    if access.ports and not access.firewall and not errors.is_lost("access", "firewall"):
+        errors.warn(("access", "ports"), "has no effect", "set `firewall: true`")
     for group in access.ports.keys() - description.groups.keys():
         if not errors.lost_in("groups"):
             check_name(group, ("groups",), description.groups, ("access", "ports", group), errors)
