@@ -5,8 +5,9 @@ import sys
 
 from invoke.context import Context
 
-from motley.commands.common import command, open_site
+from motley.commands.common import command, open_site, site_file
 from motley.model.errors import BadInput, suggest
+from motley.model.load import load_site
 
 
 @command("show", name="ganglia_password or database_password.")
@@ -33,7 +34,8 @@ def set_secret(context: Context, site: str = ".", name: str | None = None) -> No
     names = [each for each in SECRETS if each != "bmc_passwords"]
     if name is None or name not in names:
         raise BadInput(f"--name: {suggest(name or '', names)}")
-    store = SecretStore.of(open_site(site))
+    # Blank machines need their BMCs' password before `discover` can read their hardware.
+    store = SecretStore.of(load_site(site_file(site), is_sketch=True))
     value = getpass.getpass(f"{name}: ").encode() if sys.stdin.isatty() else sys.stdin.buffer.read(2**16)
     store.write(name, value)
     print(f"Stored {store.folder / name}, encrypted with the password in {store.password_file}")

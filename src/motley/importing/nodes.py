@@ -29,7 +29,7 @@ class Node:
     line: Record
     # The node's keys in cluster.yml.
     keys: Keys
-    # This node's own part of NodeAddr and its like.
+    # This node's own part of NodeAddr and similar keys.
     own: dict[str, str] = field(default_factory=dict)
 
     def pass_on(self, settings: Keys) -> None:

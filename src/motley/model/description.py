@@ -124,7 +124,7 @@ class Group(Override):
 
 class Ssh(Section):
     user: v.Account = "root"
-    """The user that Motley logs in as. A user other than root needs sudo without a password."""
+    """The user that Motley logs in as. A user other than root needs sudo."""
     port: v.Port | None = None
     """The SSH port. Default: OpenSSH's."""
     key: v.Text | None = None

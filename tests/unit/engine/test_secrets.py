@@ -1,3 +1,4 @@
+import io
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ from motley.engine.evaluate import Evaluator
 from motley.engine.secrets import SecretStore
 from motley.model.errors import BadInput, Failure
 from motley.transport.connection import Connection, RemoteError
-from sites import TINY, load
+from sites import TINY, load, write
 
 
 @pytest.fixture
@@ -82,3 +83,11 @@ def test_failed_second_try_at_a_rotation_resumes_no_job(tmp_path, monkeypatch):
         with pytest.raises(Failure, match="stuck"):
             Rekeying(site, Evaluator(site), print).replace()
     assert [step for step, _ in itertools.groupby(steps)] == ["pause", "settle", "resume", "pause", "settle"]
+
+
+def test_secret_is_stored_before_the_hardware_is_known(motley, tmp_path, monkeypatch):
+    write(tmp_path, TINY.replace("    memory: 192G\n", ""))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"made up\n")))
+    assert motley("check", "--site", tmp_path)[0] == 2
+    assert motley("secret.set", "--site", tmp_path, "--name", "bmc_password")[0] == 0
+    assert (tmp_path / "secrets/bmc_password").exists()
