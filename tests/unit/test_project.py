@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import jinja2
@@ -168,7 +169,7 @@ PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT
 
 
 def examples(page):
-    return re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    return [*map(textwrap.dedent, re.findall(r"```yaml\n(.*?) *```", page.read_text(), re.S))]
 
 
 def test_whole_sites_in_the_manual_load(tmp_path):
