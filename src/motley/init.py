@@ -52,10 +52,9 @@ def cluster_name(folder: Path, name: str | None) -> str:
 
 
 def _of_system(system: System) -> dict[str, str]:
-    more = ["# access: {firewall: true}  # with `networks`, opens Slurm's ports in firewalld\n"] * uses_rpm(
-        system
-    )
+    more = []
     if uses_rpm(system):
+        more.append("# access: {firewall: true}  # with `networks`, opens Slurm's ports in firewalld\n")
         more.append("scheduler: {version: 25.11, openhpc: true}  # or `source` and `sha256`\n")
     elif (flaw := RELEASES[system].slurm_flaw) and flaw.last_known:
         more.append("# scheduler: {version: 25.11, source: slurm-25.11.8.tar.bz2, sha256: ITS_CHECKSUM}\n")
@@ -65,9 +64,8 @@ def _of_system(system: System) -> dict[str, str]:
 def init_site(folder: Path, name: str | None, system: str) -> list[Path]:
     """Returns the files written."""
     name = cluster_name(folder, name)
-    text = STARTER.format(
-        schema=SCHEMA_FILE, name=json.dumps(name), **_of_system(parse_flag("os", parse_system, system))
-    )
+    of_system = _of_system(parse_flag("os", parse_system, system))
+    text = STARTER.format(schema=SCHEMA_FILE, name=json.dumps(name), **of_system)
     if (folder / SITE_FILE).exists():
         raise BadInput(f"{folder / SITE_FILE} exists already; edit it, or name another folder with --site")
     folder.mkdir(parents=True, exist_ok=True)

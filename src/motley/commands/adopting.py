@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from invoke.context import Context
-
 from motley.commands.common import command, finish, open_site, print_json, program_name
 from motley.grouping import by_key
 from motley.model.errors import BadInput, parse_flag
@@ -23,7 +21,6 @@ from motley.model.units import parse_arch, parse_slurm_version
     slurm_version="Of a Slurm that you installed yourself, like 24.05. Default: the OS's packages.",
 )
 def import_slurm(
-    context: Context,
     conf: str | None = None,
     site: str = ".",
     name: str | None = None,
@@ -38,9 +35,8 @@ def import_slurm(
     if conf is None:
         raise BadInput("--conf is missing; name the slurm.conf to read")
     version = parse_flag("slurm-version", parse_slurm_version, slurm_version) if slurm_version else None
-    options = operation.Options(
-        name, parse_flag("os", parse_system, os), parse_flag("arch", parse_arch, arch), version
-    )
+    system, machine = parse_flag("os", parse_system, os), parse_flag("arch", parse_arch, arch)
+    options = operation.Options(name, system, machine, version)
     imported = operation.import_slurm(Path(conf), Path(site), options)
     if json:
         print_json({"ok": True, **asdict(imported)})
@@ -61,12 +57,11 @@ def import_slurm(
 
 
 @command(out="The folder to write to. Required.")
-def eject(context: Context, site: str = ".", out: str | None = None, json: bool = False) -> None:
+def eject(site: str = ".", out: str | None = None, json: bool = False) -> None:
     """Write a static inventory and a list of what Motley manages, to go on without it."""
     from motley.applying import eject as operation
 
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")
     files = list(map(str, operation.eject(open_site(site), Path(out))))
-    text = f"Wrote {' and '.join(files)}. No host was changed."
-    finish({"ok": True, "files": files}, json, lambda _: print(text))
+    finish({"ok": True, "files": files}, json, f"Wrote {' and '.join(files)}. No host was changed.")

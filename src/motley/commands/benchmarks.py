@@ -1,13 +1,13 @@
 """Benchmarks, tuning, and the report."""
 
+import textwrap
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from invoke.context import Context
-
-from motley.commands import bench_views
 from motley.commands.common import command, finish, names_in, open_site, say, waiting_seconds, whole_number
+from motley.commands.views import plain_table, print_trimmed
 from motley.model.errors import BadInput, Unreadable, quoted, suggest
 from motley.model.saved import read_saved
 from motley.model.site import Site
@@ -36,7 +36,7 @@ def _finish(site: Site, run: "Run", as_json: bool) -> None:
 
     folder = results_folder(site) / run.name
     report = {**run.model_dump(mode="json"), "folder": str(folder)}
-    finish(report, as_json, lambda _: bench_views.print_run(run, folder))
+    finish(report, as_json, lambda _: _print_run(run, folder))
 
 
 @command(
@@ -47,7 +47,6 @@ def _finish(site: Site, run: "Run", as_json: bool) -> None:
     **RUNNING,
 )
 def hpl(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     sweep: bool = False,
@@ -77,7 +76,6 @@ def hpl(
     **RUNNING,
 )
 def app(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     only: str | None = None,
@@ -92,13 +90,12 @@ def app(
 
     counts = [whole_number("nodes", word.strip(), 1, 100_000) for word in nodes.split(",")] if nodes else []
     loaded = open_site(site)
-    _finish(
-        loaded, bench_app(loaded, _options(loaded, hosts, user, size, wait), names_in(only), counts), json
-    )
+    options = _options(loaded, hosts, user, size, wait)
+    _finish(loaded, bench_app(loaded, options, names_in(only), counts), json)
 
 
 @command("list")
-def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> None:
+def list_benchmarks(site: str = ".", json: bool = False) -> None:
     """Show the declared benchmarks, and what each still needs."""
     from motley.bench.files import load_benchmarks
     from motley.bench.run_apps import unmet_need
@@ -109,11 +106,11 @@ def list_benchmarks(context: Context, site: str = ".", json: bool = False) -> No
         | {"lacks": unmet_need(loaded, each)}
         for name, each in load_benchmarks(loaded.folder).items()
     }
-    finish({"ok": True, "benchmarks": rows}, json, bench_views.print_declared)
+    finish({"ok": True, "benchmarks": rows}, json, _print_declared)
 
 
 @command(log="The output of HPL, hpcc, LAMMPS or NAMD. Required.")
-def read(context: Context, log: str | None = None, json: bool = False) -> None:
+def read(log: str | None = None, json: bool = False) -> None:
     """Print the figures of a saved log, if its run was sound."""
     from motley.bench.logs import read_log
 
@@ -123,7 +120,7 @@ def read(context: Context, log: str | None = None, json: bool = False) -> None:
         program, found = read_log(read_saved(Path(log), 256))
     except Unreadable as why:
         raise BadInput(f"{log}: {why}") from None
-    finish({"ok": True, "program": program, "figures": [*map(asdict, found)]}, json, bench_views.print_log)
+    finish({"ok": True, "program": program, "figures": [*map(asdict, found)]}, json, _print_log)
 
 
 @command(
@@ -133,7 +130,6 @@ def read(context: Context, log: str | None = None, json: bool = False) -> None:
     **RUNNING,
 )
 def tune(
-    context: Context,
     site: str = ".",
     environment: str | None = None,
     kind: str | None = None,
@@ -161,7 +157,6 @@ def tune(
     offline="Connect to no host, and leave utilisation out.",
 )
 def report(
-    context: Context,
     site: str = ".",
     out: str = "report.html",
     months: str = "12",
@@ -177,3 +172,34 @@ def report(
     count = 0 if offline else whole_number("months", months, 1, 60)
     written = write_report(open_site(site), Path(out), count, verify, say)
     finish(written, json, lambda _: print(*written["left_out"], f"Wrote {written['out']}", sep="\n"))
+
+
+def _print_run(run: "Run", folder: Path) -> None:
+    from motley.bench import comparing, tables
+
+    table = plain_table(*tables.HEADINGS)
+    for alike in tables.alike_sets(run.results):
+        table.add_row(*tables.row(alike))
+    if table.rows:
+        print_trimmed(table, "")
+    findings = (f"look at: {each}" for each in run.findings)
+    for line in (*run.notes, *comparing.by_message(run.results), *findings):
+        print(textwrap.indent(line, "    ").lstrip())
+    tally = Counter(each.status for each in run.results)
+    print(f"{tally['passed']} passed, {tally['failed']} failed, {tally['skipped']} skipped; kept in {folder}")
+
+
+def _print_declared(report: dict[str, Any]) -> None:
+    table = plain_table("Benchmark", "Nodes", "Modules", "Summary", "")
+    for name, each in report["benchmarks"].items():
+        note = each["lacks"] or (f"for `tune --environment {each['tunes']}`" if each["tunes"] else "")
+        nodes, modules = ",".join(map(str, each["nodes"])), " ".join(each["modules"])
+        table.add_row(name, nodes, modules, each["summary"], note)
+    print_trimmed(table)
+
+
+def _print_log(report: dict[str, Any]) -> None:
+    for figures in report["figures"]:
+        known = {key: f"{value:.8g}" if isinstance(value, float) else value for key, value in figures.items()}
+        words = (f"{key.replace('_', ' ')} {value}" for key, value in known.items() if value is not None)
+        print(f"{report['program']}: {', '.join(words)}")

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from invoke.context import Context
-
 from motley.commands.common import command, finish, open_site, say
 from motley.derive.repositories import bundle_folder
 from motley.model.errors import BadInput
@@ -18,12 +16,7 @@ from motley.model.units import counted
     serve="Check it, and serve its packages at `repositories.proxy` until interrupted.",
 )
 def bundle(
-    context: Context,
-    site: str = ".",
-    out: str | None = None,
-    check: bool = False,
-    serve: bool = False,
-    json: bool = False,
+    site: str = ".", out: str | None = None, check: bool = False, serve: bool = False, json: bool = False
 ) -> None:
     """Collect all that a site takes from the internet, with checksums."""
     from motley.bundling import manifest, mirror

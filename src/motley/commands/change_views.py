@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from motley.commands.views import print_by_hosts
+from motley.commands.views import print_by_hosts, tally
 from motley.grouping import grouped
 from motley.model.hostlist import Hostlist, brief
 
@@ -30,9 +30,8 @@ def print_plan(report: dict[str, Any]) -> None:
         print("Nothing was changed, and `apply` would fail.")
     elif report["unread"]:
         unread = brief(name for each in report["unread"] for name in Hostlist.parse(each["hosts"]))
-        same = f" Only {report['answered']} is as the site says." * bool(
-            report["answered"] and not report["differs"]
-        )
+        is_same = report["answered"] and not report["differs"]
+        same = f" Only {report['answered']} is as the site says." if is_same else ""
         print(f"Nothing is known of {unread}, and `apply` would fail there.{same}")
     elif report["differs"]:
         print("Nothing was changed.")
@@ -64,10 +63,8 @@ def print_applied(outcome: dict[str, Any]) -> None:
     print_by_hosts(("pending", name, text) for name, each in hosts for text in each["pending"])
     if outcome["message"]:
         print(outcome["message"])
-    tally = ", ".join(
-        f"{number} {status}" for status, number in Counter(each["status"] for _, each in hosts).items()
-    )
-    print(f"Applied: {tally}" if outcome["ok"] else f"Apply failed: {tally}. Ansible's log: {outcome['log']}")
+    done = tally(Counter(each["status"] for _, each in hosts), "")
+    print(f"Applied: {done}" if outcome["ok"] else f"Apply failed: {done}. Ansible's log: {outcome['log']}")
 
 
 def print_rolled(rolled: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from functools import partial
 
-from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import change_views
@@ -27,7 +26,6 @@ def _warned(site: str) -> Site:
 
 @command(detailed_exitcode="Exit with 3 if any host differs from the site.", allow=ALLOW_HELP)
 def plan(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     detailed_exitcode: bool = False,
@@ -51,7 +49,6 @@ def plan(
     allow=ALLOW_HELP,
 )
 def apply(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     full: bool = False,
@@ -76,7 +73,6 @@ def apply(
     wait="How long to wait for a batch's jobs, like 12h. Default: unlimited.",
 )
 def roll(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     batch: str | None = None,
@@ -99,7 +95,6 @@ def roll(
     accept="Store its hardware as it is now, even if it has less.",
 )
 def replace(
-    context: Context,
     site: str = ".",
     host: str | None = None,
     fingerprint: str | None = None,

@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from invoke.context import Context
-
 from motley.commands import views
 from motley.commands.common import command, finish, open_site, say
 
@@ -14,7 +12,6 @@ from motley.commands.common import command, finish, open_site, say
     junit="Also write the results to this file, as JUnit XML.",
 )
 def verify(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     user: str | None = None,
@@ -34,7 +31,7 @@ def verify(
 
 
 @command()
-def status(context: Context, site: str = ".", json: bool = False) -> None:
+def status(site: str = ".", json: bool = False) -> None:
     """Show nodes, queue, GPUs and faults as they are now."""
     from motley.maintenance.status import read_status
 

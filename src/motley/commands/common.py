@@ -14,7 +14,6 @@ from typing import Any, cast
 from invoke.context import Context
 from invoke.exceptions import Exit
 from invoke.tasks import Task
-from rich.console import Console
 
 from motley.applying.lint import linted
 from motley.commands.outputs import FLAGS, OUTPUTS, refuse_overwriting
@@ -38,7 +37,7 @@ def command(called: str | None = None, /, **helps: str) -> Callable[[Callable[..
     """Makes a task that ends with Motley's exit statuses, under `invoke` too."""
 
     def decorate(body: Callable[..., None]) -> Task[Any]:
-        parameters = dict(list(inspect.signature(body).parameters.items())[1:])
+        parameters = inspect.signature(body).parameters
         outputs = {flag: OUTPUTS[called or body.__name__, flag] for flag in FLAGS if flag in parameters}
 
         @functools.wraps(body)
@@ -48,7 +47,7 @@ def command(called: str | None = None, /, **helps: str) -> Callable[[Callable[..
                 given = {name: each.default for name, each in parameters.items()} | options
                 for flag in filter(given.get, outputs):
                     refuse_overwriting(load_site(site_file(given["site"])), outputs[flag], flag, given[flag])
-                body(context, **options)
+                body(**options)
             except BrokenPipeError:
                 raise reader_left() from None
             except (BadInput, Failure, OSError) as error:
@@ -59,8 +58,11 @@ def command(called: str | None = None, /, **helps: str) -> Callable[[Callable[..
                     raise
                 raise _ended_by(error.__context__, options) from None
 
+        # Invoke reads the flags from the signature, after a first parameter for its context.
+        task, first = cast(Any, guarded), inspect.Parameter("context", inspect.Parameter.POSITIONAL_ONLY)
+        task.__signature__ = inspect.Signature([first, *parameters.values()])
         help_ = {option: helps.get(option) or SHARED_HELP[option] for option in parameters}
-        return Task(cast(Any, guarded), name=called, help=help_, auto_shortflags=False, positional=[])
+        return Task(task, name=called, help=help_, auto_shortflags=False, positional=[])
 
     return decorate
 
@@ -81,13 +83,12 @@ def _refuse_traps(context: Context, options: dict[str, Any]) -> None:
     # Invoke's own flag, which would run the task for real.
     if context.config.run.dry:
         raise BadInput("--dry is not supported; `render` shows the files without touching a host")
-    for option, value in options.items():
-        if isinstance(value, str) and not names_in(value):
-            raise BadInput(f"--{option.replace('_', '-')} is empty; give a value, or leave the flag out")
-        if isinstance(value, str) and os.path.expanduser(value).startswith("~"):
-            raise BadInput(
-                f"--{option.replace('_', '-')}: {value} is in the home of no user; give a full path"
-            )
+    texts = {name.replace("_", "-"): value for name, value in options.items() if isinstance(value, str)}
+    for flag, text in texts.items():
+        if not names_in(text):
+            raise BadInput(f"--{flag} is empty; give a value, or leave the flag out")
+        if os.path.expanduser(text).startswith("~"):
+            raise BadInput(f"--{flag}: {text} is in the home of no user; give a full path")
 
 
 def site_file(given: str) -> Path:
@@ -118,11 +119,6 @@ def program_name() -> str:
     return os.environ.get("MOTLEY_COMMAND", "motley")
 
 
-def console() -> Console:
-    """The site's text is printed as it is. In a pipe, no line is cut to a terminal's width."""
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
-
-
 def say(text: str) -> None:
     """Progress goes to standard error, so that standard output holds only the result."""
     sys.stdout.flush()
@@ -147,8 +143,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def finish(report: dict[str, Any], as_json: bool, view: Callable[[dict[str, Any]], object]) -> None:
-    """Prints a command's result, and exits with 1 unless it is `ok`."""
-    (print_json if as_json else view)(report)
+def finish(report: dict[str, Any], as_json: bool, view: str | Callable[[dict[str, Any]], object]) -> None:
+    """Prints a command's result, and exits with 1 unless it is `ok`. `view` is its text, or prints that."""
+    if as_json:
+        print_json(report)
+    elif isinstance(view, str):
+        print(view)
+    else:
+        view(report)
     if not report["ok"]:
         raise Exit(code=FAILED)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import get_args
 
 from invoke.collection import Collection
-from invoke.context import Context
 
 from motley.commands.common import command, site_file
 from motley.model.errors import BadInput
@@ -32,7 +31,7 @@ CHOICES = {
 
 
 @command(shell="bash (the default) or zsh.")
-def completion(context: Context, shell: str = "bash") -> None:
+def completion(shell: str = "bash") -> None:
     """Print the script that completes Motley's commands in a shell."""
     if shell not in SCRIPTS:
         raise BadInput(f"--shell: use {' or '.join(SCRIPTS)}")
@@ -60,10 +59,9 @@ def _choices(namespace: Collection, before: list[str]) -> Iterable[str]:
         return sorted(file.parent.name for file in BUNDLED_SITES.glob("*/cluster.yml"))
     if last in ("--hosts", "--host"):
         usual = "lab" if before[0].startswith("lab.") else "."
+        named = before[before.index("--site") + 1] if "--site" in before[:-1] else usual
         with suppress(BadInput, OSError):
-            site = load_site(
-                site_file(before[before.index("--site") + 1] if "--site" in before[:-1] else usual)
-            )
+            site = load_site(site_file(named))
             return [*(site.description.groups if last == "--hosts" else ()), *site.hosts]
     if last in flags and flags[last].takes_value:
         return ()

@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import views
-from motley.commands.common import BAD_INPUT, command, open_site, print_json, program_name, say
+from motley.commands.common import BAD_INPUT, command, finish, open_site, print_json, program_name, say
 from motley.derive.summary import summary
 from motley.init import init_site, schema_text
 from motley.model.errors import BadInput, InvalidSite
@@ -21,37 +20,25 @@ from motley.paths import COLLECTIONS
     name="The cluster's name. Default: the folder's.",
     os="Like rocky9 or ubuntu24.04. Default: debian13.",
 )
-def init(
-    context: Context, site: str = ".", name: str | None = None, os: str = "debian13", json: bool = False
-) -> None:
+def init(site: str = ".", name: str | None = None, os: str = "debian13", json: bool = False) -> None:
     """Start a site."""
     written = init_site(Path(site), name, os)
-    if json:
-        print_json({"ok": True, "files": list(map(str, written))})
-    else:
-        print(
-            f"Wrote {written[0]}. Describe your hosts in it, then run: {program_name()} check --site {site}"
-        )
+    text = f"Wrote {written[0]}. Describe your hosts in it, then run: {program_name()} check --site {site}"
+    finish({"ok": True, "files": list(map(str, written))}, json, text)
 
 
 @command()
-def check(context: Context, site: str = ".", json: bool = False) -> None:
+def check(site: str = ".", json: bool = False) -> None:
     """Validate a site offline, and list every error."""
     try:
         loaded = open_site(site)
         diagnostics = loaded.warnings
     except InvalidSite as invalid:
         loaded, diagnostics = None, invalid.diagnostics
-    errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
-    warnings = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "warning"]
+    errors = [each.as_json() for each in diagnostics if each.severity == "error"]
+    warnings = [each.as_json() for each in diagnostics if each.severity == "warning"]
     if json:
-        print_json(
-            {
-                "ok": not errors,
-                "errors": [each.as_json() for each in errors],
-                "warnings": [each.as_json() for each in warnings],
-            }
-        )
+        print_json({"ok": not errors, "errors": errors, "warnings": warnings})
     else:
         print(*diagnostics, views.check_verdict(loaded, len(errors), len(warnings)), sep="\n")
     if errors:
@@ -59,14 +46,14 @@ def check(context: Context, site: str = ".", json: bool = False) -> None:
 
 
 @command()
-def show(context: Context, site: str = ".", hosts: str | None = None, json: bool = False) -> None:
+def show(site: str = ".", hosts: str | None = None, json: bool = False) -> None:
     """Show the cluster as a table."""
     loaded = open_site(site)
     (print_json if json else views.print_summary)(summary(loaded, loaded.select(hosts)))
 
 
 @command(out="The file to write. Default: standard output.")
-def diagram(context: Context, site: str = ".", out: str | None = None, json: bool = False) -> None:
+def diagram(site: str = ".", out: str | None = None, json: bool = False) -> None:
     """Draw networks, groups, routers, storage and switches as an SVG picture."""
     from motley.drawing.diagram import diagram_svg
 
@@ -74,16 +61,11 @@ def diagram(context: Context, site: str = ".", out: str | None = None, json: boo
     if out:
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         Path(out).write_text(picture)
-    if json:
-        print_json({"ok": True, "out": out, "svg": picture})
-    else:
-        print(f"Wrote {out}" if out else picture)
+    finish({"ok": True, "out": out, "svg": picture}, json, f"Wrote {out}" if out else picture)
 
 
 @command(out="The folder to write to. Required.")
-def render(
-    context: Context, site: str = ".", out: str | None = None, hosts: str | None = None, json: bool = False
-) -> None:
+def render(site: str = ".", out: str | None = None, hosts: str | None = None, json: bool = False) -> None:
     """Write the files that apply would, offline, as OUT/HOST/PATH. Secrets are left out."""
     from motley.applying import render as operation
 
@@ -91,15 +73,13 @@ def render(
         raise BadInput("--out is missing; name the folder to write to")
     loaded = open_site(site)
     rendered = operation.render(loaded, loaded.select(hosts), Path(out), say)
-    if json:
-        print_json({"ok": True, "out": out, "hosts": {name: asdict(each) for name, each in rendered.items()}})
-    else:
-        files = sum(len(each.files) + len(each.for_install) for each in rendered.values())
-        print(f"Wrote {counted(files, 'file')} for {counted(len(rendered), 'host')} to {out}")
+    files = sum(len(each.files) + len(each.for_install) for each in rendered.values())
+    report = {"ok": True, "out": out, "hosts": {name: asdict(each) for name, each in rendered.items()}}
+    finish(report, json, f"Wrote {counted(files, 'file')} for {counted(len(rendered), 'host')} to {out}")
 
 
 @command(markdown="Print the reference page instead.", roles="Print the variables of every role instead.")
-def schema(context: Context, markdown: bool = False, roles: bool = False) -> None:
+def schema(markdown: bool = False, roles: bool = False) -> None:
     """Print the JSON Schema of cluster.yml, for editors."""
     from motley.roles.reference import roles_page
 
@@ -107,7 +87,7 @@ def schema(context: Context, markdown: bool = False, roles: bool = False) -> Non
 
 
 @command()
-def docs(context: Context) -> None:
+def docs() -> None:
     """Rewrite the generated files of a checkout: the roles' READMEs, the reference pages and the schema."""
     from motley.roles.reference import generated_files
 

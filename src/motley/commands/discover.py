@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands import views
@@ -22,7 +21,6 @@ from motley.model.load import load_site
     opareport="The same, of `opareport -o topology`.",
 )
 def discover(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     accept: bool = False,
@@ -64,7 +62,7 @@ def discover(
 
 
 @command(save="The folder for the programs' output. Default: gpu-check.")
-def gpu_check(context: Context, save: str = "gpu-check", json: bool = False) -> None:
+def gpu_check(save: str = "gpu-check", json: bool = False) -> None:
     """Try discovery, the health check, the collector and a CUDA kernel on this machine's GPUs."""
     from motley.node.gpu_check import main
 

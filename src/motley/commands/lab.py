@@ -3,12 +3,11 @@
 from contextlib import nullcontext
 from dataclasses import asdict
 
-from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.applying.lint import linted
 from motley.commands import change_views, lab_views, views
-from motley.commands.common import FAILED, command, program_name, say
+from motley.commands.common import command, finish, program_name, say
 from motley.lab import machine
 from motley.lab.places import STATE
 from motley.model.errors import BadInput
@@ -21,13 +20,7 @@ from motley.model.load import find_site, load_site
     full="Add LAMMPS, the ready environments and oneAPI. This accepts Intel's licences.",
     image="Make the hosts from this container image, like rockylinux:9. The default site is then plain.",
 )
-def up(
-    context: Context,
-    site: str | None = None,
-    bare: bool = False,
-    full: bool = False,
-    image: str | None = None,
-) -> None:
+def up(site: str | None = None, bare: bool = False, full: bool = False, image: str | None = None) -> None:
     """Start the lab, apply its site over SSH, and verify it."""
     machine.require_containers()
     from motley.applying.apply import apply
@@ -46,27 +39,18 @@ def up(
         raise BadInput(f"--image: {described.name} is not made for the lab; start from inventories/plain")
     with cluster.exclusively():
         cluster.require_room_for(described)
-        running = cluster.start_hosts(
-            cluster.miniature_of(described, say) if is_rehearsal else described, say, image=image or ""
-        )
+        to_start = cluster.miniature_of(described, say) if is_rehearsal else described
+        running = cluster.start_hosts(to_start, say, image=image or "")
         if full:
             running = cluster.with_full_software(running)
         if bare:
             return
         # The lab takes any site, even one older than the last that was applied.
         outcome = apply(running, running.select(None), say, logs=STATE, allowed=("older-site",))
-        change_views.print_applied(asdict(outcome))
-        if not outcome.ok:
-            raise Exit(code=FAILED)
+        finish(asdict(outcome), False, change_views.print_applied)
         if running.description.software and not is_rehearsal:
-            built = SoftwareTree(running).build([], None, False, 2, say)
-            views.print_built(built)
-            if not built["ok"]:
-                raise Exit(code=FAILED)
-        report = verify(running, running.select(None), None, say)
-        views.print_verified(asdict(report))
-        if not report.ok:
-            raise Exit(code=FAILED)
+            finish(SoftwareTree(running).build([], None, False, 2, say), False, views.print_built)
+        finish(asdict(verify(running, running.select(None), None, say)), False, views.print_verified)
         entrance = portal.open_entrance(running)
     print(flush=True)
     containers.shell(running.serving_controller.name, "root", lab_views.NODE_LISTING, is_interactive=False)
@@ -74,7 +58,7 @@ def up(
 
 
 @command()
-def down(context: Context) -> None:
+def down() -> None:
     """Remove the lab, and keep its caches."""
     from motley.lab import cluster
 
@@ -85,7 +69,7 @@ def down(context: Context) -> None:
 
 
 @command(host="The lab host. Required.", user="Default: root.", cmd="A command line, in place of a shell.")
-def shell(context: Context, host: str | None = None, user: str = "root", cmd: str | None = None) -> None:
+def shell(host: str | None = None, user: str = "root", cmd: str | None = None) -> None:
     """Open a shell on a lab host, or run a command there and pass on its output and exit status."""
     from motley.lab import containers
 

@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from invoke.context import Context
-
 from motley.commands.common import command, finish, say, site_file, waiting_seconds
 from motley.commands.views import print_by_hosts
 from motley.model.discovered import addresses_file
@@ -32,7 +30,7 @@ def _print_named(site: Site, named: dict[str, Any], free: list[str], is_json: bo
     stored = f"Stored {counted(len(named), 'machine')} in {file}{left}."
     text = f"{stored}\nTo install: provision --hosts '{fold(named)}'"
     report = {"ok": bool(named), "file": str(file), "named": named, "free": free}
-    finish(report, is_json, lambda _: print(text if named else NONE_BOOTED))
+    finish(report, is_json, text if named else NONE_BOOTED)
 
 
 @command(
@@ -46,7 +44,6 @@ def _print_named(site: Site, named: dict[str, Any], free: list[str], is_json: bo
     disarm="Install nothing: make the hosts boot from their own disks again.",
 )
 def provision(
-    context: Context,
     site: str = ".",
     hosts: str | None = None,
     wipe: str | None = None,
@@ -75,7 +72,7 @@ def provision(
         _print_named(loaded, *name_machines.learn(loaded, chosen, seconds, say), json)
     elif disarm:
         names = Provision(loaded, say).disarm(chosen)
-        finish({"ok": True, "disarmed": names}, json, lambda _: print(f"Disarmed: {brief(names) or 'none'}"))
+        finish({"ok": True, "disarmed": names}, json, f"Disarmed: {brief(names) or 'none'}")
     elif not hosts:
         raise BadInput("--hosts is missing; name the hosts whose disks are to be wiped")
     else:
@@ -93,7 +90,6 @@ def provision(
     force="Also cut the power of hosts with jobs, the cluster's state or shared folders.",
 )
 def power(
-    context: Context,
     action: str | None = None,
     site: str = ".",
     hosts: str | None = None,

@@ -46,9 +46,8 @@ def refuse_overwriting(site: Site, output: Output, flag: str, given: str) -> Non
             raise BadInput(f"--{flag}: {given} is not a folder")
         inside = (each.relative_to(path).parts[0] for each in _sources(site) if each.is_relative_to(path))
         if output.by_host and (taken := site.hosts.keys() & inside):
-            raise BadInput(
-                f"--{flag}: {Path(given, min(taken))} holds a part of the site; name another folder"
-            )
+            folder = Path(given, min(taken))
+            raise BadInput(f"--{flag}: {folder} holds a part of the site; name another folder")
     elif path.is_dir():
         raise BadInput(f"--{flag}: {given} is a folder; name a file")
     elif path.name == SITE_FILE or not _is_own(path, output):

@@ -126,10 +126,8 @@ class Motley(Program):
         rows: list[tuple[str, str | None]]
         if name is None:
             print("Usage: motley COMMAND [OPTIONS]\n\nCommands:\n")
-            rows = [
-                (each, (inspect.getdoc(namespace[each]) or "").split("\n")[0])
-                for each in namespace.task_names
-            ]
+            summaries = {each: inspect.getdoc(namespace[each]) or "" for each in namespace.task_names}
+            rows = [(each, text.split("\n")[0]) for each, text in summaries.items()]
         else:
             context = self._parser(name).initial
             assert context is not None

@@ -4,14 +4,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from invoke.context import Context
-
 from motley.commands.common import command, confirms, is_trusted, names_in, open_site, print_json, say
 from motley.model.hostlist import brief
 
 
 @command(out="A folder on this machine, for a copy. Default: it stays on the hosts only.")
-def backup(context: Context, site: str = ".", out: str | None = None, json: bool = False) -> None:
+def backup(site: str = ".", out: str | None = None, json: bool = False) -> None:
     """Back up the queue, the database and the keys, encrypted."""
     from motley.maintenance.backup import back_up
 
@@ -29,7 +27,6 @@ def backup(context: Context, site: str = ".", out: str | None = None, json: bool
     force="Go on although jobs that started after the backup will be ended.",
 )
 def restore(
-    context: Context,
     site: str = ".",
     backup: str = ".",
     fingerprint: str | None = None,
@@ -68,9 +65,7 @@ def restore(
     only="munge_key, jwt_key or database_password, with commas between. Default: all that the site has.",
     yes="Agree that running jobs are suspended for a moment. Default: ask on the terminal.",
 )
-def rotate(
-    context: Context, site: str = ".", only: str | None = None, yes: bool = False, json: bool = False
-) -> None:
+def rotate(site: str = ".", only: str | None = None, yes: bool = False, json: bool = False) -> None:
     """Replace the munge key, the JWT key and the database password, and lose no job."""
     from motley.maintenance.rotate import Rotation
 

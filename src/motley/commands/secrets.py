@@ -3,15 +3,13 @@
 import getpass
 import sys
 
-from invoke.context import Context
-
 from motley.commands.common import command, open_site, site_file
 from motley.model.errors import BadInput, suggest
 from motley.model.load import load_site
 
 
 @command("show", name="ganglia_password or database_password.")
-def show_secret(context: Context, site: str = ".", name: str | None = None) -> None:
+def show_secret(site: str = ".", name: str | None = None) -> None:
     """Print a password that Motley made up."""
     from motley.engine.secrets import MADE_UP_PASSWORDS, SecretStore
 
@@ -26,7 +24,7 @@ def show_secret(context: Context, site: str = ".", name: str | None = None) -> N
     "set",
     name="munge_key, jwt_key, database_password, ganglia_password, ldap_bind_password or bmc_password.",
 )
-def set_secret(context: Context, site: str = ".", name: str | None = None) -> None:
+def set_secret(site: str = ".", name: str | None = None) -> None:
     """Store a secret, read from standard input, in the site's vault."""
     from motley.engine.secrets import SECRETS, SecretStore
 

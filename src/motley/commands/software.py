@@ -1,7 +1,5 @@
 """The software tree."""
 
-from invoke.context import Context
-
 from motley.commands import views
 from motley.commands.common import command, finish, names_in, open_site, say, whole_number
 from motley.model.errors import parse_flag
@@ -15,7 +13,6 @@ from motley.model.units import parse_arch
     jobs="Builds at once on each builder. Default: 2.",
 )
 def build(
-    context: Context,
     site: str = ".",
     only: str | None = None,
     arch: str | None = None,
@@ -33,7 +30,7 @@ def build(
 
 
 @command("list")
-def list_software(context: Context, site: str = ".", json: bool = False) -> None:
+def list_software(site: str = ".", json: bool = False) -> None:
     """Show each application by architecture: built, checked, size."""
     from motley.software.build import SoftwareTree
 

@@ -1,6 +1,5 @@
 """The project's own tests."""
 
-from invoke.context import Context
 from invoke.exceptions import Exit
 
 from motley.commands.common import FAILED, command, names_in, say
@@ -16,7 +15,6 @@ from motley.model.errors import BadInput
     image="Only one scenario, on hosts from this container image, like rockylinux:9.",
 )
 def run_tests(
-    context: Context,
     quick: bool = False,
     long: bool = False,
     only: str | None = None,

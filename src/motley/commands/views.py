@@ -1,13 +1,14 @@
 """Results as a person reads them. Each view takes what `--json` prints."""
 
+import sys
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rich.console import Console
 from rich.table import Table
 
-from motley.commands.common import console
 from motley.derive.summary import HOST_HEADINGS, host_rows
 from motley.grouping import by_key
 from motley.model.errors import quoted
@@ -26,6 +27,10 @@ def check_verdict(site: Site | None, errors: int, warnings: int) -> str:
     return f"{site.name} is valid: {hosts}, {partitions}{also}"
 
 
+def tally(counts: dict[str, int], otherwise: str = "none") -> str:
+    return ", ".join(f"{number} {what}" for what, number in counts.items()) or otherwise
+
+
 def plain_table(*headings: str) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
@@ -40,15 +45,16 @@ def print_summary(summary: dict[str, Any]) -> None:
     partitions = plain_table("Partition", "Nodes", "Count", "Arch", "Max time")
     for name, each in summary["partitions"].items():
         label = f"{name} (default)" if each["default"] else name
-        partitions.add_row(
-            label, each["nodes"], str(each["size"]), " ".join(each["architectures"]), each["max_time"]
-        )
+        architectures = " ".join(each["architectures"])
+        partitions.add_row(label, each["nodes"], str(each["size"]), architectures, each["max_time"])
     heading = f"{summary['name']}: {counted(len(summary['hosts']), 'host')}, Slurm {summary['slurm_version']}"
     print_trimmed(heading, "", hosts, "", partitions)
 
 
 def print_trimmed(*parts: str | Table) -> None:
-    with (screen := console()).capture() as captured:
+    """The site's text is printed as it is. In a pipe, no line is cut to a terminal's width."""
+    screen = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
+    with screen.capture() as captured:
         screen.print(*parts, sep="\n")
     print(*map(str.rstrip, captured.get().splitlines()), sep="\n")
 
@@ -65,9 +71,9 @@ def print_verified(report: dict[str, Any]) -> None:
         if each["status"] != "passed":
             detail = textwrap.indent(each["message"], "    ").lstrip()
             print(f"{each['status']}: {each['name']} ({each['subject']}): {detail}")
-    tally = Counter(each["status"] for each in checks)
+    count = Counter(each["status"] for each in checks)
     verdict = "Verified" if report["ok"] else "Verify failed"
-    print(f"{verdict}: {tally['passed']} passed, {tally['failed']} failed, {tally['skipped']} skipped")
+    print(f"{verdict}: {count['passed']} passed, {count['failed']} failed, {count['skipped']} skipped")
 
 
 def print_discovered(report: dict[str, Any]) -> None:
@@ -106,21 +112,15 @@ def _fabric_findings(fabric: dict[str, Any]) -> Iterator[str]:
 
 
 def print_status(status: dict[str, Any]) -> None:
-    def tally(counts: dict[str, int]) -> str:
-        return ", ".join(f"{number} {what}" for what, number in counts.items()) or "none"
-
     partitions = plain_table("Partition", "Nodes", "CPUs in use", "Jobs")
     for name, each in status["partitions"].items():
-        partitions.add_row(
-            name, tally(each["nodes"]), f"{each['cpus_used']}/{each['cpus']}", tally(each["jobs"])
-        )
+        cpus = f"{each['cpus_used']}/{each['cpus']}"
+        partitions.add_row(name, tally(each["nodes"]), cpus, tally(each["jobs"]))
     gpus = plain_table("GPU", "Held", "Out of service", "Use", "Hottest")
     for name, each in status["gpus"].items():
-        measured = (
-            ("", "") if each[key] is None else (f"{each[key]:.0f}", unit)
-            for key, unit in (("use", "%"), ("hottest", " C"))
-        )
-        gpus.add_row(name, f"{each['held']}/{each['total']}", str(each["out"]), *map("".join, measured))
+        use = "" if each["use"] is None else f"{each['use']:.0f}%"
+        hottest = "" if each["hottest"] is None else f"{each['hottest']:.0f} C"
+        gpus.add_row(name, f"{each['held']}/{each['total']}", str(each["out"]), use, hottest)
     waiting = f" (for {tally(status['waiting_for'])})" if status["waiting_for"] else ""
     heading = f"{status['name']}: nodes {tally(status['nodes'])}; jobs {tally(status['jobs'])}{waiting}"
     print_trimmed(heading, "", partitions, "")
@@ -138,8 +138,7 @@ def print_built(report: dict[str, Any]) -> None:
     for each in (each for each in report["builds"] if each["message"]):
         detail = textwrap.indent(each["message"], "    ").lstrip()
         print(f"failed: {each['module']} for {each['arch']}: {detail}")
-    tally = Counter(each["status"] for each in report["builds"])
-    counts = ", ".join(f"{number} {status}" for status, number in tally.items()) or "no images"
+    counts = tally(Counter(each["status"] for each in report["builds"]), "no images")
     print(f"Software: {counts}; {counted(len(report['written']), 'module file')} written")
 
 
