@@ -19,11 +19,6 @@ options:
   bundle: {description: A bundle on the admin's machine that has it., type: str, default: ""}
 """
 
-EXAMPLES = """
-- name: Apptainer is unpacked
-  motley.hpc.apptainer: {version: 1.4.5, arch: x86_64, prefix: /opt/motley/apptainer-1.4.5}
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

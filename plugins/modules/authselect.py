@@ -18,12 +18,6 @@ options:
   profile: {description: The profile's name., type: str, required: true}
 """
 
-EXAMPLES = """
-- name: Users are looked up through sssd
-  motley.hpc.authselect:
-    profile: sssd
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

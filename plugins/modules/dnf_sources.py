@@ -18,13 +18,6 @@ options:
   packages: {description: Packages that bring further sources., type: list, elements: str, default: []}
 """
 
-EXAMPLES = """
-- name: CRB and EPEL are on
-  motley.hpc.dnf_sources:
-    enable: crb
-    packages: [epel-release]
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

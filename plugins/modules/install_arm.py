@@ -21,12 +21,6 @@ options:
   disarm: {description: The addresses of machines to disarm., type: list, elements: str, default: []}
 """
 
-EXAMPLES = """
-- name: The machine boots from its own disk
-  motley.hpc.install_arm:
-    disarm: [10.1.1.5]
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 INSTALLERS = Path("/var/cache/motley-install")

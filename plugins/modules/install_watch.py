@@ -20,11 +20,6 @@ options:
   since: {description: Report unknown machines since this C(now) of an earlier call., type: float}
 """
 
-EXAMPLES = """
-- name: The armed machines are known
-  motley.hpc.install_watch:
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 CONNECT_SECONDS = 5

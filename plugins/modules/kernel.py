@@ -28,13 +28,6 @@ options:
   switches: {description: Boot it from now on if it has its modules., type: bool, default: false}
 """
 
-EXAMPLES = """
-- name: The kernel is installed
-  motley.hpc.kernel:
-    release: 6.12.57+deb13-amd64
-    names: {image: "linux-image-{kernel}", headers: "linux-headers-{kernel}"}
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 RUNNING = platform.release()

@@ -30,14 +30,6 @@ options:
   timeout: {description: Seconds to wait for the MGS., type: int, default: 180}
 """
 
-EXAMPLES = """
-- name: LNet has its route
-  motley.hpc.lnet:
-    config:
-      nets: [{name: tcp1, interfaces: [{device: eth0, nid: 10.3.3.1@tcp1}]}]
-      routes: [{net: tcp, gateway: 10.3.0.21@tcp1, hop: 1, priority: 0}]
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # Written by the role's start script.

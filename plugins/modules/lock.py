@@ -14,8 +14,3 @@ options:
     default: take
     choices: [take, record]
 """
-
-EXAMPLES = """
-- name: No other run changes the cluster
-  motley.hpc.lock:
-"""

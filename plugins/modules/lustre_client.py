@@ -39,13 +39,6 @@ options:
   packages: {description: Set by the action plugin to have these files installed., type: list, elements: str}
 """
 
-EXAMPLES = """
-- name: The site's own client fits the kernel
-  motley.hpc.lustre_client:
-    os: debian13
-    version: 2.17.0
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # A file for each compiled package, which records what it was built from.

@@ -16,13 +16,6 @@ options:
   unit: {description: The service that loads it., type: str, required: true}
 """
 
-EXAMPLES = """
-- name: The kernel has the rules as they were loaded
-  motley.hpc.nft_table:
-    table: motley_ganglia
-    unit: motley-ganglia-ports
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

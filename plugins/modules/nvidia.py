@@ -61,13 +61,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: The driver is installed
-  motley.hpc.nvidia:
-    driver: [nvidia-driver-cuda, nvidia-kernel-open-dkms]
-    branch: "580"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # The health check ends a drain with this reason once the node has no fault.

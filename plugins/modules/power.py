@@ -24,13 +24,6 @@ options:
   bmcs: {description: "By host: C(bmc), password, certificate and firmware.", type: dict, required: true}
 """
 
-EXAMPLES = """
-- name: The machines are on
-  motley.hpc.power:
-    action: "on"
-    bmcs: "{{ my_bmcs }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["bmcs"])
 
 AT_ONCE = 64

@@ -54,14 +54,6 @@ options:
   sql_password: {description: The password of its C(StorageUser)., type: str}
 """
 
-EXAMPLES = """
-- name: The host is compared with the site
-  motley.hpc.preflight:
-    os: debian13
-    arch: aarch64
-  register: preflight_found
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["key_digest", "sql_password"])
 
 

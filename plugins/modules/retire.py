@@ -25,12 +25,6 @@ options:
   cleaned: {description: Hosts for the controller to forget; set by the action., type: list, elements: str}
 """
 
-EXAMPLES = """
-- name: Removed hosts leave the cluster
-  motley.hpc.retire:
-    leaving: "{{ motley_removals.leaving }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 # The units of Motley's that the host needs to stay reachable.
 KEPT = ("motley-firewall", "motley-ipoib")

@@ -26,12 +26,6 @@ options:
   has_database: {description: A controller also queries slurmdbd., type: bool, default: false}
 """
 
-EXAMPLES = """
-- name: The host's faults are known
-  motley.hpc.server_faults:
-  register: found
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 DATABASE_SECONDS = 10
 Fault = tuple[str, str, str]

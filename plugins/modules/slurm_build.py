@@ -37,16 +37,6 @@ options:
   packages: {description: Set by the action plugin to bring these files., type: list, elements: str}
 """
 
-EXAMPLES = """
-- name: Slurm's packages are at hand
-  motley.hpc.slurm_build:
-    os: rocky9
-    version: "24.11"
-    source: /srv/slurm-24.11.5.tar.bz2
-    sha256: "{{ checksum }}"
-    folder: /var/cache/motley-slurm
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 UNUSED = re.compile(r"-(dbgsym|debuginfo|debugsource|doc|sview)[_-]")

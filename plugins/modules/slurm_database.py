@@ -18,14 +18,6 @@ options:
   password: {description: That user's password., type: str, required: true}
 """
 
-EXAMPLES = """
-- name: slurmdbd has a database
-  motley.hpc.slurm_database:
-    name: slurm_acct_db
-    user: slurm
-    password: "{{ mariadb_password }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["password"])
 
 CLIENT = ("mariadb", "--batch", "--skip-column-names")

@@ -22,13 +22,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: The controller can join the database
-  motley.hpc.slurm_enrol:
-    cluster: campus
-    state_dir: /var/lib/slurm/slurmctld
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # A shared folder may be closed to root.

@@ -24,14 +24,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: Busy nodes keep their GPUs
-  motley.hpc.slurm_gpus:
-    wanted: [{nodes: "gpu[1-2]", gres: "gpu:a100:1", lines: [{Name: gpu, Type: a100, File: /dev/nvidia0}]}]
-    chosen: [head1, gpu1]
-    controller: head1
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 Lines = list[dict[str, str]]

@@ -24,12 +24,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: No job is in the way of the new settings
-  motley.hpc.slurm_guard:
-    kept: "{{ lookup('motley.hpc.table', 'kept') }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

@@ -18,12 +18,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: Offline nodes are drained
-  motley.hpc.slurm_offline:
-    offline: {cas042: mainboard}
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # The reasons that no person gave: Slurm's for a node that is off, and those of the nodes' own checks.

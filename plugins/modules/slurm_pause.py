@@ -26,12 +26,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: No job runs or starts
-  motley.hpc.slurm_pause:
-    step: pause
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 SECONDS = 120

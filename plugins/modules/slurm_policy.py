@@ -27,12 +27,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: Slurm has the site's policy
-  motley.hpc.slurm_policy:
-    policy: "{{ lookup('motley.hpc.table', 'policy') }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # Removing a coordinator from an account can reveal the same one on a sub-account.

@@ -30,13 +30,6 @@ options:
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
 """
 
-EXAMPLES = """
-- name: What is removed has no jobs
-  motley.hpc.slurm_removals:
-    kept: "{{ lookup('motley.hpc.table', 'kept') }}"
-    members: "{{ lookup('motley.hpc.table', 'members') }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 POLL_SECONDS = 3
 

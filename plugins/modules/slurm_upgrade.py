@@ -33,13 +33,6 @@ options:
   only_fetches: {description: Download the packages and stop nothing., type: bool, default: false}
 """
 
-EXAMPLES = """
-- name: The controller has the new release
-  motley.hpc.slurm_upgrade:
-    version: "25.11"
-    state_dir: /var/lib/slurm/slurmctld
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 # The libraries and plugins follow these.

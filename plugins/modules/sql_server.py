@@ -16,13 +16,6 @@ options:
   password: {description: The password of C(StorageUser)., type: str, required: true}
 """
 
-EXAMPLES = """
-- name: The site's database server suits slurmdbd
-  motley.hpc.sql_server:
-    settings: {StorageHost: db.example.org, StoragePort: 3306, StorageUser: slurm}
-    password: "{{ slurmdbd_password }}"
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["password"])
 
 

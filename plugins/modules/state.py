@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.host import Run, execute
-from ..module_utils.module import serve
+from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.archive import ensure_from_release
 from ..module_utils.packages.manager import ensure_packages, installed_versions
 from ..module_utils.packages.own_packages import recording
@@ -34,10 +34,7 @@ description:
   - Records them in the state file, and removes the files and services that the role no longer declares.
   - Supports check mode and diffs. The declaration is described in C(docs/declaration.md).
 options:
-  state:
-    description: The role's C(<role>_state).
-    type: json
-    required: true
+  state: {description: The role's C(<role>_state)., type: json, required: true}
 """
 
 EXAMPLES = """
@@ -47,7 +44,7 @@ EXAMPLES = """
 """
 
 # no_log: the state holds secrets, and Ansible writes a module's arguments to the host's journal.
-ARGUMENTS = {"state": {"type": "json", "required": True, "no_log": True}}
+ARGUMENTS = argument_spec(DOCUMENTATION, no_log=["state"])
 
 
 def ensure_hostname(run: Run, name: str) -> None:

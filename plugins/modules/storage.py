@@ -16,13 +16,6 @@ options:
   mounts: {description: Folders that are to be mounted., type: list, elements: dict, default: []}
 """
 
-EXAMPLES = """
-- name: The state folder's storage is known
-  motley.hpc.storage:
-    folder: /vault/state
-  register: state_storage
-"""
-
 ARGUMENTS = argument_spec(DOCUMENTATION)
 
 

@@ -34,4 +34,5 @@ def test_secret_options_are_not_logged():
         ("preflight", "sql_password"),
         ("slurm_database", "password"),
         ("sql_server", "password"),
+        ("state", "state"),
     }
