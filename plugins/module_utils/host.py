@@ -27,6 +27,9 @@ class Run:
         self.changes.append(what)
         return not self.check_mode
 
+    def add_diff(self, path: str, before: str, after: str) -> None:
+        self.diffs.append({"before_header": path, "after_header": path, "before": before, "after": after})
+
 
 def described(error: Exception) -> str:
     """Formats an OSError as its file and cause."""

@@ -8,8 +8,9 @@ from ..module_utils.host import Run
 from ..module_utils.module import serve
 from ..module_utils.run_lock import require_own_host
 from ..module_utils.slurm.commands import Slurm
-from ..module_utils.state.claims import Dropped, foresee
+from ..module_utils.state.claims import foresee
 from ..module_utils.state.cleanup import hand_over, release_the_rest, take_out, why_it_stays
+from ..module_utils.state.own_services import Dropped, forget_services, stop_services
 from ..module_utils.state.state_file import UNITS, StateFile
 from ..module_utils.state.undo import Host
 from ..module_utils.storage.mounts import release_mounts
@@ -49,7 +50,7 @@ def take_out_roles(run: Run, host: Host, request: dict[str, Any]) -> None:
     state_file, needed_by, dropped = host.state_file, "", []
     for removal in request["removals"]:
         role, leaves = removal["name"], is_leaving(state_file, removal)
-        # An earlier stage has told of it, and in check mode has recorded nothing.
+        # An earlier stage has reported it, and in check mode has recorded nothing.
         own = (
             Run(True, rewritten=run.rewritten)
             if run.check_mode and removal["stage"] != request["stage"]
@@ -58,9 +59,9 @@ def take_out_roles(run: Run, host: Host, request: dict[str, Any]) -> None:
         if removal["fate"] == "left" and state_file.roles.get(role, {}).get("origin", "alone") != "alone":
             hand_over(own, state_file, role)
         why = why_it_stays(host, removal, needed_by) if leaves else ""
-        if not why and (leaves or removal["fate"] == "kept") and mounts_of(state_file, role, leaves):
+        if not why and (leaves or removal["fate"] == "kept") and drops_mounts(state_file, role, leaves):
             host.unmounted.update(release_mounts(own, state_file, role, leaves))
-            why = "a share is still mounted" if mounts_of(state_file, role, leaves) else ""
+            why = "a share is still mounted" if drops_mounts(state_file, role, leaves) else ""
         if leaves and why:
             own.pending.append(f"taking out the role {role} waits, as {why}")
             needed_by = needed_by or role
@@ -68,11 +69,11 @@ def take_out_roles(run: Run, host: Host, request: dict[str, Any]) -> None:
             dropped.append((own, take_out(own, state_file, removal)))
     # Last, as a daemon may read the files of several roles.
     for own, each in dropped:
-        each.forget(own, state_file)
+        forget_services(own, state_file, each)
 
 
-def mounts_of(state_file: StateFile, role: str, leaves: bool) -> bool:
-    """Whether it has one that is to go."""
+def drops_mounts(state_file: StateFile, role: str, leaves: bool) -> bool:
+    """Whether the role has a mount that is to be removed."""
     wanted = state_file.claimed("mounts", but=role if leaves else "")
     return any(
         state_file.files.get(f"{UNITS}/{unit}", role) == role for unit in state_file.mounts.keys() - wanted
@@ -83,9 +84,9 @@ def release_strays(run: Run, state_file: StateFile) -> None:
     """Services that format 1 tied to no role, or that a run dropped just before it was killed."""
     if all(claims["origin"] != "format 1" for claims in state_file.roles.values()):
         names = state_file.services.keys() - state_file.claimed("services") - state_file.mounts.keys()
-        strays = Dropped({name: {} for name in sorted(names) if not name.endswith(".mount")})
-        strays.stop(run, state_file, ())
-        strays.forget(run, state_file)
+        strays: Dropped = {name: {} for name in sorted(names) if not name.endswith(".mount")}
+        stop_services(run, state_file, strays)
+        forget_services(run, state_file, strays)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, execute, output_of
 from ..module_utils.kernel import grub, grubby
 from ..module_utils.module import argument_spec, serve
+from ..module_utils.packages.apt import keep_from_autoremove
 from ..module_utils.packages.manager import installed_versions, manager, require_offered
 from ..module_utils.packages.source_tree import LONGEST_BUILD_SECONDS
 from ..module_utils.systems import uses_rpm
@@ -60,12 +61,6 @@ def lost_modules(params: dict[str, Any]) -> list[str]:
     ]
 
 
-def keep_from_autoremove(run: Run, packages: set[str]) -> None:
-    automatic = manager().may_autoremove(packages)
-    if automatic and run.change(f"keep {' '.join(automatic)}"):
-        manager().keep(*automatic)
-
-
 def install(packages: list[str]) -> None:
     require_offered(packages, "; correct `pinned_kernel`, or add a source")
     try:
@@ -83,7 +78,9 @@ def ensure_installed(run: Run, params: dict[str, Any]) -> None:
     wanted = [images[release], *([params["names"]["headers"].format(kernel=release)] if has_dkms() else [])]
     wanted += [name.format(kernel=release) for name in params["names"].get("more", ())]
     missing = [name for name in wanted if name not in present]
-    keep_from_autoremove(run, present.keys() & {*images.values(), *wanted})
+    # dnf never autoremoves the running kernel, nor one that was installed by name.
+    if not uses_rpm():
+        keep_from_autoremove(run, present.keys() & {*images.values(), *wanted})
     # Pin the running kernel first, or GRUB would boot a new one with or without its modules.
     if missing or lost_modules(params) or not LOADER.boots(release):
         LOADER.ensure_boots(run, RUNNING)

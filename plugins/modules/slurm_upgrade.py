@@ -2,17 +2,20 @@
 from __future__ import annotations
 
 import re
+import shutil
+import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.host import HostError, Run, attempt, execute
+from ..module_utils.host import SYSTEM_PATH, HostError, Run, attempt, execute
 from ..module_utils.module import argument_spec, serve
 from ..module_utils.packages.manager import installed_versions, manager, newest_of
-from ..module_utils.slurm import backup as slurm_backup
+from ..module_utils.records import replace_file
 from ..module_utils.slurm.commands import Slurm, has_running_steps
 from ..module_utils.slurm.releases import RECORD, record_archive, recorded_archive
-from ..module_utils.state.state_file import replace_file
+from ..module_utils.state.state_file import HOME
 
 DOCUMENTATION = """
 module: slurm_upgrade
@@ -40,6 +43,8 @@ PROGRAMS = re.compile(
     r"(slurm-(smd-)?)?(slurm|smd|client|slurmctld|slurmd|sackd|slurmdbd|slurmrestd|libpam-slurm-adopt|pam_slurm)(-ohpc)?"
 )
 NO_TIMEOUT = Path("/run/systemd/system/slurmdbd.service.d/motley-upgrade.conf")
+LONGEST_SECONDS = 12 * 3600
+LOGIN_KEYS = {"storagehost": "host", "storageport": "port", "storageuser": "user", "storagepass": "password"}
 
 
 def outdated(version: str, declared: list[str], is_rebuilt: bool = False) -> list[str]:
@@ -66,16 +71,47 @@ def require_new_database(params: dict[str, Any]) -> None:
         raise HostError(f"slurmdbd {state}, and must run {params['version']} before the controller does")
 
 
+def save_state(folder: Path, state_dir: str, conf_dir: str) -> None:
+    # With the dot, a folder that is a link is followed.
+    members = [f"{each.lstrip('/')}/." for each in (state_dir, conf_dir)]
+    execute("tar", "-czf", f"{folder}/draft", "-C", "/", "--", *members, timeout=LONGEST_SECONDS)
+    (folder / "draft").rename(folder / "controller.tar.gz")
+
+
+def dump_program() -> str:
+    for name in ("mariadb-dump", "mysqldump"):
+        if shutil.which(name, path=SYSTEM_PATH):
+            return name
+    raise HostError("slurmdbd's database cannot be backed up; install mariadb-dump or mysqldump here")
+
+
+def save_database(folder: Path, conf: Path) -> None:
+    pairs = re.findall(r'(?m)^\s*(\w+)\s*=\s*(?:"(.*?)"|([^\s#]+))', conf.read_text(errors="replace"))
+    settings = {key.lower(): quoted or plain for key, quoted, plain in pairs}
+    login = {name: settings[key].replace("\\", "\\\\") for key, name in LOGIN_KEYS.items() if key in settings}
+    # In a file, to keep the password off the command line.
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write("[client]\n" + "".join(f'{name}="{value}"\n' for name, value in login.items()))
+        file.flush()
+        command = [dump_program(), f"--defaults-extra-file={file.name}", "--single-transaction"]
+        database = settings.get("storageloc", "slurm_acct_db")
+        execute(*command, f"--result-file={folder}/draft", "--databases", database, timeout=LONGEST_SECONDS)
+    (folder / "draft").rename(folder / "database.sql")
+
+
 def stop_and_save(params: dict[str, Any], database_conf: Path | None) -> str:
+    """Backs up the state and the database, which the upgrade converts irreversibly."""
     daemons = ["slurmctld"] * bool(params["state_dir"]) + ["slurmdbd"] * bool(database_conf)
-    folder = slurm_backup.new_folder(params["version"])
+    HOME.mkdir(mode=0o700, exist_ok=True)
+    folder = HOME / "backups" / f"before-slurm-{params['version']}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder.mkdir(parents=True)
     try:
         for daemon in daemons:
             execute("systemctl", "stop", daemon)
         if params["state_dir"]:
-            slurm_backup.save_state(folder, params["state_dir"], params["conf_dir"])
+            save_state(folder, params["state_dir"], params["conf_dir"])
         if database_conf:
-            slurm_backup.save_database(folder, database_conf)
+            save_database(folder, database_conf)
     except HostError:
         (folder / "draft").unlink(missing_ok=True)
         attempt("systemctl", "start", *daemons)
@@ -88,7 +124,7 @@ def start_database() -> None:
     NO_TIMEOUT.parent.mkdir(exist_ok=True)
     NO_TIMEOUT.write_text("[Service]\nTimeoutStartSec=infinity\n")
     execute("systemctl", "daemon-reload")
-    execute("systemctl", "start", "slurmdbd", timeout=slurm_backup.LONGEST_SECONDS)
+    execute("systemctl", "start", "slurmdbd", timeout=LONGEST_SECONDS)
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
@@ -99,7 +135,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     has_database = any("slurmdbd" in name for name in names) and conf.exists()
     if params["only_fetches"]:
         if has_database:
-            slurm_backup.dump_program()
+            dump_program()
         if packages and run.change(f"download {' '.join(packages)}"):
             manager().download(*packages)
         return {"has_database": has_database}

@@ -12,16 +12,17 @@ from ..module_utils.packages.archive import ensure_from_release
 from ..module_utils.packages.manager import ensure_packages, installed_versions
 from ..module_utils.packages.own_packages import recording
 from ..module_utils.programs import attempt_script
+from ..module_utils.records import replace_file
 from ..module_utils.run_lock import require_own_host
 from ..module_utils.slurm.trial import try_settings
 from ..module_utils.state.claims import claim, claims_of, own_units
 from ..module_utils.state.cleanup import release_alone
 from ..module_utils.state.files import coming_files, ensure_files
 from ..module_utils.state.folders import ensure_directory, note_folders
-from ..module_utils.state.own_services import note_services
+from ..module_utils.state.own_services import forget_services, note_services, stop_services
 from ..module_utils.state.selinux import ensure_selinux, relabel
 from ..module_utils.state.services import ensure_service
-from ..module_utils.state.state_file import StateFile, replace_file
+from ..module_utils.state.state_file import StateFile
 from ..module_utils.storage.mounts import ensure_mounts, note_mounts
 from ..module_utils.users.accounts import ensure_accounts
 from ..module_utils.users.site_users import ensure_site_users
@@ -95,14 +96,14 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     note_mounts(run, state_file, wanted["mounts"])
     note_folders(state_file, wanted["directories"])
     dropped = claim(state_file, role, claims)
-    note_services(state_file, [*claims["services"], *own_units(claims["files"]), *dropped.services])
+    note_services(state_file, [*claims["services"], *own_units(claims["files"]), *dropped])
     state_file.save()
     if wanted["hostname"]:
         ensure_hostname(run, wanted["hostname"])
     # Before packages, which would otherwise choose ids of their own.
     has_unrecorded = ensure_roles_accounts(run, state_file, wanted)
     installed = ensure_installed(run, state_file, wanted)
-    dropped.stop(run, state_file, wanted["skip_exec_stop"])
+    stop_services(run, state_file, (name for name in dropped if name not in wanted["skip_exec_stop"]))
     for directory in wanted["directories"]:
         ensure_directory(run, state_file, directory)
     # In check mode, a package that is still missing may hold the very plugin.
@@ -114,8 +115,9 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
         relabel([*changed, *(directory["path"] for directory in wanted["directories"])])
     if not run.check_mode and (installed or any(path.startswith("/etc/systemd/") for path in changed)):
         execute("systemctl", "daemon-reload")
-    dropped.stop_rest(run, state_file, wanted["skip_exec_stop"])
-    dropped.forget(run, state_file)
+    # systemd has forgotten their unit files, and so runs no ExecStop.
+    stop_services(run, state_file, (name for name in dropped if name in wanted["skip_exec_stop"]))
+    forget_services(run, state_file, dropped)
     ensure_mounts(run, state_file, wanted["mounts"])
     for service in wanted["services"]:
         ensure_service(run, state_file, service)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from ..host import HostError, attempt, execute
+from ..host import HostError, Run, attempt, execute
 from ..state.state_file import HOME
 from .dependencies import Package
 
@@ -98,12 +98,10 @@ def uninstall(*names: str) -> None:
     execute(*command, timeout=3600, DEBIAN_FRONTEND="noninteractive")
 
 
-def may_autoremove(names: set[str]) -> list[str]:
-    return execute("apt-mark", "showauto", *names).split() if names else []
-
-
-def keep(*names: str) -> None:
-    execute("apt-mark", "manual", *names)
+def keep_from_autoremove(run: Run, names: set[str]) -> None:
+    automatic = execute("apt-mark", "showauto", *names).split() if names else []
+    if automatic and run.change(f"keep {' '.join(automatic)}"):
+        execute("apt-mark", "manual", *automatic)
 
 
 def write_index(folder: Path) -> None:

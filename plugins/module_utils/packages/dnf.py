@@ -104,15 +104,6 @@ def uninstall(*names: str) -> None:
     execute("rpm", "--erase", "--allmatches", *names, timeout=3600)
 
 
-def may_autoremove(names: set[str]) -> list[str]:
-    """dnf never autoremoves the running kernel, nor one that was installed by name."""
-    return []
-
-
-def keep(*names: str) -> None:
-    run_dnf("mark", "install", *names)
-
-
 def write_index(folder: Path) -> None:
     execute("createrepo_c", "--quiet", str(folder))
 

@@ -41,10 +41,6 @@ class Manager(Protocol):
     def uninstall(self, *names: str) -> None:
         """Removes exactly these packages or none, and never their settings and data."""
 
-    def may_autoremove(self, names: set[str]) -> list[str]: ...
-
-    def keep(self, *names: str) -> None: ...
-
     def write_index(self, folder: Path) -> None:
         """Turns a folder of packages into a repository."""
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import Any
 
-from ..host import Run
 from .files import dropped_files
-from .own_services import forget_service, stop_services
+from .own_services import Dropped
 from .state_file import StateFile, no_claims, unit_of_file
 
 
 def claims_of(wanted: dict[str, Any]) -> dict[str, Any]:
-    """Of a role's declared state."""
+    """The parts of a role's declared state that the state file records."""
     return {
         "origin": wanted["origin"],
         "packages": sorted({*wanted["packages"], *wanted["from_another_release"]["packages"]}),
@@ -33,27 +31,8 @@ def own_units(paths: Collection[str]) -> list[str]:
     return [unit for unit in map(unit_of_file, paths) if unit and not unit.endswith(".mount")]
 
 
-@dataclass(frozen=True)
-class Dropped:
-    """The services that no role wants any more, with how each rereads its files."""
-
-    services: dict[str, dict[str, Any]]
-
-    def stop(self, run: Run, state_file: StateFile, skip_exec_stop: Sequence[str]) -> None:
-        """Before their files go."""
-        stop_services(run, state_file, (name for name in self.services if name not in skip_exec_stop))
-
-    def stop_rest(self, run: Run, state_file: StateFile, skip_exec_stop: Sequence[str]) -> None:
-        """Once systemd has forgotten their unit files."""
-        stop_services(run, state_file, (name for name in self.services if name in skip_exec_stop))
-
-    def forget(self, run: Run, state_file: StateFile) -> None:
-        for name, how in self.services.items():
-            forget_service(run, state_file, name, how)
-
-
 def claim(state_file: StateFile, role: str, claims: dict[str, Any] | None) -> Dropped:
-    """In place of the role's earlier claims. With None, it leaves the host."""
+    """Replaces the role's claims, or with None removes them. Returns the services that no role now wants."""
     before = state_file.roles.pop(role, no_claims())
     if claims:
         state_file.roles[role] = claims
@@ -64,13 +43,13 @@ def claim(state_file: StateFile, role: str, claims: dict[str, Any] | None) -> Dr
         {*before["services"], *own_units(files)}, key=lambda name: (not name.endswith(".timer"), name)
     )
     wanted = state_file.claimed("services")
-    return Dropped({name: before["services"].get(name, {}) for name in names if name not in wanted})
+    return {name: before["services"].get(name, {}) for name in names if name not in wanted}
 
 
 def foresee(state_file: StateFile, claims: dict[str, dict[str, Any]]) -> None:
-    """In check mode: records what the roles would have."""
+    """In check mode: records the claims that the roles would have made in a real run."""
     for role, each in claims.items():
-        for name in claim(state_file, role, each).services:
+        for name in claim(state_file, role, each):
             state_file.services.pop(name, None)
         for path in dropped_files(state_file, role, each["files"]):
             del state_file.files[path]

@@ -12,10 +12,10 @@ from ..packages.own_packages import uninstall, unwanted_packages
 from ..slurm.commands import JOBS, has_running_steps
 from ..storage.mounts import live_mounts, release_mounts
 from . import undo
-from .claims import Dropped, claim
+from .claims import claim
 from .files import dropped_files, ensure_files, forget_file
 from .folders import release_folders
-from .own_services import note_services
+from .own_services import Dropped, note_services, stop_services
 from .selinux import ensure_selinux, relabel, release_booleans
 from .state_file import StateFile
 
@@ -29,23 +29,24 @@ def why_it_stays(host: undo.Host, removal: dict[str, Any], needed_by: str) -> st
 
 
 def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Dropped:
-    """The role stays in the state file until all is done, so the next run ends what this one could not."""
+    """The role stays in the state file until all is done, so the next run can finish the removal."""
     role = removal["name"]
     if removal["undo"]:
         getattr(undo, removal["undo"])(run, state_file)
     claims = state_file.roles[role]
     dropped = claim(state_file, role, None)
     state_file.roles[role] = claims
-    note_services(state_file, dropped.services)
-    for name in dropped.services if removal["stop_preexisting"] else ():
+    note_services(state_file, dropped)
+    for name in dropped if removal["stop_preexisting"] else ():
         state_file.found[name] = {"enabled": False, "active": False}
-    dropped.stop(run, state_file, removal["skip_exec_stop"])
+    stop_services(run, state_file, (name for name in dropped if name not in removal["skip_exec_stop"]))
     changed = ensure_files(run, state_file, role, [])
     ensure_selinux(run, state_file, role, {"booleans": [], "rules": []})
     if changed and not run.check_mode:
         relabel(changed)
         execute("systemctl", "daemon-reload")
-    dropped.stop_rest(run, state_file, removal["skip_exec_stop"])
+    # systemd has forgotten their unit files, and so runs no ExecStop.
+    stop_services(run, state_file, (name for name in dropped if name in removal["skip_exec_stop"]))
     patterns = removal["remove_folders"]
     for folder in (each for pattern in patterns for each in sorted(Path("/").glob(pattern[1:]))):
         run.rewritten.update([str(folder)] if run.check_mode else ())
@@ -57,7 +58,7 @@ def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Droppe
 
 
 def hand_over(run: Run, state_file: StateFile, role: str) -> None:
-    """All stays as it is, and is the site's from now on."""
+    """Forgets the role and changes nothing on the host: the site manages what it put there from now on."""
     for path in dropped_files(state_file, role, ()):
         forget_file(run, state_file, path)
     claims = state_file.roles.pop(role)
@@ -67,17 +68,16 @@ def hand_over(run: Run, state_file: StateFile, role: str) -> None:
     for path in claims["directories"]:
         state_file.folders.pop(path, None)
     state_file.booleans.difference_update(claims["booleans"])
-    for name in [
-        name for name, reason in state_file.installed.items() if name in claims["packages"] or reason == role
-    ]:
-        del state_file.installed[name]
+    for name, reason in list(state_file.installed.items()):
+        if name in claims["packages"] or reason == role:
+            del state_file.installed[name]
     state_file.save()
 
 
 def release_the_rest(
     run: Run, state_file: StateFile, left_packages: Sequence[str], unmounted: set[str]
 ) -> None:
-    """What several roles may want, and so goes last."""
+    """Removes unwanted packages, booleans and folders. They go last, as several roles may share them."""
     # A mount that has to stay needs its client and its boolean.
     is_mounted = bool(state_file.mounts.keys() - state_file.claimed("mounts"))
     if state_file.has_dropped_packages:

@@ -39,7 +39,7 @@ def ensure_files(
 
 
 def dropped_files(state_file: StateFile, role: str, declared: Sequence[str]) -> list[str]:
-    """A mount's unit stays for as long as the mount does."""
+    """The role's files that it no longer declares. A mount's unit stays for as long as the mount does."""
     owned = {path for path, owner in state_file.files.items() if owner == role}
     return sorted(path for path in owned.difference(declared) if unit_of_file(path) not in state_file.mounts)
 
@@ -103,24 +103,14 @@ def _put(
     if wanted["secret"]:
         state_file.secrets.add(str(path))
     if content == present:
-        if (
-            content is not None
-            and not has_attributes(path, wanted)
-            and run.change(f"set owner and mode of {path}")
-        ):
+        has_drifted = content is not None and not has_attributes(path, wanted)
+        if has_drifted and run.change(f"set owner and mode of {path}"):
             set_attributes(path, wanted)
         return False
     # A file that not everyone may read can hold a secret that Motley does not know of.
     modes = [int(wanted["mode"], 8), *([] if present is None else [path.stat().st_mode])]
     if not wanted["secret"] and all(mode & stat.S_IROTH for mode in modes):
-        run.diffs.append(
-            {
-                "before_header": str(path),
-                "after_header": str(path),
-                "before": _shown(present),
-                "after": _shown(content),
-            }
-        )
+        run.add_diff(str(path), _shown(present), _shown(content))
     if run.change(f"{'remove' if content is None else 'write'} {path}"):
         state_file.expect_change(str(path))
         if content is None:
@@ -142,7 +132,7 @@ def _prepare(draft: Path, wanted: dict[str, Any]) -> None:
 
 
 def release_file(run: Run, state_file: StateFile, name: str) -> bool:
-    """Whether its bytes changed. One that another role wants becomes that role's."""
+    """Restores or removes a file, or gives it to another role that wants it. Returns whether it changed."""
     path, owner = Path(name), state_file.files[name]
     if heirs := [
         role for role, claims in state_file.roles.items() if role != owner and name in claims["files"]

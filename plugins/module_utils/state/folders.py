@@ -17,7 +17,7 @@ from .state_file import StateFile
 
 
 def note_folders(state_file: StateFile, directories: list[dict[str, Any]]) -> None:
-    """The owner and mode of those that are about to get others for the first time."""
+    """Records the owner and mode of each existing folder that Motley is about to take over."""
     known = state_file.claimed("directories") | state_file.folders.keys()
     for wanted in (each for each in directories if each["path"] not in known and not each["keep_existing"]):
         if (path := Path(wanted["path"])).is_dir() and not has_attributes(path, wanted):

@@ -24,7 +24,7 @@ TICK_NS = 10**9
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Against other hosts. mkdir is atomic on every shared file system, also on one without locks."""
+    """Locks a file against other hosts. mkdir is atomic even on a shared file system without locks."""
     lock = path.with_name(f".motley-lock-{path.name}"[:200])
     for _ in range(LOCK_TRIES):
         try:
@@ -44,7 +44,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def keep_original(state_file: StateFile, path: Path) -> None:
-    """Before the file is changed."""
+    """Saves a copy of the file. Call it before the file is changed."""
     original = state_file.original(str(path))
     is_first = str(path) not in state_file.files and not os.path.lexists(original)
     if os.path.lexists(path) and (is_first or _is_older(path, original)):
@@ -56,13 +56,13 @@ def keep_original(state_file: StateFile, path: Path) -> None:
 
 
 def make_newer(draft: Path, replaced: Path) -> None:
-    """Clocks differ."""
+    """Dates the draft after the file that it replaces, as the hosts' clocks may differ."""
     if os.path.lexists(replaced) and not _is_older(replaced, draft):
         os.utime(draft, ns=(replaced.lstat().st_mtime_ns + TICK_NS,) * 2)
 
 
 def undoing(state_file: StateFile, path: Path) -> str:
-    """What gives the file back: restore, remove, or nothing where another host has done it."""
+    """How to undo Motley's change: restore, remove, or nothing if another host has undone it."""
     original = state_file.original(str(path))
     if not os.path.lexists(original):
         return "remove" if os.path.lexists(path) else ""
@@ -91,7 +91,7 @@ def restore(state_file: StateFile, path: Path) -> None:
 
 
 def set_aside(state_file: StateFile, path: str) -> None:
-    """A saved copy that will not be put back is still not lost."""
+    """Moves a saved copy that will not be restored to set-aside/. That of a secret is deleted."""
     original, aside = state_file.original(path), state_file.home / "set-aside" / path.lstrip("/")
     if path in state_file.secrets:
         original.unlink(missing_ok=True)

@@ -24,7 +24,7 @@ def is_enabled() -> bool:
 
 
 def _is_off(name: str) -> bool:
-    """A policy that lacks it does not confine that program."""
+    """False for a boolean that the policy lacks, as it then does not confine that program."""
     file = KERNEL / "booleans" / name
     return file.exists() and file.read_text().startswith("0")
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..host import HostError, Run, attempt, execute, output_of
-from .state_file import StateFile, replace_file
+from ..records import replace_file
+from .state_file import StateFile
 
 POLL_SECONDS = 0.3
 SHOW = ("systemctl", "show", "--property=ActiveState,SubState,UnitFileState,NeedDaemonReload,InvocationID")
@@ -18,7 +19,7 @@ _read_ahead: dict[str, str] = {}
 
 
 def read_ahead(names: list[str]) -> None:
-    """In one call, for a process that changes nothing. Where that fails, each unit is queried in its turn."""
+    """Caches the units' status in one call, for a process that changes nothing. On failure it caches none."""
     shown = attempt(*SHOW, "--", *names).stdout.split("\n\n") if names else []
     if len(shown) == len(names):
         _read_ahead.update(zip((name.removesuffix(".service") for name in names), shown))
@@ -55,7 +56,7 @@ def ensure_service(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> N
 
 
 def _mirror(source: Path, target: Path) -> bool:
-    """Whether they differed."""
+    """Makes the target a copy of the source, and returns whether they differed."""
     if file_digest(str(source)) == file_digest(str(target)):
         return False
     if source.exists():
@@ -145,7 +146,7 @@ def _new_errors(log: str, start: int) -> str:
 
 
 def _await_health(wanted: dict[str, Any]) -> str:
-    """Empty once it works; else why not. systemctl alone reports success for a daemon that then dies."""
+    """Returns why the unit is unhealthy, or nothing. systemctl reports success for one that then dies."""
     check, deadline = wanted["health_check"], time.monotonic() + wanted["timeout"]
     while True:
         result = attempt(*check, timeout=wanted["timeout"]) if check else None

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ..host import HostError
-from ..records import read_record, replace_file, write_record
-
-__all__ = ["HOME", "UNITS", "StateFile", "no_claims", "replace_file", "unit_of_file"]
+from ..records import read_record, write_record
 
 HOME = Path("/var/lib/motley")
 UNITS = "/etc/systemd/system"
+UNIT_SUFFIXES = (".service", ".timer", ".socket", ".path", ".mount")
 FORMAT = 2
 # Each part's type, and that of its values.
 SHAPE: dict[str, tuple[type, Any]] = {
@@ -53,8 +52,7 @@ def no_claims() -> dict[str, Any]:
 def unit_of_file(path: str) -> str:
     """The unit that this file defines, named as a role names it; else empty."""
     folder, _, name = path.rpartition("/")
-    is_unit = folder == UNITS and name.endswith((".service", ".timer", ".socket", ".path", ".mount"))
-    return name.removesuffix(".service") if is_unit else ""
+    return name.removesuffix(".service") if folder == UNITS and name.endswith(UNIT_SUFFIXES) else ""
 
 
 class StateFile:
@@ -71,7 +69,7 @@ class StateFile:
         stored = copy.deepcopy(self._saved)
         if stored.get("format", FORMAT) > FORMAT:
             raise HostError(f"{self._file} was written by a newer Motley; upgrade yours")
-        # Motley came here before it recorded packages and accounts.
+        # An older Motley, which recorded no packages or accounts, has run on this host.
         self.is_inherited: bool = stored.get("format") == 1 or stored.get("is_inherited", False)
         # The role that owns each path.
         self.files: dict[str, str] = stored.get("files", {})
@@ -84,15 +82,15 @@ class StateFile:
         self.roles: dict[str, dict[str, Any]] = stored.get("roles", {})
         # By unit: whether it was `enabled` and `active` before Motley.
         self.found: dict[str, dict[str, bool]] = stored.get("found", {})
-        # Packages that Motley brought: `named`, `needed` by another, or the role whose own module did.
+        # Why Motley installed each package: `named`, `needed` by another, or the role whose module did it.
         self.installed: dict[str, str] = stored.get("installed", {})
-        # Since the last look for packages that can go, which is too slow for every run.
+        # A role has dropped one since the last search for unwanted packages, which is too slow for every run.
         self.has_dropped_packages: bool = stored.get("has_dropped_packages", False)
         # Empty for one that Motley made; else the uid, gid and mode that it had.
         self.folders: dict[str, list[int]] = stored.get("folders", {})
         # By unit: its `path` and `source`, and whether a host of the site has `exported` it.
         self.mounts: dict[str, dict[str, Any]] = stored.get("mounts", {})
-        # SELinux's, that Motley turned on.
+        # The SELinux booleans that Motley turned on.
         self.booleans: set[str] = set(stored.get("booleans", ()))
         if stored.get("format") == 1:
             self._read_format_1()
@@ -104,7 +102,7 @@ class StateFile:
         return self.home / "originals" / path.lstrip("/")
 
     def expect_change(self, path: str) -> None:
-        """Saved before a file is touched: a daemon may have been made to read a hand-edited copy."""
+        """Call it before a file changes. Its daemons must reread it, as they may have an edited copy."""
         for service in self.services.values():
             if path in service["read"]:
                 service["read"][path] = "changing"

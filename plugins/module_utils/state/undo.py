@@ -1,6 +1,6 @@
-"""What a role's meta/removal.yml can name, to undo the work of a module of its own.
+"""The functions that a role's meta/removal.yml can name.
 
-One that is named as `in_use` says why the role must stay for now, or nothing.
+An `undo` function reverses the work of the role's own module. An `in_use` one returns why it must stay.
 """
 
 from __future__ import annotations

@@ -96,9 +96,7 @@ def _edit(run: Run, name: str, change: Callable[[str], str], verb: str) -> None:
     file = (passwd.ETC / name).resolve()
     if (after := change(before := file.read_text())) == before:
         return
-    run.diffs.append(
-        {"before_header": str(file), "after_header": str(file), "before": before, "after": after}
-    )
+    run.add_diff(str(file), before, after)
     if run.change(f"{verb} {file}"):
         replace_file(file, after.encode(), partial(shutil.copymode, file))
         relabel([str(file)])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.motley.hpc.plugins.module_utils.storage.location import place_among, place_of
+from ansible_collections.motley.hpc.plugins.modules.storage import place_among, place_of
 from motley.applying import shared_state
 from motley.transport.connection import Connection, RemoteError
 from sites import load, tiny_with

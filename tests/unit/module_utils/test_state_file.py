@@ -51,7 +51,7 @@ def test_format_1_opens_whole_and_is_saved_without_loss(home):
 )
 def test_role_of_format_1_takes_its_services_and_no_package(home, role, services):
     state_file = StateFile(read_only=True, home=home)
-    assert list(claim(state_file, role, None).services) == services
+    assert list(claim(state_file, role, None)) == services
     assert unwanted_packages(state_file, ()) == []
 
 
@@ -59,7 +59,7 @@ def test_service_that_another_role_wants_is_not_dropped(tmp_path):
     state_file = StateFile(read_only=True, home=tmp_path)
     for role, names in {"a": ["nginx", "own"], "b": ["nginx"]}.items():
         claim(state_file, role, no_claims() | {"services": {name: {} for name in names}})
-    assert list(claim(state_file, "a", no_claims()).services) == ["own"]
+    assert list(claim(state_file, "a", no_claims())) == ["own"]
 
 
 @pytest.mark.parametrize(
