@@ -1,4 +1,4 @@
-"""What a page tells the user in place of a result."""
+"""The errors that a page shows to the user, each with its HTTP status."""
 
 
 class Refused(Exception):

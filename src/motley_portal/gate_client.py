@@ -1,4 +1,4 @@
-"""The web process's way to the gate."""
+"""How the web process calls the gate."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ LONGEST_REQUEST = 2**16
 LARGEST_OUTPUT = 64 * 2**20
 
 
-def ask(do: str, **asked: Any) -> Any:
-    with _sent({"do": do, **asked}, ()) as connection:
+def call(do: str, **request: Any) -> Any:
+    with _sent({"do": do, **request}, ()) as connection:
         return _result(connection)
 
 
 def survey(program: str, *words: str) -> str:
+    """Runs a read-only query as Slurm's own user."""
     return _captured({"do": "survey", "program": program, "words": words})
 
 
@@ -36,10 +37,10 @@ class User:
 
     @classmethod
     def holding(cls, token: str) -> User:
-        return cls(token, **ask("who", token=token))
+        return cls(token, **call("who", token=token))
 
     def run(self, program: str, *words: str, folder: str = "/", about: str = "") -> str:
-        """`about` is for the log."""
+        """Runs a program as this user, and returns its output. `about` goes into the gate's log."""
         return _captured(self._running(program, words) | {"folder": folder, "about": about})
 
     def set_node(self, node: str, reason: str | None) -> None:
@@ -47,7 +48,7 @@ class User:
 
     @contextmanager
     def started(self, program: str, *words: str, reading: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
-        """Its output. It ends once nobody reads that."""
+        """Starts a program as this user, and yields its output. The program ends when that is closed."""
         ours, theirs = os.pipe()
         with open(ours, "rb") as output:
             with open(theirs, "wb"), open(os.devnull, "r+b") as nothing:
@@ -62,26 +63,26 @@ class User:
         return {"do": "run", "token": self.token, "program": program, "words": words}
 
 
-def _captured(asked: dict[str, Any]) -> str:
+def _captured(request: dict[str, Any]) -> str:
     with open(os.devnull) as nothing, _scratch() as output, _scratch() as errors:
-        with _sent(asked, [each.fileno() for each in (nothing, output, errors)]) as connection:
+        with _sent(request, [each.fileno() for each in (nothing, output, errors)]) as connection:
             status = _result(connection)
-        (told := errors if status else output).seek(0)
-        said = told.read(LARGEST_OUTPUT + 1)
+        (stream := errors if status else output).seek(0)
+        text = stream.read(LARGEST_OUTPUT + 1)
     if status:
-        raise Refused(said.strip() or f"It ended with status {status}.")
-    if len(said) > LARGEST_OUTPUT:
+        raise Refused(text.strip() or f"It ended with status {status}.")
+    if len(text) > LARGEST_OUTPUT:
         raise Refused(f"Slurm's answer is over {LARGEST_OUTPUT >> 20} MiB. Ask for less.")
-    return said
+    return text
 
 
 def _scratch() -> IO[str]:
     return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", newline="")
 
 
-def _sent(asked: dict[str, Any], streams: Sequence[int]) -> socket.socket:
-    message = json.dumps(asked).encode()
-    if len(message) > LONGEST_REQUEST or any("\0" in word for word in asked.get("words", ())):
+def _sent(request: dict[str, Any], streams: Sequence[int]) -> socket.socket:
+    message = json.dumps(request).encode()
+    if len(message) > LONGEST_REQUEST or any("\0" in word for word in request.get("words", ())):
         raise Refused("That text is too long, or holds a null character.")
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:

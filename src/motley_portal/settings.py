@@ -30,7 +30,7 @@ class Settings:
 
 
 def settings() -> Settings:
-    """Read anew when the file changes, as a restart would sign everyone out."""
+    """Reread when the file changes, as a restart would sign everyone out."""
     file = Path(os.environ.get(FILE_VARIABLE, "/etc/motley/portal.json"))
     return _read(file, file.stat().st_mtime_ns)
 

@@ -39,7 +39,7 @@ class Files:
             self.store(path, file)
 
     def tail(self, path: str, offset: int, most: int) -> tuple[int, bytes]:
-        """Where the bytes start, and the last `most` of those after `offset`."""
+        """Reads the last `most` bytes after `offset`. Returns their position in the file, and the bytes."""
         with self._opened("read", path, str(offset), str(most)) as (facts, stream):
             return facts["start"], stream.read()
 

@@ -32,9 +32,9 @@ SAVE_SECONDS = 6
 # In the state folder while a restore lasts. motley-settle reads it before slurmctld starts.
 MARKER = "motley-restore.json"
 HISTORY = HOME / "history.sql"
-# A backup leaves a twentieth of its disk free, or this much. Slurm's state may be on the same one.
+# A backup leaves 5% of its disk free, up to this much. Slurm's state may be on the same one.
 MOST_SPARED = 2 * 2**30
-# How many each command has.
+# The number of words in each command line.
 WORDS = {
     **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history"), 1),
     **dict.fromkeys(("begin", "load", "keep-history"), 2),
@@ -88,7 +88,7 @@ class Host:
             sys.exit("a restore is unfinished; run `motley restore` again")
         (folder := Path(self._settings["folder"])).mkdir(parents=True, exist_ok=True)
         stem = f"{self._settings['cluster']}-{self._settings['host']}"
-        # What a run left that was killed.
+        # Drafts that a killed run left behind.
         for left in folder.glob(f".motley-{stem}.*"):
             shutil.rmtree(left)
         with tempfile.TemporaryDirectory(dir=folder, prefix=f".motley-{stem}.") as name:
@@ -170,6 +170,7 @@ class Host:
         shell(f"{{ {'; '.join(dumps)}; }} >{HISTORY}.new; mv {HISTORY}.new {HISTORY}")
 
     def mend_history(self) -> None:
+        """Writes the records that `keep_history` saved back into the database."""
         if HISTORY.exists():
             shell(f"{self._sql('mariadb')} <{HISTORY}")
             HISTORY.unlink()
@@ -225,11 +226,11 @@ class Host:
         ]
         conf = {"SLURM_CONF": f"{self._slurm['conf_dir']}/slurm.conf"}
         jobs = subprocess.run(squeue, env=conf, capture_output=True, text=True).stdout.split()
-        asked = time.time()
+        queried = time.time()
         is_saved = shlex.join(
-            [*self._as_slurm, "find", str(self._state / "job_state"), "-newermt", f"@{asked}"]
+            [*self._as_slurm, "find", str(self._state / "job_state"), "-newermt", f"@{queried}"]
         )
-        while time.time() < asked + SAVE_SECONDS and not shell(f"{is_saved} || true"):
+        while time.time() < queried + SAVE_SECONDS and not shell(f"{is_saved} || true"):
             time.sleep(0.5)
         return jobs
 
@@ -271,7 +272,7 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1:])
     except subprocess.CalledProcessError:
-        # The program has said why.
+        # The program has printed its error.
         sys.exit(1)
     except OSError as error:
         sys.exit(str(error))

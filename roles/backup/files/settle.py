@@ -30,7 +30,7 @@ ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLI
 # The skip grows with the backup's age, so a second restore of one backup also passes the ids of the first.
 LEAST_SKIP, IDS_A_SECOND = 100_000, 10
 LAST_JOB_ID = 0x03FF0000
-# After an hour, slurmstepd gives up telling the controller that its job has ended.
+# After an hour, slurmstepd gives up reporting to the controller that its job has ended.
 LOOK_LASTS_SECONDS = 1800
 START_SECONDS, PURGE_SECONDS = 120, 45
 AT_ONCE = 500
@@ -80,7 +80,7 @@ def judge(
 ) -> tuple[dict[str, str], set[str]]:
     """The jobs that have ended, with their states, and those that may have.
 
-    `is_whole` tells that accounting has missed nothing since the backup.
+    `is_whole` means that accounting has missed nothing since the backup.
     """
     ended, doubtful = {}, set()
     for job in queue:
@@ -124,7 +124,7 @@ def first_free_id(last: int, age: float, settings: dict[str, str]) -> int:
 
 
 def last_saved_id(job_state: Path) -> int:
-    """The file starts with a text, the protocol's version, the time, and this."""
+    """The file starts with a string, the protocol's version, the time, and then the last job id."""
     with job_state.open("rb") as stream:
         stream.seek(struct.unpack("!I", stream.read(4))[0], os.SEEK_CUR)
         return int(struct.unpack("!HqI", stream.read(14))[2])
@@ -161,7 +161,7 @@ class Controller:
         return subprocess.run(command, env=self._environment, capture_output=True, text=True)
 
     def for_jobs(self, command: list[str], jobs: Iterable[str]) -> None:
-        """A job may end meanwhile, so the queue tells what came of it."""
+        """A job may end meanwhile, so a failure is only printed, and the caller checks the queue."""
         words = folded(jobs)
         for start in range(0, len(words), AT_ONCE):
             print(self.attempt(*command, *words[start : start + AT_ONCE]).stderr, end="")
@@ -179,14 +179,14 @@ class Controller:
         ]
 
     def batch_hosts(self) -> dict[str, str]:
-        """Of the batch jobs that have started."""
+        """The first node of each batch job that has started."""
         columns = "--Format=JobID:|,BatchFlag:|,BatchHost:"
         listing = self.attempt("squeue", "--all", "--noheader", "--states=R,S", columns).stdout
         rows = (line.split("|") for line in listing.splitlines())
         return {number: host for number, is_batch, host in rows if is_batch == "1"}
 
     def accounted(self, *options: str) -> list[Job]:
-        """Nothing where there is no accounting, or it does not answer."""
+        """Queries sacct. Empty if there is no accounting, or it is down."""
         listing = self.attempt(
             "sacct", "-nPX", "--allusers", "--format=JobID,JobIDRaw,State,Submit", *options
         )
@@ -211,7 +211,7 @@ class Controller:
         self._write(settings)
         with subprocess.Popen([f"{self._prefix}/sbin/slurmctld", "-D"], env=self._environment) as daemon:
             try:
-                is_up = is_met_within(lambda: daemon.poll() is not None or self._answers(), START_SECONDS)
+                is_up = is_met_within(lambda: daemon.poll() is not None or self._responds(), START_SECONDS)
                 if not is_up or daemon.poll() is not None:
                     sys.exit("slurmctld does not start with the restored queue")
                 yield
@@ -220,7 +220,7 @@ class Controller:
         if daemon.returncode:
             sys.exit("slurmctld did not save the restored queue")
 
-    def _answers(self) -> bool:
+    def _responds(self) -> bool:
         return not self.attempt("sinfo").returncode
 
     def _write(self, settings: dict[str, object]) -> None:
@@ -242,8 +242,8 @@ def spare_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def mend_dependencies(slurm: Controller, queue: list[Job], ended: dict[str, str]) -> set[str]:
-    """Gives the jobs whose dependency cannot be kept true."""
+def fix_dependencies(slurm: Controller, queue: list[Job], ended: dict[str, str]) -> set[str]:
+    """Drops the dependencies that ended jobs have met. Returns the jobs for which that is not possible."""
     outcomes: dict[str, dict[str, str]] = {name.partition("_")[0]: {} for name in ended}
     waiting: dict[str, list[str]] = {}
     for job in queue:
@@ -252,16 +252,19 @@ def mend_dependencies(slurm: Controller, queue: list[Job], ended: dict[str, str]
             waiting.setdefault(job.dependency, []).append(job.name)
     doubtful = set()
     for text, names in waiting.items():
-        if (mended := dependency_without(text, outcomes)) == dependency_without(text, {}):
+        if (fixed := dependency_without(text, outcomes)) == dependency_without(text, {}):
             continue
-        updates = (("scontrol", "update", f"jobid={word}", f"dependency={mended}") for word in folded(names))
-        if mended is None or any(slurm.attempt(*update).returncode for update in updates):
+        updates = (("scontrol", "update", f"jobid={word}", f"dependency={fixed}") for word in folded(names))
+        if fixed is None or any(slurm.attempt(*update).returncode for update in updates):
             doubtful.update(names)
     return doubtful
 
 
 def requeue_vanished(slurm: Controller, jobs: list[Job], asked: set[str]) -> list[str]:
-    """Slurm would keep their nodes for half an hour. Gives those that cannot be requeued."""
+    """Requeues the jobs that their nodes no longer run, as Slurm would keep those for half an hour.
+
+    Returns the jobs that cannot be requeued.
+    """
     hosts = slurm.batch_hosts()
     vanished = [job for job in jobs if hosts.get(job.id) in asked]
     slurm.for_jobs(["scontrol", "requeuehold"], (job.name for job in vanished))
@@ -278,13 +281,13 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
         last_saved_id(state / "job_state"), *map(int, [0, *marker["alive"], *(each.id for each in since)])
     )
     marker["first_id"] = marker.get("first_id") or first_free_id(last, now - made, slurm.settings)
-    # Where no node finds it: one that reported now would have Slurm requeue the jobs that it has finished.
+    # On a port that no node knows: a node that registered now would have its finished jobs requeued.
     with slurm.running(FirstJobId=marker["first_id"], SlurmctldPort=spare_port()):
         queue = slurm.queue()
         ended, doubtful = judge(queue, slurm.records(queue), alive, slurm.has_accounted_since(made))
         lost = requeue_vanished(slurm, [job for job in queue if job.name in doubtful], asked)
         ended, doubtful = ended | dict.fromkeys(lost, "NODE_FAIL"), doubtful.difference(lost)
-        doubtful |= mend_dependencies(slurm, queue, ended)
+        doubtful |= fix_dependencies(slurm, queue, ended)
         slurm.for_jobs(["scancel"], ended)
         left = [job for job in slurm.queue() if not job.is_held and job.state != "COMPLETING"]
         # On a node that did not answer, a held job goes on running. If it is gone, Slurm requeues it held.
@@ -300,14 +303,16 @@ def settle(slurm: Controller, state: Path, marker: dict[str, Any]) -> None:
         ]:
             sys.exit(f"Slurm did not hold job {', '.join(folded(free))}")
     if gone := {*marker["ended"]} - held:
-        # At each start, slurmctld tells accounting again of the cancelled jobs that it still has.
+        # At each start, slurmctld reports the cancelled jobs that it still has to accounting again.
         with slurm.running(MinJobAge=2):
             is_met_within(
                 lambda: gone.isdisjoint(job.name for job in slurm.queue("--states=all")), PURGE_SECONDS
             )
-    told = {key: folded(marker[key]) for key in ("held", "ended")}
-    save(state, marker | told | {"phase": "settled"})
-    print(f"Job ids go on from {marker['first_id']}.", *(f"{key}: {' '.join(told[key])}." for key in told))
+    summary = {key: folded(marker[key]) for key in ("held", "ended")}
+    save(state, marker | summary | {"phase": "settled"})
+    print(
+        f"Job ids go on from {marker['first_id']}.", *(f"{key}: {' '.join(summary[key])}." for key in summary)
+    )
 
 
 def save(state: Path, marker: dict[str, Any]) -> None:
@@ -321,7 +326,7 @@ def save(state: Path, marker: dict[str, Any]) -> None:
 def main(state: Path, conf_dir: Path, prefix: str) -> None:
     if not (state / MARKER).exists():
         return
-    # Against the other controller.
+    # The other controller may run this at the same time.
     with (state / f"{MARKER}.lock").open("w") as lock, tempfile.TemporaryDirectory() as folder:
         fcntl.flock(lock, fcntl.LOCK_EX)
         marker = json.loads((state / MARKER).read_text())

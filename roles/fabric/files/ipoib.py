@@ -46,7 +46,7 @@ def ip(*words: str) -> Any:
 
 
 def addresses() -> dict[str, list[IPv4Interface]]:
-    """Of every interface."""
+    """The IPv4 addresses of every interface."""
     return {
         each["ifname"]: [
             IPv4Interface(f"{one['local']}/{one['prefixlen']}")
@@ -74,11 +74,11 @@ def ports() -> list[Port]:
 
 
 def assign(
-    interfaces: list[Wanted], cards: list[Port], held: dict[str, list[IPv4Interface]]
+    interfaces: list[Wanted], cards: list[Port], assigned: dict[str, list[IPv4Interface]]
 ) -> dict[str, str]:
     """The present name of each wanted interface."""
     # A bond or a partition that the site made is taken as it is.
-    own = held.keys() - {card.name for card in cards}
+    own = assigned.keys() - {card.name for card in cards}
     names = {each["device"]: each["device"] for each in interfaces if each["device"] in own}
     waiting = [each for each in interfaces if each["device"] not in own]
     waiting.sort(key=lambda each: -len(each.keys() & {"pci", "port"}))
@@ -92,7 +92,7 @@ def assign(
         ]
         needed = sum(each["kind"] == wanted["kind"] for each in waiting[index:])
         choices = [
-            *(card for card in fitting if IPv4Interface(wanted["address"]) in held.get(card.name, ())),
+            *(card for card in fitting if IPv4Interface(wanted["address"]) in assigned.get(card.name, ())),
             *(fitting if "pci" in wanted or len(fitting) <= needed else ()),
             *(card for card in fitting if card.name == wanted["device"]),
         ]
@@ -109,13 +109,13 @@ def assign(
 
 
 def rename(names: dict[str, str]) -> None:
-    held = addresses()
+    assigned = addresses()
     moves = {new: old for new, old in names.items() if new != old}
-    movers = sorted({*moves.values(), *(moves.keys() & held.keys())})
-    if busy := [name for name in movers if held[name]]:
-        wishes = ", ".join(f"{old} is to be {new}" for new, old in moves.items())
-        raise Problem(f"{wishes}, and {busy[0]} is in use; make `device` its present name, or take it down")
-    spare = (name for number in range(1000) if (name := f"ibspare{number}") not in held)
+    movers = sorted({*moves.values(), *(moves.keys() & assigned.keys())})
+    if busy := [name for name in movers if assigned[name]]:
+        renames = ", ".join(f"{old} is to be {new}" for new, old in moves.items())
+        raise Problem(f"{renames}, and {busy[0]} is in use; make `device` its present name, or take it down")
+    spare = (name for number in range(1000) if (name := f"ibspare{number}") not in assigned)
     aside = dict(zip(movers, spare))
     for name, temporary in aside.items():
         ip("link", "set", "dev", name, "down")
@@ -124,11 +124,11 @@ def rename(names: dict[str, str]) -> None:
         ip("link", "set", "dev", aside[old], "name", new)
 
 
-def put_off(wanted: Wanted, held: list[IPv4Interface]) -> Iterator[str]:
+def pending_changes(wanted: Wanted, assigned: list[IPv4Interface]) -> Iterator[str]:
     device, address = wanted["device"], IPv4Interface(wanted["address"])
-    if held and address not in held:
-        yield f"{device} keeps {held[0]} in place of {address} until the host is rebooted"
-    elif held and "mode" in wanted and read(device, "mode") not in ("", wanted["mode"]):
+    if assigned and address not in assigned:
+        yield f"{device} keeps {assigned[0]} in place of {address} until the host is rebooted"
+    elif assigned and "mode" in wanted and read(device, "mode") not in ("", wanted["mode"]):
         yield f"{device} stays in {read(device, 'mode')} mode until the host is rebooted"
 
 
@@ -164,9 +164,9 @@ def bring_up(interfaces: list[Wanted], seconds: int) -> None:
                 raise
             time.sleep(1)
     rename(names)
-    held, subnets = addresses(), [IPv4Interface(each["address"]).network for each in interfaces]
+    assigned, subnets = addresses(), [IPv4Interface(each["address"]).network for each in interfaces]
     for index, wanted in enumerate(interfaces):
-        if not any(put_off(wanted, held[wanted["device"]])):
+        if not any(pending_changes(wanted, assigned[wanted["device"]])):
             configure(wanted)
             if subnets.count(subnets[index]) > 1:
                 keep_rail_apart(wanted, str(FIRST_TABLE + index))
@@ -180,9 +180,9 @@ def main() -> None:
     try:
         if arguments.action == "up":
             bring_up(interfaces, arguments.wait)
-        held = addresses()
+        assigned = addresses()
         for wanted in interfaces:
-            for line in put_off(wanted, held.get(wanted["device"], [])):
+            for line in pending_changes(wanted, assigned.get(wanted["device"], [])):
                 print(line)
     except (Problem, OSError) as problem:
         raise SystemExit(str(problem)) from None

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # Managed by Motley. Changes made here are lost.
-"""Tells Slurm how many of each FlexLM licence are in use. One that cannot be read keeps its last figure."""
+"""Reports the use of each FlexLM licence to Slurm. One that cannot be read keeps its last figure."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ FEATURE = re.compile(
 
 
 def free_by_feature(report: str) -> dict[str, int]:
-    """By lower-case name. Several vendor daemons may serve one feature."""
+    """The free licences, by lower-case feature name. Several vendor daemons may serve one feature."""
     free: dict[str, int] = {}
     for feature, issued, used in FEATURE.findall(report):
         free[feature.lower()] = free.get(feature.lower(), 0) + max(int(issued) - int(used), 0)

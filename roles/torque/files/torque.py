@@ -15,15 +15,19 @@ MODULES = {"qsub": "pbs.submit", "qstat": "pbs.status", "qdel": "pbs.delete"}
 
 command, programs, *words = sys.argv[1:]
 try:
-    sys.exit(importlib.import_module(MODULES[command]).main(programs, words))
+    module = importlib.import_module(MODULES[command])
+    if words == ["--help"]:
+        print(module.USAGE)
+    else:
+        sys.exit(module.main(programs, words))
 except BrokenPipeError:
     # As in `qstat | head`. A normal exit would try the pipe again.
     os._exit(141)
 except (Refused, OSError, UnicodeError) as problem:
-    told = str(problem)
+    message = str(problem)
     if isinstance(problem, OSError) and problem.filename:
-        told = f"{problem.filename}: {problem.strerror}"
-    print(f"{command}: {told}", file=sys.stderr)
+        message = f"{problem.filename}: {problem.strerror}"
+    print(f"{command}: {message}", file=sys.stderr)
     sys.exit(2)
 except KeyboardInterrupt:
     sys.exit(130)

@@ -1,1 +1,1 @@
-"""The one part that is root: it checks passwords, and starts listed programs as those who signed in."""
+"""The only part that runs as root. It checks passwords, and starts listed programs as the signed-in user."""

@@ -18,7 +18,7 @@ MOST_ENTRIES = 5000
 STATUSES = {errno.ENOENT: 404, errno.ENOTDIR: 404, errno.EACCES: 403, errno.EPERM: 403}
 
 
-def tell(**facts: object) -> None:
+def report(**facts: object) -> None:
     print(json.dumps(facts), flush=True)
 
 
@@ -27,28 +27,27 @@ def listing(path: str) -> None:
     with os.scandir(path) as found:
         for entry in itertools.islice(found, MOST_ENTRIES):
             facts = entry.stat(follow_symlinks=False)
-            is_folder = os.path.isdir(entry.path)
-            entries.append({"name": entry.name, "is_folder": is_folder, "size": facts.st_size})
-            entries[-1]["changed"] = facts.st_mtime
-        tell(entries=entries, is_cut=next(found, None) is not None)
+            is_folder, size, changed = os.path.isdir(entry.path), facts.st_size, facts.st_mtime
+            entries.append({"name": entry.name, "is_folder": is_folder, "size": size, "changed": changed})
+        report(entries=entries, is_cut=next(found, None) is not None)
 
 
 def read(path: str, offset: str = "0", most: str = "") -> None:
-    """With `most`, the last so many bytes of those after `offset`."""
+    """Prints the bytes after `offset`. With `most`, only that many at the end."""
     # Opening a pipe would wait for a writer.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     if not stat.S_ISREG((facts := os.fstat(descriptor)).st_mode):
         raise OSError(errno.EINVAL, "It is not a plain file")
     end = facts.st_size
     start = max(int(offset) if int(offset) <= end else 0, end - int(most) if most else 0)
-    tell(start=start, size=end)
+    report(start=start, size=end)
     while start < end and (block := os.pread(descriptor, min(2**18, end - start), start)):
         start += sys.stdout.buffer.write(block)
     sys.stdout.buffer.flush()
 
 
-def write(path: str, manner: str = "new") -> None:
-    if manner == "new" and os.path.lexists(path):
+def write(path: str, mode: str = "new") -> None:
+    if mode == "new" and os.path.lexists(path):
         raise OSError(errno.EEXIST, "It exists already")
     draft = f"{os.path.dirname(path)}/.upload-{os.urandom(8).hex()}"
     try:
@@ -60,17 +59,17 @@ def write(path: str, manner: str = "new") -> None:
     finally:
         if os.path.exists(draft):
             os.unlink(draft)
-    tell()
+    report()
 
 
 def make_folder(path: str) -> None:
     os.makedirs(path)
-    tell()
+    report()
 
 
 def remove_folder(path: str) -> None:
     shutil.rmtree(path)
-    tell()
+    report()
 
 
 def main(roots: str, act: str, path: str, *words: str) -> None:
@@ -83,7 +82,7 @@ def main(roots: str, act: str, path: str, *words: str) -> None:
     except BrokenPipeError:
         os._exit(1)
     except OSError as error:
-        tell(status=STATUSES.get(error.errno or 0, 400), message=f"{path}: {error.strerror}.")
+        report(status=STATUSES.get(error.errno or 0, 400), message=f"{path}: {error.strerror}.")
 
 
 ACTS: dict[str, Callable[..., None]] = {

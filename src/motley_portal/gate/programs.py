@@ -1,4 +1,4 @@
-"""All that the gate will start, and as whom."""
+"""The programs that the gate may start, and the user that each runs as."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from motley_portal.errors import Forbidden, Unavailable
 from motley_portal.settings import settings
 
-# As Slurm's own user, for every viewer at once. None of them can change anything.
+# A survey is a read-only query. It runs as Slurm's own user, and all viewers share its result.
 SURVEYS = {
     "squeue": (),
     "sinfo": (),
@@ -42,7 +42,7 @@ def as_user(
 
 
 def set_node(account: pwd.struct_passwd, node: str, reason: str | None, streams: Sequence[int]) -> int:
-    """Drains, or without a reason resumes. Slurm itself would let only administrators do it."""
+    """Drains a node, or resumes it if there is no reason. Slurm itself allows that only to administrators."""
     if not (node.isascii() and node[:1].isalnum() and set(node).isdisjoint("[], ") and node.upper() != "ALL"):
         raise Forbidden("Name one node.")
     if _admin_level(account.pw_name) not in ("Operator", "Administrator"):

@@ -1,4 +1,4 @@
-"""One request on each connection: JSON, with the three streams of any program that it starts."""
+"""The gate's server. A connection carries one JSON request, and the standard streams for its program."""
 
 from __future__ import annotations
 
@@ -51,31 +51,31 @@ class Gate(socketserver.ThreadingUnixStreamServer):
                 os.close(stream)
         request.send(json.dumps(answer).encode())
 
-    def _answer(self, asked: dict[str, Any], streams: list[int]) -> Any:
-        shape = SHAPES.get(kind := str(asked.get("do"))) if isinstance(asked, dict) else None
+    def _answer(self, fields: dict[str, Any], streams: list[int]) -> Any:
+        shape = SHAPES.get(kind := str(fields.get("do"))) if isinstance(fields, dict) else None
         if not shape or not all(
-            name in asked and isinstance(asked[name], each) for name, each in shape.items()
+            name in fields and isinstance(fields[name], each) for name, each in shape.items()
         ):
             raise Refused("The gate does not know that request.")
         if kind == "sign in":
-            return self._sign_in(asked["name"], asked["password"], asked["address"])
+            return self._sign_in(fields["name"], fields["password"], fields["address"])
         if kind == "sign out":
-            return self._sessions.sign_out(asked["token"])
+            return self._sessions.sign_out(fields["token"])
         if kind == "survey":
-            return programs.survey(asked["program"], asked["words"], streams)
-        account = self._sessions.holder(asked["token"])
+            return programs.survey(fields["program"], fields["words"], streams)
+        account = self._sessions.holder(fields["token"])
         if kind == "who":
             groups = os.getgrouplist(account.pw_name, account.pw_gid)
             return {"name": account.pw_name, "home": account.pw_dir, "gids": groups}
         if kind == "run":
-            program, words = asked["program"], asked["words"]
-            status = programs.as_user(account, program, words, streams, asked.get("folder", "/"))
+            program, words = fields["program"], fields["words"]
+            status = programs.as_user(account, program, words, streams, fields.get("folder", "/"))
             if program not in ("files", "sacct"):
-                _record(account.pw_name, " ".join([program, *words]), asked.get("about", ""), status)
+                _log_command(account.pw_name, " ".join([program, *words]), fields.get("about", ""), status)
             return status
-        node, reason = asked["node"], asked["reason"]
+        node, reason = fields["node"], fields["reason"]
         status = programs.set_node(account, node, reason, streams)
-        _record(account.pw_name, f"{'resume' if reason is None else 'drain'} {node}", reason, status)
+        _log_command(account.pw_name, f"{'resume' if reason is None else 'drain'} {node}", reason, status)
         return status
 
     def _sign_in(self, name: str, password: str, address: str) -> str:
@@ -89,5 +89,5 @@ class Gate(socketserver.ThreadingUnixStreamServer):
         return token
 
 
-def _record(name: str, act: str, about: str | None, status: int) -> None:
+def _log_command(name: str, act: str, about: str | None, status: int) -> None:
     log.info("%s ran %r%s: %s", name, act, f" ({about!r})" if about else "", "refused" if status else "done")

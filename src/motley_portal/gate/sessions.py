@@ -49,7 +49,7 @@ class Sessions:
         account = person(name)
         # A directory may know one person by several spellings.
         self._count_try(counted := account.pw_name if account else name.lower(), address)
-        # PAM is asked about every name, so that its pause does not tell which exist.
+        # Every name goes to PAM, so that its delay does not reveal which names exist.
         is_right = "\0" not in name + password and self._accepts(name, password)
         if not (account and password and is_right):
             raise SignedOut("That name and password do not match an account that may sign in.")
@@ -72,7 +72,7 @@ class Sessions:
         return account
 
     def _count_try(self, name: str, address: str) -> None:
-        """Before the answer is known, so that tries side by side count too."""
+        """Called before the password is checked, so that parallel tries count too."""
         with self._lock:
             while self._tries and self._tries[0][0] < self._now() - TRY_SECONDS:
                 self._tries.popleft()

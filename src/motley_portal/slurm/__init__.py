@@ -1,1 +1,1 @@
-"""Asks Slurm through the gate, and reads its answers."""
+"""Queries Slurm through the gate, and parses its output."""

@@ -1,4 +1,4 @@
-"""Answers that all viewers share, so that Slurm is asked as often for one as for a hundred."""
+"""Caches Slurm's answers, so that a hundred viewers cause no more queries than one."""
 
 from __future__ import annotations
 
@@ -24,40 +24,40 @@ class Shared(Generic[T]):
         self._changed = threading.Condition()
         self._kept: list[T] = []
         self._has_failed = False
-        # When the last finished question was put, when the open one was, and when Slurm was last changed.
-        self._asked = -math.inf
-        self._asking: float | None = None
-        self._spoilt = -math.inf
+        # When the last finished query began, when the running one began, and when Slurm was last changed.
+        self._queried = -math.inf
+        self._querying: float | None = None
+        self._invalidated = -math.inf
         self._patience = LEAST_PATIENCE
 
     def get(self) -> T:
-        """An answer that has just run out is given while the next is fetched."""
+        """Returns the cached value. One that has just expired is returned while the next is fetched."""
         with self._changed:
             came = self._now()
-            needed = max(self._spoilt, came - 2 * self._seconds)
+            needed = max(self._invalidated, came - 2 * self._seconds)
             while True:
-                if self._asking is None and self._asked < max(needed, came - self._seconds):
-                    self._asking = self._now()
-                    threading.Thread(target=self._refresh, args=[self._asking], daemon=True).start()
-                left = math.inf if self._asking is None else self._asking + self._patience - self._now()
-                if left <= 0 or (self._has_failed and self._asked >= needed and self._asking is None):
+                if self._querying is None and self._queried < max(needed, came - self._seconds):
+                    self._querying = self._now()
+                    threading.Thread(target=self._refresh, args=[self._querying], daemon=True).start()
+                left = math.inf if self._querying is None else self._querying + self._patience - self._now()
+                if left <= 0 or (self._has_failed and self._queried >= needed and self._querying is None):
                     raise Unavailable(DOWN)
-                if self._asked >= needed and not self._has_failed:
+                if self._queried >= needed and not self._has_failed:
                     return self._kept[0]
                 self._changed.wait(left)
 
     def latest(self, default: T) -> T:
-        """For what pages can do without."""
+        """Like `get`, but returns the last value or the default while Slurm is down."""
         try:
             return self.get()
         except Unavailable:
             return next(iter(self._kept), default)
 
-    def spoil(self) -> None:
+    def invalidate(self) -> None:
         with self._changed:
-            self._spoilt = self._now()
+            self._invalidated = self._now()
 
-    def _refresh(self, asked: float) -> None:
+    def _refresh(self, started: float) -> None:
         fetched: list[T] = []
         try:
             fetched.append(self._fetch())
@@ -66,7 +66,7 @@ class Shared(Generic[T]):
         finally:
             with self._changed:
                 self._kept, self._has_failed = fetched or self._kept, not fetched
-                self._asked, self._asking = asked, None
+                self._queried, self._querying = started, None
                 if fetched:
-                    self._patience = min(max(LEAST_PATIENCE, 3 * (self._now() - asked)), MOST_PATIENCE)
+                    self._patience = min(max(LEAST_PATIENCE, 3 * (self._now() - started)), MOST_PATIENCE)
                 self._changed.notify_all()

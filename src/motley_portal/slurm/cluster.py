@@ -10,7 +10,7 @@ from motley_portal.slurm.records import known, new_divider, pairs, rows, words
 
 ARCHITECTURES = ("x86_64", "aarch64")
 NODE_FIELDS = "NodeList Partition StateLong CPUsState Memory AllocMem Features Gres GresUsed Reason"
-# What the map shows, by the start of Slurm's word.
+# The condition that the cluster page shows, by the start of Slurm's node state.
 CONDITIONS = {"idle": "idle", "planned": "idle", "mix": "mixed", "alloc": "full", "comp": "full"}
 CONDITIONS |= {"drain": "drained", "maint": "drained", "reserved": "drained", "fail": "drained"}
 
@@ -40,7 +40,7 @@ class Node:
 
 
 def count_gpus(gres: str) -> Counter[str]:
-    """By type, which may be empty."""
+    """The number of GPUs of each type. The type may be empty."""
     counts: Counter[str] = Counter()
     for word in re.sub(r"\([^)]*\)", "", gres).split(","):
         if found := re.fullmatch(r"gpu:(?:(.*):)?(\d+)", word):

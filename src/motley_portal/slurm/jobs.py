@@ -61,7 +61,7 @@ class Job(NamedTuple):
 
     @property
     def target(self) -> str:
-        """As scancel and scontrol take it. The bare number of an array would mean all its tasks."""
+        """The job's id for scancel and scontrol. The bare number of an array would mean all its tasks."""
         return re.sub(r"%\d+", "", self.label)
 
     @property
@@ -107,18 +107,18 @@ def _fetch_queue() -> dict[str, Job]:
 
 
 def _exit_code(job: Job) -> str:
-    """As sacct gives it. squeue has the word that wait() returned."""
+    """Converts squeue's raw wait() status to sacct's CODE:SIGNAL."""
     if not job.exit_code.isdigit():
         return job.exit_code
     return f"{int(job.exit_code) >> 8 & 255}:{int(job.exit_code) & 127}"
 
 
-# By number, with those that ended in the last minutes.
+# The jobs by number, including those that ended in the last few minutes.
 queue = Shared(_fetch_queue, 5)
 
 
 def recorded(user: User, *choice: str) -> list[Job]:
-    """The newest first."""
+    """Queries sacct as the user. The newest job is first."""
     divider, fields = new_divider(), HISTORY_FIELDS.split()
     fields += ["StdOut"] if settings().slurm_version >= "24.05" else []
     layout = ("--allocations", "--noheader", "--parsable", f"--delimiter={divider}")

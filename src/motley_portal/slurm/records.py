@@ -1,4 +1,4 @@
-"""Slurm's tables and lines as values."""
+"""Parses the tables, lists, times and sizes that Slurm prints."""
 
 import re
 import secrets
@@ -9,7 +9,7 @@ MIB = {"K": 1 / 1024, "M": 1, "G": 1024, "T": 1024**2, "P": 1024**3, "": 1 / 102
 
 
 def new_divider() -> str:
-    """A job's name can hold any divider that is known beforehand, and line ends."""
+    """A random field separator, as a job's name can contain any fixed one, and line breaks."""
     return f"|{secrets.token_hex(4)}|"
 
 
@@ -29,7 +29,7 @@ def words(value: str) -> list[str]:
 
 
 def pairs(text: str) -> list[dict[str, str]]:
-    """Of scontrol's lines."""
+    """The KEY=VALUE pairs of each line that scontrol prints."""
     return [dict(re.findall(r"(\w+)=(\S*)", line)) for line in text.splitlines() if "=" in line]
 
 

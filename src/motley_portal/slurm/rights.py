@@ -1,4 +1,4 @@
-"""What accounting says that each user is, and may use."""
+"""Each user's admin level, accounts and partitions, from Slurm's accounting."""
 
 import grp
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Share(NamedTuple):
 @dataclass
 class Rights:
     level: str = "None"
-    # With the accounts below those.
+    # The accounts that the user coordinates, with their sub-accounts.
     coordinated: set[str] = field(default_factory=set)
     associations: list[Association] = field(default_factory=list)
 

@@ -76,7 +76,7 @@ def _connect_to_gmetad() -> socket.socket:
     return socket.create_connection(server, 3, ("", last))
 
 
-def _ask_gmetad() -> dict[str, list[float]]:
+def _query_gmetad() -> dict[str, list[float]]:
     found: dict[str, list[float]] = {}
     for name in settings().gpu_clusters if settings().gmetad else ():
         with (
@@ -131,7 +131,7 @@ class Sampler:
             "sstat", "--allsteps", "--noheader", "--parsable", "--format=JobID,TRESUsageInTot", choice
         )
         now, steps = time.time(), {row[0]: row[1] for row in rows(text, "|", 2)}
-        gpus = _ask_gmetad() if any("gres/gpu" in job.tres for job in jobs) else {}
+        gpus = _query_gmetad() if any("gres/gpu" in job.tres for job in jobs) else {}
         for job in jobs:
             own = {
                 step: resources(used)

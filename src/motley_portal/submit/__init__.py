@@ -1,1 +1,1 @@
-"""From the form to a job: what is offered, what was asked, and the script."""
+"""Turns the submit form into a job: the choices on offer, the form's values, and the script."""

@@ -47,8 +47,8 @@ class Form:
         return cls(**{key: value.strip() for key, value in given.items()} | {"source": source})
 
     @property
-    def tongue(self) -> str:
-        """The language, where the kind of program has it."""
+    def compiled_language(self) -> str:
+        """The chosen language, or another if this kind of program has no compiler for it."""
         compilers = KINDS[self.kind].compilers
         return self.language if self.language in compilers else next(iter(compilers), "")
 
@@ -83,14 +83,14 @@ def slurm_memory(typed: str) -> str:
 
 
 def architectures(form: Form, offer: Offer) -> list[str]:
-    """Those that the job can run on."""
+    """The architectures that the job can run on."""
     built = [module.architectures for name in form.modules if (module := offer.module(name))]
     there = offer.partitions[form.partition].architectures if form.partition else offer.architectures
     return [arch for arch in there if form.arch in ("", arch) and all(arch in each for each in built)]
 
 
 def errors(form: Form, offer: Offer) -> dict[str, str]:
-    """By field."""
+    """The form's error messages, by field."""
     return dict(_of_single_fields(form, offer)) or dict(_of_fields_together(form, offer))
 
 

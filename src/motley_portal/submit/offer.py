@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -64,14 +64,14 @@ class Offer:
 
     @property
     def architectures(self) -> list[str]:
-        return _union(each.architectures for each in self.partitions.values())
+        return sorted({arch for each in self.partitions.values() for arch in each.architectures})
 
     @property
     def gpu_types(self) -> list[str]:
-        return _union(each.gpu_types for each in self.partitions.values())
+        return sorted({name for each in self.partitions.values() for name in each.gpu_types})
 
     def module(self, name: str) -> Module | None:
-        """With its version or without."""
+        """Finds a module by its name, with or without the version."""
         return next((each for key, each in self.modules.items() if name in (key, key.split("/")[0])), None)
 
 
@@ -91,16 +91,11 @@ def built_modules(tree: str) -> dict[str, Module]:
     found = {}
     for file in sorted(Path(tree, "modules").rglob("[!.]*.lua")) if tree else ():
         name = str(file.relative_to(f"{tree}/modules").with_suffix(""))
-        summary = (
-            said[1] if (said := re.search(r'whatis\("(.*)"\)', file.read_text(errors="replace"))) else ""
-        )
+        whatis = re.search(r'whatis\("(.*)"\)', file.read_text(errors="replace"))
+        summary = whatis[1] if whatis else ""
         images = tuple(sorted(image.stem for image in Path(tree, "images", name).glob("*.sif")))
         only = ("x86_64",) if summary.endswith("x86_64 only") else images
         # Lua's escapes are decimal.
         plain = re.sub(r"\\(\d{3})", lambda match: chr(int(match[1])), summary)
         found[name] = Module(plain, only or cluster.ARCHITECTURES)
     return found
-
-
-def _union(lists: Iterable[list[str]]) -> list[str]:
-    return sorted({name for names in lists for name in names})

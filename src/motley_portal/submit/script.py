@@ -9,17 +9,16 @@ from motley_portal.submit.form import SUFFIXES, Form, architectures, slurm_memor
 from motley_portal.submit.offer import KINDS, Offer
 
 SCRIPT = "job.sh"
+FILE_NAMES = {"script": "program", "python": "main.py"}
 
 
 def job_files(form: Form, offer: Offer) -> dict[str, str]:
-    """For a form without errors."""
+    """The text of each file, by name. The form must have no errors."""
     lines = form.source.rstrip("\n").split("\n")
     # sbatch reads no further than the first command.
     heading = next((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
     own = [line for line in lines[:heading] if line.startswith("#SBATCH")]
-    is_bash = not lines[0].startswith("#!") or bool(
-        re.fullmatch(r"#!.*[/ ](ba)?sh( -l| --login)?\s*", lines[0])
-    )
+    is_bash = not lines[0].startswith("#!") or re.fullmatch(r"#!.*[/ ](ba)?sh( -l| --login)?\s*", lines[0])
     files = {}
     if form.kind == "script" and is_bash:
         kept = [
@@ -27,7 +26,7 @@ def job_files(form: Form, offer: Offer) -> dict[str, str]:
         ]
         body = [f"set -- {_words(form.arguments)}"] * bool(form.arguments) + kept
     else:
-        file = {"script": "program", "python": "main.py"}.get(form.kind) or f"main{SUFFIXES[form.tongue]}"
+        file = FILE_NAMES.get(form.kind) or f"main{SUFFIXES[form.compiled_language]}"
         files[file], body = "\n".join([*lines, ""]), _running(form, f'"$SLURM_SUBMIT_DIR/{file}"')
     loading = [f"module load {shlex.join(form.modules)} || exit"] if form.modules else []
     head = ["#!/bin/bash -l", *own, *directives(options(form, offer))]
@@ -72,7 +71,7 @@ def _running(form: Form, file: str) -> list[str]:
     if form.kind == "python":
         # A ready environment brings its own, under the short name.
         return [f'srun "$(command -v python || echo python3)" -u {file} {arguments}'.strip()]
-    program, compiler = '"$SLURM_SUBMIT_DIR/main"', KINDS[form.kind].compilers[form.tongue]
+    program, compiler = '"$SLURM_SUBMIT_DIR/main"', KINDS[form.kind].compilers[form.compiled_language]
     return [
         " ".join(filter(None, [compiler, "-O2 -o", program, file, _words(form.flags), "-lm || exit"])),
         f"srun {program} {arguments}".strip(),

@@ -23,12 +23,10 @@ FORM_FILE = "form.json"
 
 
 def submit(user: User, contents: Mapping[str, str], form: Form | None = None) -> str:
-    """The job's number."""
+    """Returns the job's number."""
     queue.get()
-    files, folder = (
-        Files(user),
-        f"{user.home}/{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}",
-    )
+    files = Files(user)
+    folder = f"{user.home}/{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     files.make_folder(folder)
     saved = {FORM_FILE: json.dumps({"format": 1, **asdict(form)}, indent=1)} if form else {}
     for name, text in (saved | dict(contents)).items():
@@ -41,12 +39,12 @@ def submit(user: User, contents: Mapping[str, str], form: Form | None = None) ->
             files.remove_folder(folder)
         raise
     finally:
-        queue.spoil()
+        queue.invalidate()
     return answer.strip().partition(";")[0]
 
 
 def form_of(user: User, job: Job) -> Form:
-    """As it was typed; or for a job from the command line, its script and what Slurm knows."""
+    """The form that a job was submitted with. For one from the command line, it is filled in from Slurm."""
     files = Files(user, ANYWHERE)
     with suppress(Refused, ValueError):
         if (path := PurePosixPath(job.command.removeprefix("sbatch --parsable "))).name == SCRIPT:

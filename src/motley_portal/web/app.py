@@ -67,9 +67,9 @@ def create() -> Flask:
     app.jinja_env.filters.update(wording.FILTERS)
     app.context_processor(_for_every_page)
     app.after_request(_add_headers)
-    app.register_error_handler(SignedOut, _ask_to_sign_in)
-    app.register_error_handler(Refused, _tell_refusal)
-    app.register_error_handler(HTTPException, _tell_error)
+    app.register_error_handler(SignedOut, _redirect_to_sign_in)
+    app.register_error_handler(Refused, _show_refusal)
+    app.register_error_handler(HTTPException, _show_error)
     return app
 
 
@@ -96,16 +96,16 @@ def _add_headers(response: Response) -> Response:
     return response
 
 
-def _ask_to_sign_in(error: SignedOut) -> ResponseReturnValue:
+def _redirect_to_sign_in(error: SignedOut) -> ResponseReturnValue:
     wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
     return redirect(url_for("signing.sign_in", next=wanted), 303)
 
 
-def _tell_refusal(refusal: Refused) -> ResponseReturnValue:
+def _show_refusal(refusal: Refused) -> ResponseReturnValue:
     return render_template("error.html", message=str(refusal), status=refusal.status), refusal.status
 
 
-def _tell_error(error: HTTPException) -> ResponseReturnValue:
+def _show_error(error: HTTPException) -> ResponseReturnValue:
     message = {
         CSRFError: "That form is out of date. Go back, reload the page, and send it again.",
         RequestEntityTooLarge: f"That is too large. An upload may be {settings().upload_mib} MiB.",

@@ -21,14 +21,14 @@ def remember() -> None:
 
 
 def offered() -> str:
-    """At sign-in."""
+    """The key that the sign-in form sent."""
     if not re.fullmatch(r"[0-9a-f]{64}", key := request.form.get(FIELD, "")):
         raise Refused("Signing in needs JavaScript, and a browser that lets this site store data.")
     return key
 
 
 def is_missing() -> bool:
-    """A link or the address bar cannot add it, so a small page asks again with the key."""
+    """A link or the address bar cannot send the key, so a small page repeats the request with it."""
     return request.method in ("GET", "HEAD") and not _sent() and "Upgrade" not in request.headers
 
 

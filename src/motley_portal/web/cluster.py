@@ -46,7 +46,7 @@ def change(name: str, act: str) -> ResponseReturnValue:
         raise
     except Refused as refusal:
         flash(str(refusal), "problem")
-    cluster.nodes.spoil()
+    cluster.nodes.invalidate()
     return redirect(url_for("cluster.node", name=name), 303)
 
 

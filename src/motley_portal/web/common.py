@@ -1,8 +1,7 @@
-"""What several pages need: who looks, what they may see, and long lists in parts."""
+"""What several pages need: the viewer, what they may see, and pagination."""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -29,7 +28,7 @@ def viewers_rights() -> Rights:
 
 
 def is_hidden(subject: str) -> bool:
-    """By Slurm's PrivateData. While that is not known, it is."""
+    """Whether Slurm's PrivateData hides the subject from the viewer. True while that setting is unknown."""
     return subject in cluster.hidden.latest({subject}) and not viewers_rights().is_operator
 
 
@@ -41,7 +40,7 @@ def visible(jobs: list[Job]) -> list[Job]:
 
 
 def find_job(number: int) -> Job:
-    """The viewer's own, or one that they oversee. Another's is told of as if there were none."""
+    """Finds a job that the viewer owns or oversees. Any other is reported as missing."""
     job = queue.get().get(str(number))
     if not job and settings().has_accounting:
         job = next(
@@ -53,10 +52,8 @@ def find_job(number: int) -> Job:
 
 
 def whole_number(key: str, default: int) -> int:
-    with suppress(KeyError):
-        if re.fullmatch(r"[0-9]{1,18}", request.args[key]):
-            return int(request.args[key])
-    return default
+    text = request.args.get(key, "")
+    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else default
 
 
 @dataclass(frozen=True)
@@ -73,11 +70,8 @@ class Page:
         number = min(max(1, whole_number("page", 1)), last)
 
         def link(to: int) -> str:
-            return f"{url_for(request.endpoint or '')}?{_query(to)}" if 1 <= to <= last else ""
+            query = urlencode(request.args.to_dict() | {"page": to})
+            return f"{url_for(request.endpoint or '')}?{query}" if 1 <= to <= last else ""
 
         first = (number - 1) * PAGE_ROWS
         return cls(rows[first : first + PAGE_ROWS], first + 1, len(rows), link(number - 1), link(number + 1))
-
-
-def _query(page: int) -> str:
-    return urlencode(request.args.to_dict() | {"page": page})

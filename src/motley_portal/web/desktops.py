@@ -37,8 +37,8 @@ def listing() -> ResponseReturnValue:
         try:
             if form.name not in usable:
                 raise Missing("There is no such application.")
-            if not (wrong := errors(asked := _as_job(form), offer)):
-                number = submit(viewer(), job_files(asked, offer), asked)
+            if not (wrong := errors(job_form := _as_job(form), offer)):
+                number = submit(viewer(), job_files(job_form, offer), job_form)
                 return redirect(url_for("desktops.one", number=number), 303)
         except Refused as refusal:
             flash(str(refusal).replace("sbatch: error: ", ""), "problem")

@@ -84,8 +84,8 @@ def printable(name: PurePosixPath | str) -> str:
 
 
 def _path() -> PurePosixPath:
-    asked = parse_qs(os.fsdecode(request.query_string), errors="surrogateescape").get("path", [""])[0]
-    return PurePosixPath(viewer().home, asked)
+    path = parse_qs(os.fsdecode(request.query_string), errors="surrogateescape").get("path", [""])[0]
+    return PurePosixPath(viewer().home, path)
 
 
 def _inside(name: str) -> str:

@@ -20,7 +20,7 @@ class Graph(NamedTuple):
 
 
 def graphs(job: Job, points: list[Point]) -> list[Graph]:
-    """The top of each is what the job was given."""
+    """Each graph is scaled to what the job was allocated."""
     had = job.resources
     tops = {"cores": float(had.get("cpu", 1)), "memory": mebibytes(had.get("mem", "")), "gpu": 100.0}
     titles = {"cores": "CPU", "memory": "Memory", "gpu": "GPU"}
@@ -33,11 +33,11 @@ def graphs(job: Job, points: list[Point]) -> list[Graph]:
             places += [(1, places[0][1])] * (len(places) == 1)
             line = " ".join(f"{x * WIDTH:.1f},{(1 - y) * HEIGHT:.1f}" for x, y in places)
             span = " to ".join(time.strftime("%H:%M", time.localtime(when)) for when in (first, last))
-            found.append(Graph(title, _said(key, series[-1][1]), _said(key, top), span, line))
+            found.append(Graph(title, _label(key, series[-1][1]), _label(key, top), span, line))
     return found
 
 
-def _said(key: str, value: float) -> str:
+def _label(key: str, value: float) -> str:
     if key == "cores":
         return counted(f"{value:.1f}".removesuffix(".0"), "core")
     return size(value * 2**20) if key == "memory" else f"{value:.0f}%"

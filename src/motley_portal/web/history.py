@@ -15,13 +15,11 @@ from motley_portal.slurm.rights import everyone
 from motley_portal.web.common import Page, viewer, viewers_rights
 
 pages = Blueprint("history", __name__)
-COLUMNS = {"id": "label"} | {
-    name: name
-    for name in (
-        *("name", "user", "account", "partition", "qos", "state", "exit_code"),
-        *("submitted", "started", "ended", "elapsed", "limit", "nodes", "tres", "folder"),
-    )
-}
+# The fields of a job that are exported, after its id.
+COLUMNS = (
+    *("name", "user", "account", "partition", "qos", "state", "exit_code"),
+    *("submitted", "started", "ended", "elapsed", "limit", "nodes", "tres", "folder"),
+)
 
 
 @pages.get("/history")
@@ -41,9 +39,9 @@ def listing() -> ResponseReturnValue:
 @pages.route("/history.csv", methods=["GET", "POST"])
 def export() -> ResponseReturnValue:
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(COLUMNS)
-    writer.writerows([as_text(getattr(job, field)) for field in COLUMNS.values()] for job in _found())
-    # With the mark, Excel takes it for UTF-8.
+    writer.writerow(["id", *COLUMNS])
+    writer.writerows([as_text(getattr(job, field)) for field in ("label", *COLUMNS)] for job in _found())
+    # With a byte order mark, Excel takes it for UTF-8.
     content = text.getvalue().encode("utf-8-sig")
     return Response(
         content, mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=jobs.csv"}
@@ -51,7 +49,7 @@ def export() -> ResponseReturnValue:
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would take it for a formula."""
+    """Escapes a cell that a spreadsheet would take for a formula."""
     return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else cell
 
 

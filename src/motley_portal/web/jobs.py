@@ -16,7 +16,7 @@ from motley_portal.web.graphs import graphs
 
 pages = Blueprint("jobs", __name__)
 LARGEST_PIECE = 2**17
-# By act: the command, and what is said afterwards.
+# By action: the command, and the words that confirm it.
 ACTS = {
     "cancel": (["scancel", "{job}"], "cancelled"),
     "hold": (["scontrol", "{hold}", "{job}"], "held"),
@@ -48,7 +48,7 @@ def one(number: int) -> ResponseReturnValue:
 
 @pages.route("/jobs/<int:number>/output", methods=["GET", "POST"])
 def output(number: int) -> ResponseReturnValue:
-    """What follows `offset`, or where that is much, its end."""
+    """The job's output after `offset`. If that is long, only its end."""
     if (job := find_job(number)).user != viewer().name:
         raise Forbidden("Only its owner reads a job's output.")
     files = Files(viewer(), ANYWHERE)
@@ -72,11 +72,7 @@ def change(number: int, act: str) -> ResponseReturnValue:
         flash(f"Job {job.label} is {done}.", "done")
     except Refused as refusal:
         is_longer = act == "limit" and "denied" in str(refusal)
-        flash(
-            "Only an operator or a coordinator can give a running job more time."
-            if is_longer
-            else str(refusal),
-            "problem",
-        )
-    queue.spoil()
+        only_operators = "Only an operator or a coordinator can give a running job more time."
+        flash(only_operators if is_longer else str(refusal), "problem")
+    queue.invalidate()
     return redirect(url_for("jobs.one", number=number), 303)

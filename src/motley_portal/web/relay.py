@@ -20,7 +20,7 @@ def relay(
     screen: IO[bytes],
     check: Callable[[], object],
 ) -> None:
-    """Until either side ends, or `check` raises."""
+    """Runs until either side ends, or `check` raises."""
     talk = WSConnection(ConnectionType.SERVER)
     talk.initiate_upgrade_connection([(key.encode(), value.encode()) for key, value in headers], "/")
     with selectors.DefaultSelector() as selector:

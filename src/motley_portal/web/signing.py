@@ -22,14 +22,13 @@ def sign_in() -> ResponseReturnValue:
     try:
         browser_key.offered()
         # nginx sets the header, and nothing else can reach this process.
-        token = gate_client.ask(
-            "sign in", name=name, password=password, address=request.headers.get("X-Real-IP", "")
-        )
+        address = request.headers.get("X-Real-IP", "")
+        token = gate_client.call("sign in", name=name, password=password, address=address)
     except Refused as refusal:
         return render_template("sign_in.html", name=name, message=str(refusal)), refusal.status
     session.clear()
     browser_key.remember()
-    # The level is only for the menu. Each page asks again.
+    # The level is only for the menu. Each page checks the rights again.
     session.update(token=token, level=rights_of(gate_client.User.holding(token).name).level)
     wanted = request.args.get("next", "")
     return redirect(wanted if re.fullmatch(r"/[a-z][!-~]*", wanted) else url_for("jobs.listing"), 303)
@@ -37,6 +36,6 @@ def sign_in() -> ResponseReturnValue:
 
 @pages.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
-    gate_client.ask("sign out", token=viewer().token)
+    gate_client.call("sign out", token=viewer().token)
     session.clear()
     return redirect(url_for("signing.sign_in"), 303)

@@ -55,7 +55,7 @@ def _typed() -> Form:
 
 
 def _with_upload(form: Form) -> tuple[Form, dict[str, str]]:
-    """Its text goes into the form, so that it is still there if Slurm refuses."""
+    """Puts an uploaded file's text into the form, so that it is still there if Slurm refuses."""
     if not (file := request.files.get("file")):
         return form, {}
     language = LANGUAGES.get(PurePosixPath(file.filename or "").suffix.lower(), form.language)

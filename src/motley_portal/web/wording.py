@@ -1,4 +1,4 @@
-"""Values as the pages write them."""
+"""The templates' filters, which format values for the pages."""
 
 from __future__ import annotations
 

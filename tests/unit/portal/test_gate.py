@@ -109,7 +109,7 @@ def test_many_viewers_cost_one_question_and_a_change_costs_another(clock):
     with ThreadPoolExecutor(20) as pool:
         assert set(pool.map(lambda _: shared.get(), range(200))) == {1}
     clock.time = 1
-    shared.spoil()
+    shared.invalidate()
     assert shared.get() == 2
     clock.time = 60
     assert shared.get() == 3

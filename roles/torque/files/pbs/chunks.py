@@ -71,7 +71,7 @@ def memory_size(text: str, request: Request) -> int:
 
 
 def read_nodes(text: str, request: Request, cluster: Cluster) -> list[Chunk]:
-    """Of 2:ppn=4:gpus=1:fat+cpu1:ppn=2#excl."""
+    """Parses 2:ppn=4:gpus=1:fat+cpu1:ppn=2#excl."""
     specs, *suffixes = text.split("#")
     return [_node_spec([*spec.split(":"), *suffixes], request, cluster) for spec in specs.split("+")]
 
@@ -107,7 +107,7 @@ def _node_spec(words: list[str], request: Request, cluster: Cluster) -> Chunk:
 
 
 def read_select(text: str, request: Request, cluster: Cluster) -> list[Chunk]:
-    """Of 2:ncpus=8:mpiprocs=2:mem=4gb+1:ngpus=1."""
+    """Parses 2:ncpus=8:mpiprocs=2:mem=4gb+1:ngpus=1."""
     return [_select_chunk(spec.split(":"), request, cluster) for spec in text.split("+")]
 
 
@@ -128,7 +128,7 @@ def _select_chunk(words: list[str], request: Request, cluster: Cluster) -> Chunk
 
 
 def read_tasks(text: str, request: Request, cluster: Cluster, partition: str) -> Chunk:
-    """Of tasks=4:lprocs=7:memory=4gb."""
+    """Parses tasks=4:lprocs=7:memory=4gb."""
     if not text.startswith("tasks="):
         raise Refused("it must begin with tasks=")
     chunk = Chunk()
@@ -172,7 +172,7 @@ def _set_resource(chunk: Chunk, key: str, value: str, request: Request, cluster:
 
 
 def set_own_resource(chunk: Chunk, key: str, value: str, cluster: Cluster) -> None:
-    """One that the old site defined: ib=true, model=skylake or gpu_type=a100."""
+    """Applies a resource that the old cluster defined, like ib=true, model=skylake or gpu_type=a100."""
     if boolean(value) is False:
         chunk.features.append(f"!{cluster.feature(key) or key}")
     elif (boolean(value) or not value) and (feature := cluster.feature(key)):

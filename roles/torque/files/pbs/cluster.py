@@ -1,5 +1,5 @@
 # Managed by Motley. Changes made here are lost.
-"""What Slurm has. It is asked only when a request cannot be read without that."""
+"""The cluster's nodes, features and licences. Slurm is queried only when a request needs them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .values import Refused
 
-# A user's own defaults, which would narrow or reword the answer.
+# A user's own defaults, which would filter or reformat the output.
 PREFERENCES = ("SCANCEL_", "SCONTROL_", "SINFO_", "SLURM_TIME_FORMAT", "SQUEUE_")
 
 
@@ -40,7 +40,7 @@ class Cluster:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """Once for each of a node's partitions."""
+        """A node is listed once for each of its partitions."""
         text = self.query("sinfo", "--all", "--noheader", "--Node", "--format=%N|%P|%c|%m|%f|%G")
         rows = (line.replace("(null)", "").split("|") for line in text.splitlines())
         return [
@@ -56,11 +56,11 @@ class Cluster:
 
     @cached_property
     def makes_folders(self) -> bool:
-        """For a job's output."""
+        """Whether Slurm creates the folders of a job's output files."""
         return " 22." not in self.query("sbatch", "--version")
 
     def nodes_of(self, partitions: str) -> list[Node]:
-        """Of the default partition, if none is named."""
+        """The nodes of these partitions, or of the default one if none is named."""
         names = partitions.split(",")
         found = (node for node in self.nodes if (node.partition in names if partitions else node.is_default))
         return list({node.name: node for node in found}.values())
@@ -74,11 +74,9 @@ class Cluster:
         return {feature for node in self.nodes for feature in node.features if feature}
 
     def hostnames(self, hosts: str) -> list[str]:
-        return (
-            self.query("scontrol", "show", "hostnames", "--", hosts).split()
-            if "[" in hosts
-            else hosts.split(",")
-        )
+        if "[" not in hosts:
+            return hosts.split(",")
+        return self.query("scontrol", "show", "hostnames", "--", hosts).split()
 
     def host(self, name: str) -> str | None:
         return next((each for each in (name, name.partition(".")[0]) if each in self.names), None)
@@ -94,7 +92,7 @@ class Cluster:
         return next(names, None)
 
     def gres(self, name: str) -> str | None:
-        """For a name like `mps` or `gpu:a100`."""
+        """Slurm's spelling of a GRES like `mps` or `gpu:a100`, if a node has it."""
         known = (each for node in self.nodes for each in node.gres)
         return next(
             (each[: len(name)] for each in known if each.lower().startswith(f"{name.lower()}:")), None

@@ -19,9 +19,6 @@ A job is like 12, 12[] or 12[3], and all means your own. -a -b -m -p -W -x are p
 
 
 def main(programs: str, words: list[str]) -> int:
-    if words == ["--help"]:
-        print(USAGE)
-        return 0
     cluster = Cluster(programs)
     found, operands = parse(words, "ab:m:pt:W:x", "qdel")
     options = dict(found)

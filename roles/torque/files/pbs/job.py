@@ -90,7 +90,7 @@ def assign(layout: Layout, hosts: list[str], slurm: dict[str, str]) -> dict[str,
         tasks = dict(zip(hosts, per_node(slurm["SLURM_TASKS_PER_NODE"])))
         return {host: Share(1, tasks[host] * layout.ranks_per_task, 0, []) for host in free}
     found = {}
-    # The choosiest go first. Slurm has seen to it that there are enough of their kind.
+    # Shares with the fewest eligible hosts choose first. Slurm has allocated enough nodes of each type.
     for share in sorted(layout.shares, key=lambda share: len(share.hosts) or sys.maxsize):
         eligible = set(share.hosts)
         for host in sorted(free, key=lambda host: host not in eligible)[: share.nodes]:
@@ -100,7 +100,7 @@ def assign(layout: Layout, hosts: list[str], slurm: dict[str, str]) -> dict[str,
 
 
 def gpu_lines(shares: dict[str, Share], slurm: dict[str, str]) -> list[str]:
-    """By the numbers that CUDA takes. Where Slurm confines a job, its GPUs count from 0 on every node."""
+    """PBS_GPUFILE, with CUDA's numbers. Where Slurm confines a job, its GPUs count from 0 on every node."""
     lines = []
     for host, share in shares.items():
         numbers = [str(number) for number in range(share.gpus)]
@@ -113,7 +113,7 @@ def gpu_lines(shares: dict[str, Share], slurm: dict[str, str]) -> list[str]:
 
 
 def slurm_seconds(text: str) -> int:
-    """Of a time like 1-02:00:00. No limit is 0; backfill gives such a job one of a year."""
+    """Parses a time like 1-02:00:00. No limit is 0; backfill gives such a job one of a year."""
     parts = re.findall(r"\d+", text)
     time = sum(int(part) * unit for part, unit in zip(reversed(parts), (1, 60, 3600, 86400)))
     return 0 if time == 365 * 86400 else time
@@ -238,7 +238,7 @@ def group_name() -> str:
 
 
 def run_hook(path: str, arguments: list[str], environment: dict[str, str]) -> int:
-    """Torque too goes on without one that it cannot run."""
+    """Runs a prologue or epilogue. As under Torque, the job goes on if it cannot be started."""
     try:
         return subprocess.call([path, *arguments], env=environment, stdin=subprocess.DEVNULL) if path else 0
     except OSError as error:

@@ -21,7 +21,7 @@ STATES = {
 }
 REASONS = {"BeginTime": "W", "Dependency": "H", "JobHeldAdmin": "H", "JobHeldUser": "H"}
 # An array has the first of these that one of its tasks has.
-LIVELIEST = "RESQWHC"
+STATE_ORDER = "RESQWHC"
 # In the order of Listed.
 COLUMNS = """
     JobID ArrayJobID ArrayTaskID Name UserName GroupName State Reason Partition Account PriorityLong
@@ -89,7 +89,7 @@ def printable(text: str) -> str:
 
 
 def named_jobs(cluster: Cluster, command: str, words: list[str]) -> dict[str, list[Listed]]:
-    """By Slurm's name for each word: a job, one task, or all tasks. Tells which it does not know."""
+    """Looks up each word, and reports unknown ones. By Slurm's id: a job, one task, or all tasks."""
     names = {slurm_job(word): word for word in words}
     numbers = dict.fromkeys(name.partition("_")[0] for name in names)
     jobs = list_jobs(cluster, "--array", f"--jobs={','.join(numbers)}") if names else []
@@ -110,6 +110,6 @@ def by_array(jobs: list[Listed]) -> list[Listed]:
 
 
 def _as_one(tasks: list[Listed]) -> Listed:
-    job = min(tasks, key=lambda task: LIVELIEST.index(task.state))
+    job = min(tasks, key=lambda task: STATE_ORDER.index(task.state))
     reason = "None" if job.state == "C" else job.reason
     return job._replace(task="", reason=reason, used="", start="", end=max(task.end for task in tasks))

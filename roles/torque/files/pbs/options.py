@@ -1,5 +1,5 @@
 # Managed by Motley. Changes made here are lost.
-"""The fate of each option, and of each attribute of -W."""
+"""Translates, ignores or refuses each option, and each attribute of -W."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ DEPENDENCIES = {
 }
 
 
-def judge(request: Request) -> None:
+def check_options(request: Request) -> None:
     """Refuses, or passes over, what nothing translates."""
     options = request.options
     for letter, value in options.items():
@@ -57,7 +57,7 @@ def judge(request: Request) -> None:
 
 
 def _for_any_host(text: str) -> str:
-    """Of NAME@host,NAME."""
+    """Parses NAME@host,NAME."""
     return min(text.split(","), key=lambda item: "@" in item).partition("@")[0]
 
 
@@ -163,7 +163,7 @@ def umask(request: Request) -> int | None:
 
 
 def group(request: Request) -> str:
-    """The one to change to, if any."""
+    """The group that the job is to run as. Empty if it needs no change."""
     if not (name := _for_any_host(request.attributes.get("group_list", ""))):
         return ""
     try:

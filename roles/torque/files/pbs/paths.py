@@ -21,7 +21,7 @@ VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?-|%%?|##?)([^}
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
-    """As a shell would, but for commands. Raises KeyError for a variable that is not set."""
+    """Expands as a shell would, but runs no command. Raises KeyError for a variable that is not set."""
 
     def value_of(match: re.Match[str]) -> str:
         name, operator, operand = match[1] or match[2], match[3] or "", match[4]
@@ -46,7 +46,7 @@ def stated_path(what: str, text: str, variables: Mapping[str, str]) -> Path:
 
 
 def output_files(request: Request, name: str, variables: Mapping[str, str], cluster: Cluster) -> list[Path]:
-    """For the standard output and error."""
+    """The paths of the job's standard output and error."""
     array = array_letter(request)
     known = {
         **variables,
@@ -83,7 +83,7 @@ def _output_file(
         problem = f"the variable {variable} is not set"
     if not problem:
         return path
-    # Slurm would end the job before its first line, and tell nobody.
+    # Slurm would end the job before its first line, and report nothing.
     if reason := _problem(fallback):
         raise Refused(f"the job's output has no place, as {reason}; give -{letter} another")
     request.pass_over(f"-{letter} {stated}", f"{problem}, so the file is made in {fallback.parent}")
@@ -99,7 +99,7 @@ def _problem(path: Path) -> str:
 
 
 def missing_folders(files: list[Path], request: Request, cluster: Cluster) -> list[Path]:
-    """Parents first."""
+    """The folders to create for the output, parents first."""
     if any(INDEX in str(file.parent) for file in files) and not cluster.makes_folders:
         indices = array_indices(request)
         files = [Path(str(file).replace(INDEX, str(index))) for file in files for index in indices]

@@ -16,8 +16,8 @@ ARCHITECTURES = ("x86_64", "aarch64")
 
 
 @dataclass
-class Wish:
-    """All that -l and -L ask of the nodes. Memory is in MiB, and 0 is not stated."""
+class Needs:
+    """All that -l and -L require of the nodes. Memory is in MiB, and 0 is not stated."""
 
     chunks: list[Chunk]
     arrangement: str = "scatter"  # a node for each chunk; pack: one for all; free: any
@@ -32,54 +32,54 @@ class Wish:
     gres: list[str] = field(default_factory=list)
 
 
-def place(wish: Wish, cluster: Cluster, notices: list[str]) -> tuple[dict[str, str], Layout]:
-    first = wish.chunks[0]
-    for chunk in wish.chunks:
+def place(needs: Needs, cluster: Cluster, notices: list[str]) -> tuple[dict[str, str], Layout]:
+    first = needs.chunks[0]
+    for chunk in needs.chunks:
         lacked = {feature[1:] for feature in chunk.features if feature.startswith("!")}
         chunk.features = list(dict.fromkeys(each for each in chunk.features if not each.startswith("!")))
         if lacked:
-            wish.excluded |= {node.name for node in cluster.nodes if lacked.intersection(node.features)}
-    is_loose = wish.arrangement == "free" and len(wish.chunks) == 1 and first.number > 1
+            needs.excluded |= {node.name for node in cluster.nodes if lacked.intersection(node.features)}
+    is_loose = needs.arrangement == "free" and len(needs.chunks) == 1 and first.number > 1
     # Slurm keeps the cores of a task together, and nothing larger. select's ranks are what tasks mean to MPI.
     if is_loose and not (
         first.gpus or first.host or first.is_exclusive or (first.threads and first.ranks > 1)
     ):
-        flags, layout = _anywhere(wish, first, cluster)
+        flags, layout = _anywhere(needs, first, cluster)
     else:
-        flags, layout = _by_node(wish, _nodes(wish, cluster), cluster, notices)
-    flags["exclude"] = ",".join(sorted(wish.excluded))
+        flags, layout = _by_node(needs, _nodes(needs, cluster), cluster, notices)
+    flags["exclude"] = ",".join(sorted(needs.excluded))
     return flags, layout
 
 
-def _anywhere(wish: Wish, chunk: Chunk, cluster: Cluster) -> tuple[dict[str, str], Layout]:
+def _anywhere(needs: Needs, chunk: Chunk, cluster: Cluster) -> tuple[dict[str, str], Layout]:
     cores = chunk.number * chunk.cores
-    _allow_only(wish, cluster)
-    per_core = chunk.memory / chunk.cores or wish.memory / cores or wish.core_memory
-    virtual = chunk.virtual_memory / chunk.cores or wish.virtual_memory / cores or wish.core_virtual_memory
-    usable = len(cluster.nodes_of(wish.partition)) if virtual else 0
+    _allow_only(needs, cluster)
+    per_core = chunk.memory / chunk.cores or needs.memory / cores or needs.core_memory
+    virtual = chunk.virtual_memory / chunk.cores or needs.virtual_memory / cores or needs.core_virtual_memory
+    usable = len(cluster.nodes_of(needs.partition)) if virtual else 0
     on_a_node = math.ceil(chunk.number / (usable or 1)) * chunk.cores
     flags = {
         "ntasks": str(chunk.number),
         "cpus-per-task": str(chunk.cores) if chunk.cores > 1 else "",
-        "mem-per-cpu": _size(per_core or _at_most_real(virtual, on_a_node, wish, cluster)),
-        "gpus": _gpus(chunk.gpu_type, wish.gpus),
-        "gres": ",".join(wish.gres),
+        "mem-per-cpu": _size(per_core or _at_most_real(virtual, on_a_node, needs, cluster)),
+        "gpus": _gpus(chunk.gpu_type, needs.gpus),
+        "gres": ",".join(needs.gres),
         "constraint": "&".join(chunk.features),
     }
     return flags, Layout([], chunk.ranks, chunk.threads)
 
 
-def _nodes(wish: Wish, cluster: Cluster) -> list[Chunk]:
+def _nodes(needs: Needs, cluster: Cluster) -> list[Chunk]:
     """A chunk for each node."""
     groups: dict[str, list[Chunk]] = {}
-    chunks = [chunk for chunk in wish.chunks for _ in range(chunk.number)]
-    together = len(chunks) if wish.arrangement == "pack" else 1
-    if wish.arrangement == "free" and len(chunks) > 1:
-        usable = [node for node in cluster.nodes_of(wish.partition) if node.name not in wish.excluded]
-        fitting = sum(any(_fits(node, chunk) for chunk in wish.chunks) for node in usable)
+    chunks = [chunk for chunk in needs.chunks for _ in range(chunk.number)]
+    together = len(chunks) if needs.arrangement == "pack" else 1
+    if needs.arrangement == "free" and len(chunks) > 1:
+        usable = [node for node in cluster.nodes_of(needs.partition) if node.name not in needs.excluded]
+        fitting = sum(any(_fits(node, chunk) for chunk in needs.chunks) for node in usable)
         together = math.ceil(len(chunks) / (fitting or len(chunks)))
     for index, chunk in enumerate(chunks):
-        is_named = chunk.host and wish.arrangement != "pack"
+        is_named = chunk.host and needs.arrangement != "pack"
         groups.setdefault(chunk.host if is_named else f"#{index // together}", []).append(chunk)
     return [_joined(group) for group in groups.values()]
 
@@ -110,36 +110,38 @@ def _joined(chunks: list[Chunk]) -> Chunk:
 
 
 def _by_node(
-    wish: Wish, nodes: list[Chunk], cluster: Cluster, notices: list[str]
+    needs: Needs, nodes: list[Chunk], cluster: Cluster, notices: list[str]
 ) -> tuple[dict[str, str], Layout]:
     """Slurm gives all nodes of a job the same, so each gets the most that any asks for."""
     for node in nodes:
-        node.gpus = node.gpus or math.ceil(wish.gpus / len(nodes))
+        node.gpus = node.gpus or math.ceil(needs.gpus / len(nodes))
     cores, gpus = max(node.cores for node in nodes), max(node.gpus for node in nodes)
     ranks = max(node.ranks for node in nodes if node.cores == cores)
     tasks = ranks if ranks and cores % ranks == 0 else cores
     share = cores / sum(node.cores for node in nodes)
-    memory = max(node.memory for node in nodes) or wish.memory * share
-    virtual = max(node.virtual_memory for node in nodes) or wish.virtual_memory * share
-    if not memory and not wish.core_memory:
-        memory = _at_most_real(virtual or wish.core_virtual_memory * cores, 1, wish, cluster)
+    memory = max(node.memory for node in nodes) or needs.memory * share
+    virtual = max(node.virtual_memory for node in nodes) or needs.virtual_memory * share
+    if not memory and not needs.core_memory:
+        memory = _at_most_real(virtual or needs.core_virtual_memory * cores, 1, needs, cluster)
     if len({(node.cores, node.gpus) for node in nodes}) > 1:
         amounts = f"{cores} cores" + f" and {gpus} GPUs" * bool(gpus)
         notices.append(
             f"the nodes differ: Slurm reserves {amounts} on each, and the script sees what it asked for"
         )
-    if len(wish.hosts) > len(nodes):
-        _allow_only(wish, cluster)
-    named = [node.host for node in nodes if node.host] + (wish.hosts if len(wish.hosts) <= len(nodes) else [])
-    gpu_type = next((chunk.gpu_type for chunk in wish.chunks if chunk.gpu_type), "")
+    if len(needs.hosts) > len(nodes):
+        _allow_only(needs, cluster)
+    named = [node.host for node in nodes if node.host] + (
+        needs.hosts if len(needs.hosts) <= len(nodes) else []
+    )
+    gpu_type = next((chunk.gpu_type for chunk in needs.chunks if chunk.gpu_type), "")
     flags = {
         "nodes": str(len(nodes)),
         "nodelist": ",".join(dict.fromkeys(named)),
         "ntasks-per-node": str(tasks),
         "cpus-per-task": str(cores // tasks) if cores > tasks else "",
         "mem": _size(memory),
-        "mem-per-cpu": "" if memory else _size(wish.core_memory),
-        "gres": ",".join([f"gpu:{_gpus(gpu_type, gpus)}"] * bool(gpus) + wish.gres),
+        "mem-per-cpu": "" if memory else _size(needs.core_memory),
+        "gres": ",".join([f"gpu:{_gpus(gpu_type, gpus)}"] * bool(gpus) + needs.gres),
     }
     kinds = {frozenset(node.features) for node in nodes}
     flags |= (
@@ -172,18 +174,18 @@ def _mixed_features(nodes: list[Chunk], cluster: Cluster) -> dict[str, str]:
     return {"constraint": f"[{'&'.join(terms)}]", "batch": "&".join(nodes[0].features)}
 
 
-def _allow_only(wish: Wish, cluster: Cluster) -> None:
+def _allow_only(needs: Needs, cluster: Cluster) -> None:
     """Slurm has no one way, in all its releases, to choose among named nodes."""
-    if wish.hosts:
-        wish.excluded |= {node.name for node in cluster.nodes_of(wish.partition)}.difference(wish.hosts)
+    if needs.hosts:
+        needs.excluded |= {node.name for node in cluster.nodes_of(needs.partition)}.difference(needs.hosts)
 
 
-def _at_most_real(virtual: float, times: int, wish: Wish, cluster: Cluster) -> float:
+def _at_most_real(virtual: float, times: int, needs: Needs, cluster: Cluster) -> float:
     """Virtual memory may well be more than any node has."""
     if not virtual:
         return 0
     return min(
-        virtual, max((node.memory // times for node in cluster.nodes_of(wish.partition)), default=virtual)
+        virtual, max((node.memory // times for node in cluster.nodes_of(needs.partition)), default=virtual)
     )
 
 

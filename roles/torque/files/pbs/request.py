@@ -94,7 +94,7 @@ class Request:
 
 
 def variables(text: str) -> dict[str, str]:
-    """Of A,B=1,C='2,3'. A name alone takes its present value."""
+    """Parses A,B=1,C='2,3'. A name alone takes its present value."""
     found: dict[str, str] = {}
     last = ""
     for item in re.findall(r"""\s*\w+=(?:"[^"]*"|'[^']*')(?=,|$)|(?:\\,|[^,])+""", text):

@@ -1,5 +1,5 @@
 # Managed by Motley. Changes made here are lost.
-"""The fate of each resource of -l, and of Moab's -W x=."""
+"""Translates, ignores or refuses each resource of -l, and of Moab's -W x=."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .chunks import (
 )
 from .cluster import Cluster
 from .job import WARNING, Layout
-from .placement import Wish, place
+from .placement import Needs, place
 from .request import Request
 from .values import Refused, about, count, mebibytes, seconds
 
@@ -65,49 +65,48 @@ class Allocation:
 def allocate(request: Request, cluster: Cluster) -> Allocation:
     stated = {SYNONYMS.get(key, key): value for key, value in request.resources.items()}
     allocation = Allocation()
-    wish = Wish([], partition=request.options.get("q", "").partition("@")[0])
+    needs = Needs([], partition=request.options.get("q", "").partition("@")[0])
     if "partition" in stated:
-        _choose_partition(stated.pop("partition"), wish, request, cluster)
-    _shape(stated, wish, request, cluster)
+        _choose_partition(stated.pop("partition"), needs, request, cluster)
+    _shape(stated, needs, request, cluster)
     for key, value in request.resources.items():
         if (name := SYNONYMS.get(key, key)) not in (*SHAPES, *OF_THE_SCRIPT, "partition"):
             with about(f"-l {key}={value}" if value else f"-l {key}"):
                 if name == "gpus":
                     value = ":".join(word for word in value.split(":") if not is_gpu_mode(word, request))
                 if name in MEMORY:
-                    setattr(wish, MEMORY[name], memory_size(value, request))
-                elif not _limit(name, value, allocation) and not _of_nodes(name, value, wish, cluster):
-                    _other(name, value, allocation, wish, request, cluster)
-    if any(chunk.is_exclusive for chunk in wish.chunks) or request.options.keys() & {"n", "E"}:
+                    setattr(needs, MEMORY[name], memory_size(value, request))
+                elif not _limit(name, value, allocation) and not _of_nodes(name, value, needs, cluster):
+                    _other(name, value, allocation, needs, request, cluster)
+    if any(chunk.is_exclusive for chunk in needs.chunks) or request.options.keys() & {"n", "E"}:
         allocation.exclusive = "all"
-    flags, allocation.layout = place(wish, cluster, request.notices)
-    allocation.flags = flags | allocation.flags | {"partition": wish.partition}
+    flags, allocation.layout = place(needs, cluster, request.notices)
+    allocation.flags = flags | allocation.flags | {"partition": needs.partition}
     return allocation
 
 
-def _choose_partition(text: str, wish: Wish, request: Request, cluster: Cluster) -> None:
+def _choose_partition(text: str, needs: Needs, request: Request, cluster: Cluster) -> None:
     """To Moab, a partition is a set of nodes that the queues share."""
     names = re.split("[:,|]", text)
     nodes = [node for node in cluster.nodes if node.partition in names]
-    if nodes and cluster.nodes_of(wish.partition) and wish.partition:
+    if nodes and cluster.nodes_of(needs.partition) and needs.partition:
         inside = {node.name for node in nodes}
-        wish.excluded |= {node.name for node in cluster.nodes_of(wish.partition)} - inside
+        needs.excluded |= {node.name for node in cluster.nodes_of(needs.partition)} - inside
     elif nodes:
-        if wish.partition:
+        if needs.partition:
             request.pass_over(
-                f"-q {wish.partition}", "there is no such partition, and -l partition names one"
+                f"-q {needs.partition}", "there is no such partition, and -l partition names one"
             )
-        wish.partition = ",".join(dict.fromkeys(node.partition for node in nodes))
+        needs.partition = ",".join(dict.fromkeys(node.partition for node in nodes))
     elif found := [feature for feature in map(cluster.feature, names) if feature]:
-        wish.excluded |= {node.name for node in cluster.nodes if not set(found).intersection(node.features)}
+        needs.excluded |= {node.name for node in cluster.nodes if not set(found).intersection(node.features)}
     else:
         request.pass_over(f"-l partition={text}", "the cluster has no such partition or feature")
 
 
-def _shape(stated: dict[str, str], wish: Wish, request: Request, cluster: Cluster) -> None:
-    ways = [f"-l {key}" for key in ("nodes", "select", "procs") if key in stated] + ["-L"] * bool(
-        request.tasks
-    )
+def _shape(stated: dict[str, str], needs: Needs, request: Request, cluster: Cluster) -> None:
+    ways = [f"-l {key}" for key in ("nodes", "select", "procs") if key in stated]
+    ways += ["-L"] if request.tasks else []
     if len(ways) > 1 and ways != ["-l nodes", "-l procs"]:
         raise Refused(f"{' and '.join(ways)} each state the job's size; keep one")
     numbers = dict.fromkeys(("procs", "ncpus", "tpn", "mppdepth"), 0)
@@ -117,28 +116,28 @@ def _shape(stated: dict[str, str], wish: Wish, request: Request, cluster: Cluste
     procs, ncpus, per_node, depth = numbers.values()
     if "select" in stated:
         with about(f"-l select={stated['select']}"):
-            wish.chunks, wish.arrangement = read_select(stated["select"], request, cluster), "free"
+            needs.chunks, needs.arrangement = read_select(stated["select"], request, cluster), "free"
     elif request.tasks:
         for text in request.tasks:
             with about(f"-L {text}"):
-                wish.chunks.append(read_tasks(text, request, cluster, wish.partition))
-        wish.arrangement = "scatter" if any(chunk.is_exclusive for chunk in wish.chunks) else "free"
+                needs.chunks.append(read_tasks(text, request, cluster, needs.partition))
+        needs.arrangement = "scatter" if any(chunk.is_exclusive for chunk in needs.chunks) else "free"
     elif "nodes" in stated or not procs:
         with about(f"-l nodes={stated.get('nodes')}"):
-            wish.chunks = read_nodes(stated.get("nodes", "1"), request, cluster)
+            needs.chunks = read_nodes(stated.get("nodes", "1"), request, cluster)
         if procs:
             request.notices.append(f"-l procs={procs} adds to the cores of -l nodes, as it did under Torque")
-            wish.chunks = _with_more(wish.chunks, procs)
+            needs.chunks = _with_more(needs.chunks, procs)
     elif per_node:
         sizes = ((procs // per_node, per_node), (1, procs % per_node))
-        wish.chunks = [
+        needs.chunks = [
             Chunk(number, ranks * (depth or 1), ranks) for number, ranks in sizes if number and ranks
         ]
     else:
-        wish.chunks, wish.arrangement = [Chunk(procs, depth or 1)], "free"
+        needs.chunks, needs.arrangement = [Chunk(procs, depth or 1)], "free"
     # Beside another way, these count only for the chunks that state no size of their own.
-    least = per_node or math.ceil(ncpus / sum(chunk.number for chunk in wish.chunks))
-    for chunk in wish.chunks:
+    least = per_node or math.ceil(ncpus / sum(chunk.number for chunk in needs.chunks))
+    for chunk in needs.chunks:
         if least > 1 and chunk.cores == 1 and not procs:
             chunk.cores = least
             chunk.ranks, chunk.threads = (chunk.ranks, least) if chunk.threads else (least, 0)
@@ -154,7 +153,7 @@ def _with_more(chunks: list[Chunk], cores: int) -> list[Chunk]:
 
 
 def _limit(key: str, value: str, allocation: Allocation) -> bool:
-    """Whether it is one of the resources about time."""
+    """Applies a resource about time. Returns false for any other."""
     if key == "walltime":
         allocation.walltime = seconds(value)
         allocation.flags["time"] = str(math.ceil(allocation.walltime / 60) or "")
@@ -173,22 +172,22 @@ def _limit(key: str, value: str, allocation: Allocation) -> bool:
     return True
 
 
-def _of_nodes(key: str, value: str, wish: Wish, cluster: Cluster) -> bool:
-    """Whether it is one of the resources that every node must have."""
+def _of_nodes(key: str, value: str, needs: Needs, cluster: Cluster) -> bool:
+    """Applies a resource that every node must have. Returns false for any other."""
     if key == "dmem":
-        wish.core_memory = mebibytes(f"{value}mb" if value.isdecimal() else value)
-    elif key == "ngpus" or (key == "gpus" and wish.arrangement == "free"):
-        wish.gpus = count(value, least=0)
+        needs.core_memory = mebibytes(f"{value}mb" if value.isdecimal() else value)
+    elif key == "ngpus" or (key == "gpus" and needs.arrangement == "free"):
+        needs.gpus = count(value, least=0)
     elif key == "gpus":
-        for chunk in wish.chunks:
+        for chunk in needs.chunks:
             chunk.gpus = chunk.gpus or count(value, least=0)
     elif key in ("feature", "arch"):
-        for chunk in wish.chunks:
+        for chunk in needs.chunks:
             chunk.features += features(value) if key == "feature" else architecture(value)
     elif key == "hostlist":
-        wish.hosts = _hosts(value.rstrip("^*"), cluster)
+        needs.hosts = _hosts(value.rstrip("^*"), cluster)
     elif key == "excludenodes":
-        wish.excluded.update(_hosts(value, cluster))
+        needs.excluded.update(_hosts(value, cluster))
     else:
         return False
     return True
@@ -202,7 +201,7 @@ def _hosts(text: str, cluster: Cluster) -> list[str]:
 
 
 def _other(
-    key: str, value: str, allocation: Allocation, wish: Wish, request: Request, cluster: Cluster
+    key: str, value: str, allocation: Allocation, needs: Needs, request: Request, cluster: Cluster
 ) -> None:
     if key == "qos":
         allocation.flags["qos"] = value
@@ -213,7 +212,7 @@ def _other(
     elif key == "jobflags":
         name, _, rest = value.partition(":")
         if name.lower() == "advres":
-            _other("advres", rest, allocation, wish, request, cluster)
+            _other("advres", rest, allocation, needs, request, cluster)
         elif "dedicated" in value.lower():
             allocation.exclusive = "all"
         else:
@@ -221,29 +220,29 @@ def _other(
     elif key == "naccesspolicy" and value.lower() in SHARING:
         allocation.exclusive = SHARING[value.lower()]
     elif key == "place":
-        _arrange(value, allocation, wish, request)
+        _arrange(value, allocation, needs, request)
     elif key in ("gres", "software"):
         for item in re.split(r"[%,;]|[:+](?=\D)", value):
-            _generic(key, item, allocation, wish, request, cluster)
+            _generic(key, item, allocation, needs, request, cluster)
     elif key == "opsys" and (feature := cluster.feature(value)):
-        _of_nodes("feature", feature, wish, cluster)
+        _of_nodes("feature", feature, needs, cluster)
     elif (key, value.lower()) == ("nmatchpolicy", "exactnode"):
         pass  # Slurm counts nodes no other way.
     elif key in (*HARMLESS, "naccesspolicy", "nmatchpolicy", "opsys"):
         request.pass_over(f"-l {key}")
     elif value.isdecimal() and (cluster.licence(key) or cluster.gres(key)):
-        _generic("gres", f"{key}:{value}", allocation, wish, request, cluster)
+        _generic("gres", f"{key}:{value}", allocation, needs, request, cluster)
     else:
-        for chunk in wish.chunks:
+        for chunk in needs.chunks:
             set_own_resource(chunk, key, value, cluster)
 
 
-def _arrange(text: str, allocation: Allocation, wish: Wish, request: Request) -> None:
+def _arrange(text: str, allocation: Allocation, needs: Needs, request: Request) -> None:
     for word in text.lower().split(":"):
         if word in ("free", "pack", "scatter", "vscatter"):
             # Without select, the nodes are counted already.
             if "select" in request.resources:
-                wish.arrangement = word.removeprefix("v")
+                needs.arrangement = word.removeprefix("v")
         elif word in ("excl", "exclhost", "shared"):
             allocation.exclusive = "" if word == "shared" else "all"
         elif word.startswith("group="):
@@ -255,21 +254,21 @@ def _arrange(text: str, allocation: Allocation, wish: Wish, request: Request) ->
 
 
 def _generic(
-    key: str, item: str, allocation: Allocation, wish: Wish, request: Request, cluster: Cluster
+    key: str, item: str, allocation: Allocation, needs: Needs, request: Request, cluster: Cluster
 ) -> None:
-    """Of NAME, or NAME and a count after one of : + @."""
+    """Parses NAME, or NAME and a count after one of : + @."""
     name, _, amount = re.sub("[:+@]", ":", item, count=1).partition(":")
     if name.lower() in ("gpu", "gpus"):
-        _of_nodes("gpus", amount or "1", wish, cluster)
+        _of_nodes("gpus", amount or "1", needs, cluster)
     elif licence := cluster.licence(name):
         earlier = allocation.flags.get("licenses")
         allocation.flags["licenses"] = ",".join(filter(None, [earlier, f"{licence}:{count(amount or '1')}"]))
     elif gres := cluster.gres(name):
-        wish.gres.append(f"{gres}:{count(amount or '1')}")
+        needs.gres.append(f"{gres}:{count(amount or '1')}")
     elif gres := cluster.gres(f"gpu:{name}"):
-        _of_nodes("gpus", amount or "1", wish, cluster)
-        wish.chunks[0].gpu_type = gres.partition(":")[2]
+        _of_nodes("gpus", amount or "1", needs, cluster)
+        needs.chunks[0].gpu_type = gres.partition(":")[2]
     elif feature := cluster.feature(name):
-        _of_nodes("feature", feature, wish, cluster)
+        _of_nodes("feature", feature, needs, cluster)
     else:
         request.pass_over(f"-l {key}={item}", "the cluster has no such licence, resource or feature")

@@ -101,7 +101,7 @@ def exit_status(job: Listed, detail: str) -> str:
     if job.state != "C" or not ended:
         return ""
     code, killer = int(ended[1]), int(ended[2])
-    # A shell tells of a signal by 128 more, and a job that was cancelled before it ran has 0.
+    # A shell reports a signal as 128 plus its number, and a job that was cancelled before it ran has 0.
     if job.slurm_state not in ("COMPLETED", "FAILED") and (code > 128 or not code):
         killer = killer or max(code - 128, 0) or signal.SIGTERM
     elif job.slurm_state == "FAILED" and not (code or killer):
@@ -141,7 +141,7 @@ def full(cluster: Cluster, job: Listed, detail: str) -> str:
 
 
 def chosen(cluster: Cluster, options: dict[str, str], operands: list[str]) -> list[Listed]:
-    """Of the queues that are named, or of all."""
+    """The jobs of the named queues, or of all, that the options select."""
     queues = {each.partition("@")[0] for each in operands} - {""}
     for queue in queues:
         if not cluster.nodes_of(queue):
@@ -158,9 +158,6 @@ def chosen(cluster: Cluster, options: dict[str, str], operands: list[str]) -> li
 
 
 def main(programs: str, words: list[str]) -> int:
-    if words == ["--help"]:
-        print(USAGE)
-        return 0
     found, operands = parse(words, "1aBcefGiMnqQrRstu:wW:x", "qstat")
     cluster, options = Cluster(programs), dict(found)
     if "x" in options:
@@ -179,11 +176,11 @@ def main(programs: str, words: list[str]) -> int:
     ]
     if queues or not named:
         jobs += chosen(cluster, options, queues)
-    told = details(cluster, jobs, bool(named)) if options.keys() & set("fn") else {}
+    shown = details(cluster, jobs, bool(named)) if options.keys() & set("fn") else {}
     if "f" in options:
-        lines = [full(cluster, job, told[job.label]) for job in jobs]
+        lines = [full(cluster, job, shown[job.label]) for job in jobs]
     elif options.keys() & set("aGiMnrRsu"):
-        hosts = {label: exec_host(cluster, detail) for label, detail in told.items()}
+        hosts = {label: exec_host(cluster, detail) for label, detail in shown.items()}
         lines = list(wide(jobs, hosts, "   " if "1" in options else "\n   "))
     else:
         lines = list(brief(jobs))

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from . import job as on_node
 from .cluster import Cluster
 from .job import SOURCE, WRAPPED, Job, given_environment
-from .options import array_letter, group, is_interactive, judge, scheduling_flags, umask
+from .options import array_letter, check_options, group, is_interactive, scheduling_flags, umask
 from .paths import missing_folders, output_files, pattern, stated_path
 from .request import Request, parse, read_request, read_script
 from .resources import allocate
@@ -46,7 +46,7 @@ class Submission(NamedTuple):
 
 
 def job_environment(request: Request, own: dict[str, str], folder: Path) -> dict[str, str]:
-    """sbatch hands its own to the job, so no value is on a command line."""
+    """The environment for sbatch, which hands it to the job, so that no value is on a command line."""
     kept = KEPT + OF_THE_TERMINAL * is_interactive(request)
     # A job that submits the next must not pass on what describes itself.
     inherited = {
@@ -69,14 +69,9 @@ def read_operands(words: list[str]) -> tuple[Request, str, str, list[str]]:
     (typed, files), command = parse(words[:place]), words[place + 1 :]
     bare = read_request("", typed)
     if is_interactive(bare) and "x" in bare.options:
-        if not files + command:
+        if not (operands := files + command):
             raise Refused("-x needs the command to run")
-        return (
-            bare,
-            Path((files + command)[0].strip().partition(" ")[0]).name,
-            "",
-            ["-c", " ".join(files + command)],
-        )
+        return bare, Path(operands[0].strip().partition(" ")[0]).name, "", ["-c", " ".join(operands)]
     if len(files) + bool(command) > 1:
         raise Refused('give one script; its arguments go in -F "..."')
     if command:
@@ -97,9 +92,9 @@ def read_operands(words: list[str]) -> tuple[Request, str, str, list[str]]:
 
 
 def prepare(words: list[str], cluster: Cluster, own: dict[str, str]) -> Submission:
-    """Changes nothing."""
+    """Works out the job and its flags from qsub's arguments. Changes nothing."""
     request, name, script, arguments = read_operands(words)
-    judge(request)
+    check_options(request)
     options, resources, name = request.options, request.resources, request.options.get("N") or name
     allocation = allocate(request, cluster)
     flags = [*scheduling_flags(request, allocation), f"--job-name={name}"]
@@ -155,15 +150,8 @@ def prepare(words: list[str], cluster: Cluster, own: dict[str, str]) -> Submissi
         arguments=tuple(arguments),
         script=script,
     )
-    return Submission(
-        request,
-        job,
-        flags,
-        environment,
-        missing_folders(files, request, cluster),
-        umask(request),
-        group(request),
-    )
+    folders = missing_folders(files, request, cluster)
+    return Submission(request, job, flags, environment, folders, umask(request), group(request))
 
 
 def source_of(job: Job) -> str:
@@ -180,15 +168,15 @@ def in_group(name: str, words: list[str], environment: dict[str, str]) -> tuple[
 
 
 def causes(submission: Submission, cluster: Cluster) -> Iterator[str]:
-    """What Slurm leaves out when it refuses a job."""
+    """Likely reasons why Slurm refused the job, which its own message leaves out."""
     flags = dict(flag[2:].split("=", 1) for flag in submission.flags if "=" in flag)
     queues = sorted({node.partition for node in cluster.nodes})
     if unknown := set(flags.get("partition", "").split(",")) - {"", *queues}:
         yield f"there is no queue {min(unknown)}; these are: {', '.join(queues)}"
     if unknown := set(re.findall(r"(?<![*\w])\w[\w.=-]*", flags.get("constraint", ""))) - cluster.features:
         yield f"no node has the property {min(unknown)}; these are: {', '.join(sorted(cluster.features))}"
-    asked = (flag for flag in submission.flags if not re.match("--(job-name|chdir|output|error)=", flag))
-    yield f"Slurm was asked for {' '.join(asked)}"
+    requested = (flag for flag in submission.flags if not re.match("--(job-name|chdir|output|error)=", flag))
+    yield f"Slurm was asked for {' '.join(requested)}"
 
 
 def submit(submission: Submission) -> int:
@@ -216,9 +204,6 @@ def submit(submission: Submission) -> int:
 
 def main(programs: str, words: list[str]) -> int:
     cluster = Cluster(programs)
-    if words == ["--help"]:
-        print(USAGE)
-        return 0
     if words in (["--version"], ["--about"]):
         print(f"qsub of Motley, for {cluster.query('sbatch', '--version').strip()}")
         return 0

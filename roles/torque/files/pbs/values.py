@@ -19,7 +19,7 @@ class Refused(Exception):
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Says where an error is."""
+    """Puts the subject before the message of an error in the block."""
     try:
         yield
     except Refused as error:
@@ -47,12 +47,10 @@ def mebibytes(text: str) -> int:
 
 
 def boolean(text: str) -> bool | None:
-    """None for any other word."""
-    words = {
-        **dict.fromkeys(("true", "t", "yes", "y"), True),
-        **dict.fromkeys(("false", "f", "no", "n"), False),
-    }
-    return words.get(text.lower())
+    """None for a word that is neither true nor false."""
+    if text.lower() in ("true", "t", "yes", "y"):
+        return True
+    return False if text.lower() in ("false", "f", "no", "n") else None
 
 
 def is_true(text: str) -> bool:
