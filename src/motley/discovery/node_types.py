@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from motley.derive.nodes import real_memory
+from motley.grouping import by_key
 from motley.model.discovered import Machine, MeasuredType, plain
 from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.keys.gpus import Gpu
@@ -27,9 +28,7 @@ class Sorting:
     findings: list[tuple[str, str]] = field(default_factory=list)
 
     def stored(self) -> dict[str, MeasuredType]:
-        members = defaultdict(list)
-        for host, name in self.type_of.items():
-            members[name].append(host)
+        members = by_key((name, host) for host, name in self.type_of.items())
         return {
             name: MeasuredType.model_construct(
                 **{**dict(self.types[name]), "hosts": Hostlist.parse(fold(hosts))}

@@ -1,7 +1,6 @@
 """The whole picture: a band for each network, its groups sorted by LNet, routers between, switches below."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ from motley.derive.topology import trees
 from motley.drawing.canvas import LETTER_WIDTH, Box, Canvas
 from motley.drawing.cards import COLOURS, Card, group_card
 from motley.drawing.switches import draw_tree
+from motley.grouping import grouped
 from motley.model.description import Group
 from motley.model.site import Host, Site
 from motley.model.units import counted
@@ -46,10 +46,7 @@ class _Diagram:
         self._bands: dict[str, dict[str, list[Card]]] = {name: {} for name in site.description.networks}
         self._routers: list[tuple[Card, list[tuple[str, str]]]] = []
         self._sections: dict[tuple[str, str], Box] = {}
-        members: dict[str, list[Host]] = defaultdict(list)
-        for host in site.hosts.values():
-            members[host.profile.group_name].append(host)
-        for hosts in members.values():
+        for hosts in grouped(site.hosts.values(), lambda host: host.profile.group_name).values():
             self._sort_in(hosts)
 
     def _sort_in(self, hosts: list[Host]) -> None:

@@ -3,10 +3,11 @@
 import itertools
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from ipaddress import IPv4Address
 
+from motley.grouping import grouped
 from motley.importing.addresses import Reach
 from motley.importing.conversion import Keys
 from motley.importing.nodes import Node
@@ -30,10 +31,8 @@ class Grouping:
         # The controllers keep their order, as the first is the primary.
         for _, run in itertools.groupby(reach.controllers, self._node_type):
             self._add("head", list(run), ["controller", "login"])
-        types = defaultdict(list)
-        for name in (name for name in nodes if name not in reach.controllers):
-            types[self._node_type(name)].append(name)
-        for names in types.values():
+        others = (name for name in nodes if name not in reach.controllers)
+        for names in grouped(others, self._node_type).values():
             self._add(_stem(names), in_order(names), [])
 
     def partition(self, offer: Offer) -> Keys:

@@ -1,9 +1,9 @@
 """Which device files and cores belong to a node's GPUs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
+from motley.grouping import by_key
 from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import Hostlist, in_order
 from motley.model.keys.gpus import Gpu
@@ -41,9 +41,7 @@ def placed(stated: Sequence[Gpu], measured: Sequence[Gpu]) -> tuple[Gpu, ...]:
     is_renamed = len(wanted) == len(files) and all(len({*each}) == 1 for each in types)
     if types[0] != types[1] and not is_renamed:
         return tuple(stated)
-    alike = defaultdict(list)
-    for gpu, file in zip(wanted, files, strict=True):
-        alike[gpu, fitted[file].cores].append(file)
+    alike = by_key(((gpu, fitted[file].cores), file) for gpu, file in zip(wanted, files, strict=True))
     return tuple(
         gpu.model_copy(update={"count": len(files), "files": tuple(files), "cores": cores})
         for (gpu, cores), files in alike.items()

@@ -4,9 +4,9 @@ import functools
 import itertools
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from motley.grouping import grouped
 from motley.model.keys.lustre import LustreFilesystem
 from motley.model.site import Host, Profile, Site
 
@@ -176,11 +176,8 @@ class Routing:
         return tuple(found.values())
 
 
-def _by_lnets(profiles: Iterable[Profile]) -> list[list[Profile]]:
-    alike = defaultdict(list)
-    for profile in profiles:
-        alike[profile.group.lnets].append(profile)
-    return list(alike.values())
+def _by_lnets(profiles: list[Profile]) -> list[list[Profile]]:
+    return list(grouped(profiles, lambda profile: profile.group.lnets).values())
 
 
 @functools.lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ from functools import cached_property
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from motley.grouping import grouped
 from motley.model.description import Description, Group, Override
 from motley.model.discovered import HostAddresses, Machine, NodeTypes
 from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, nearest, parse_flag
@@ -204,10 +205,7 @@ class Site:
 
     @cached_property
     def profiles(self) -> Mapping[Profile, list[Host]]:
-        members: dict[Profile, list[Host]] = {}
-        for host in self.hosts.values():
-            members.setdefault(host.profile, []).append(host)
-        return members
+        return grouped(self.hosts.values(), lambda host: host.profile)
 
     def with_role(self, role: str) -> list[Host]:
         return [host for host in self.hosts.values() if host.profile.has(role)]

@@ -24,18 +24,15 @@ def hostlists_in(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, H
 
 def refuse_oversize(description: Description, overrides: Mapping[str, Hostlist], errors: Errors) -> None:
     """Raises InvalidSite."""
-    for oversize in _oversize(description, overrides):
-        errors.add(*oversize)
+
+    def refuse(path: KeyPath, problem: str, hint: str) -> None:
+        errors.add(path, problem, hint)
         raise InvalidSite(errors.diagnostics)
 
-
-def _oversize(
-    description: Description, overrides: Mapping[str, Hostlist]
-) -> Iterator[tuple[KeyPath, str, str]]:
     sizes = {name: len(group.hosts) for name, group in description.groups.items()}
     if (total := sum(sizes.values())) > MAX_HOSTS:
         error = TooManyHosts()
-        yield ("groups",), error.problem, error.hint
+        refuse(("groups",), error.problem, error.hint)
     mentions = sum(sizes[name] * len(group.interfaces) for name, group in description.groups.items())
     for partition in description.partitions.values():
         mentions += sum(sizes.get(name, 0) for name in partition.groups) or (0 if partition.hosts else total)
@@ -46,6 +43,6 @@ def _oversize(
         surplus += max(len(hostlist) - total, 0)
         if surplus > MAX_HOSTS:
             problem = f"the hostlists up to here name over {MAX_HOSTS:,} hosts that are in no group"
-            yield path, problem, "check the ranges"
+            refuse(path, problem, "check the ranges")
     if mentions > MAX_MENTIONS:
-        yield (), f"the hostlists name over {MAX_MENTIONS:,} hosts in all", "use fewer"
+        refuse((), f"the hostlists name over {MAX_MENTIONS:,} hosts in all", "use fewer")
