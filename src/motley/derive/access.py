@@ -1,18 +1,19 @@
-"""Who may log in to a host, and which of its ports are open to whom."""
+"""Who may log in to a host, which of its ports are open to whom, and who connects to Slurm's."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Network, collapse_addresses
 from typing import Any
 
 from motley.derive.monitoring import ganglia_ports, monitor
+from motley.derive.names import cluster_address
 from motley.derive.portal import GMETAD_PORT, gmetad_readers
 from motley.derive.provisioning import DHCP_PORT, TFTP_PORT
 from motley.derive.scheduling import database_port
 from motley.derive.shares import servers
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.site import Host, Profile, Site
-from motley.model.slurm_values import stated_value
 
 # Where Linux puts a listener that names no port, as srun does.
 EPHEMERAL_PORTS = "32768-60999"
@@ -99,29 +100,68 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
         rules.append(("installers", f"{description.provisioning.port}/tcp", served))
     if monitoring.prometheus:
         rules.append(("node_exporter", "9100/tcp", _outermost([*inside, *monitoring.allow])))
-    rules += [
-        ("access.ports", ports, []) for ports in description.access.ports.get(host.profile.group_name, ())
-    ]
+    opened = description.access.ports.get(host.profile.group_name, ())
+    rules += [("access.ports", ports, []) for ports in opened]
     return [
         dict(zip(("ports", "protocol"), ports.split("/"), strict=True), why=why, sources=sources)
         for why, ports, sources in rules
     ]
 
 
+def _slurm_ports(site: Site) -> dict[str, str]:
+    """By the program that listens."""
+    return {
+        "slurmctld": site.slurm_setting("SlurmctldPort") or "6817",
+        "slurmdbd": database_port(site),
+        "slurmd": site.slurm_setting("SlurmdPort") or "6818",
+        "srun": site.slurm_setting("SrunPortRange") or EPHEMERAL_PORTS,
+    }
+
+
 def _cluster_ports(site: Site, host: Host) -> Iterator[tuple[str, str]]:
-    profile, stated = host.profile, site.description.slurm
+    profile, ports = host.profile, _slurm_ports(site)
     if profile.has("controller"):
-        yield "slurmctld", f"{stated_value(stated, 'SlurmctldPort') or 6817}/tcp"
+        yield "slurmctld", f"{ports['slurmctld']}/tcp"
         yield from [("time", "123/udp")] if site.description.time.managed else ()
     if host is site.database_host:
-        yield "slurmdbd", f"{database_port(site)}/tcp"
+        yield "slurmdbd", f"{ports['slurmdbd']}/tcp"
     if profile.has("compute") or (profile.has("login") and site.is_configless):
-        yield "slurmd or sackd", f"{stated_value(stated, 'SlurmdPort') or 6818}/tcp"
+        yield "slurmd or sackd", f"{ports['slurmd']}/tcp"
     if profile.has("compute"):
         yield from (("jobs", f"1024-65535/{protocol}") for protocol in ("tcp", "udp"))
     elif profile.has("login") or (profile.has("controller") and not site.with_role("login")):
-        yield "srun", f"{stated_value(stated, 'SrunPortRange') or EPHEMERAL_PORTS}/tcp"
+        yield "srun", f"{ports['srun']}/tcp"
     if host.name in servers(site):
         yield "NFS", "2049/tcp"
     if host is monitor(site):
         yield from (("gmond", f"{port}/udp") for port in ganglia_ports(site).values())
+
+
+def traffic_table(site: Site) -> dict[str, Any]:
+    """The first and the last host of a group stand for it, so that this does not grow with the cluster."""
+    ports = _slurm_ports(site)
+    submit = "login" if site.with_role("login") else "controller"
+    everyone = ("controller", "login", "compute")
+    listeners = [
+        ("controller", "slurmctld", (*everyone, "database")),
+        ("database", "slurmdbd", ("controller", "login")),
+        ("compute", "slurmd", everyone),
+        # A batch job runs it on its first node.
+        *((role, "srun", ("controller", "compute")) for role in (submit, "compute")),
+    ]
+    return {
+        "listeners": [
+            {"role": role, "why": why, "ports": ports[why], "peers": _addresses(site, peers)}
+            for role, why, peers in listeners
+            # Slurm's parser speaks up about any other.
+            if re.fullmatch(r"[0-9]+(-[0-9]+)?", ports[why])
+        ]
+    }
+
+
+def _addresses(site: Site, roles: tuple[str, ...]) -> list[str]:
+    ends: dict[tuple[str, str], Host] = {}
+    for host in (host for role in roles for host in site.with_role(role)):
+        ends.setdefault((host.profile.group_name, "first"), host)
+        ends[host.profile.group_name, "last"] = host
+    return list(dict.fromkeys(cluster_address(site, host) for host in ends.values()))

@@ -23,6 +23,5 @@ def slurm_secrets(site: Site) -> list[str]:
 def backup_variables(site: Site, host: Host) -> dict[str, Any]:
     if not (parts := backed_up_parts(site, host)) or not (backup := site.backups):
         return {"parts": []}
-    return {"parts": parts, "secrets": slurm_secrets(site)} | backup.model_dump(
-        mode="json", exclude={"managed"}
-    )
+    stated = backup.model_dump(mode="json", exclude={"managed"})
+    return {"parts": parts, "secrets": slurm_secrets(site)} | stated

@@ -1,11 +1,11 @@
 """What a new slurm.conf means for nodes, partitions and settings."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from motley.grouping import grouped
 from motley.model.errors import BadValue
 from motley.model.hostlist import Hostlist, fold
 
@@ -51,13 +51,10 @@ def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str
 
 
 def _compared(old: Entries, new: Entries) -> dict[str, Any]:
-    by_differences = defaultdict(list)
-    for name in (name for name in new if name in old and old[name] != new[name]):
-        by_differences[tuple(_differences(old[name], new[name]))].append(name)
+    changed = (name for name in new if name in old and old[name] != new[name])
+    alike = grouped(changed, lambda name: tuple(_differences(old[name], new[name])))
     return {
         "added": fold(new.keys() - old.keys()),
         "removed": fold(old.keys() - new.keys()),
-        "changed": [
-            {"names": fold(names), "differences": list(each)} for each, names in by_differences.items()
-        ],
+        "changed": [{"names": fold(names), "differences": list(each)} for each, names in alike.items()],
     }

@@ -28,16 +28,11 @@ def gres_lines(profile: Profile) -> list[dict[str, str]]:
     lines = []
     for gpu, run in itertools.groupby(_in_device_order(profile), key=lambda each: each[1]):
         files, near = [file for file, _ in run], {"Cores": gpu.cores} if gpu.cores else {}
-        lines += [
-            {
-                "Name": "gpu",
-                "Type": gpu.slurm_types[position],
-                "MultipleFiles": ",".join([file, *slice_files(file, position)]),
-                **near,
-            }
-            for file in files
-            for position in range(len(gpu.mig))
-        ] or [merge({"Name": "gpu", "Type": gpu.type, "File": fold(files), **near}, {})]
+        if not gpu.mig:
+            lines.append(merge({"Name": "gpu", "Type": gpu.type, "File": fold(files), **near}, {}))
+        for file, position in itertools.product(files, range(len(gpu.mig))):
+            devices = ",".join([file, *slice_files(file, position)])
+            lines.append({"Name": "gpu", "Type": gpu.slurm_types[position], "MultipleFiles": devices, **near})
     return [*lines, *(merge({}, line) for line in profile.settings.gres)]
 
 

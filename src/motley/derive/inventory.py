@@ -26,6 +26,7 @@ from motley.derive import (
 )
 from motley.derive.nodes import node_type
 from motley.derive.roles import ansible_roles, holds_slurm_conf, left_to_site
+from motley.grouping import grouped
 from motley.model.description import RoleName, SiteFile
 from motley.model.rules.policy import partition_qos
 from motley.model.site import Host, Site
@@ -48,10 +49,9 @@ def inventory(site: Site) -> Inventory:
         site_group, variables = of_type[0].profile.group_name, _host_variables(site, of_type[0])
         for host in of_type:
             hosts[host.name] = {"ansible_host": names.ssh_address(site, host), **variables}
+        members = [host.name for host in of_type]
         for name, is_member in _memberships(site, of_type[0]).items():
-            motley_groups[f"motley_{name}"][site_group] += (
-                [host.name for host in of_type] if is_member else []
-            )
+            motley_groups[f"motley_{name}"][site_group] += members if is_member else []
     for host in site.hosts.values():
         groups[host.profile.group_name].append(host.name)
     for name, by_group in motley_groups.items():
@@ -83,7 +83,9 @@ def hosts_by_type(site: Site) -> list[list[Host]]:
     special |= {host.name for host in firsts if gpus.is_driver_canary(site, host)}
     sets = [[site.hosts[name]] for name in sorted(special)]
     sets += [[host for host in hosts if host.name not in special] for hosts in site.profiles.values()]
-    return [part for hosts in sets for part in portal.by_desktops(site, hosts)]
+    # A partition with desktops may take only some of a group's hosts.
+    desktops = portal.desktop_packages(site)
+    return [part for hosts in sets for part in grouped(hosts, lambda host: desktops.get(host.name)).values()]
 
 
 def _memberships(site: Site, host: Host) -> dict[str, bool]:
@@ -152,14 +154,14 @@ def _daemon_uids(site: Site, roles: dict[str, bool]) -> dict[str, int]:
 
 
 def _file(site: Site, file: SiteFile) -> dict[str, Any]:
-    return file.model_dump(exclude_none=True) | (
-        {"source": str(site.path(file.source))} if file.source else {}
-    )
+    source = {"source": str(site.path(file.source))} if file.source else {}
+    return file.model_dump(exclude_none=True) | source
 
 
 def _site_variables(site: Site) -> dict[str, Any]:
     description = site.description
     ssh, ldap = description.ssh, description.users.ldap
+    ca_file = str(site.path(ldap.ca_file)) if ldap and ldap.ca_file else ""
     connection = {
         "ansible_user": ssh.user,
         "ansible_port": ssh.port,
@@ -180,12 +182,7 @@ def _site_variables(site: Site) -> dict[str, Any]:
             "clients": access.time_and_metrics_senders(site),
             **({} if description.time.servers is None else {"servers": list(description.time.servers)}),
         },
-        "motley_ldap": {
-            **ldap.model_dump(mode="json", exclude_none=True),
-            "ca_file": str(site.path(ldap.ca_file)) if ldap.ca_file else "",
-        }
-        if ldap
-        else {},
+        "motley_ldap": ldap.model_dump(mode="json", exclude_none=True) | {"ca_file": ca_file} if ldap else {},
         "motley_admins": list(description.access.admins),
         "motley_monitoring": description.monitoring.model_dump(mode="json")
         | {"readers": portal.gmetad_readers(site)},
@@ -197,6 +194,7 @@ def _site_variables(site: Site) -> dict[str, Any]:
 
 def _scheduler(site: Site) -> dict[str, Any]:
     scheduler, settings = site.description.scheduler, slurm.cluster_settings(site)
+    named_qos = {name for _, _, name in partition_qos(site)}
     return {
         "controller_log": settings.get("SlurmctldLogFile", ""),
         "node_log": settings.get("SlurmdLogFile", ""),
@@ -207,9 +205,7 @@ def _scheduler(site: Site) -> dict[str, Any]:
         "mpi": "".join(slurm_files.plugins_of(settings, "MpiDefault")),
         "lacks_submit_script": slurm.lacks_submit_script(site),
         "version": str(site.slurm_version),
-        "partition_qos": sorted(
-            site.description.policy.qos.keys() & {name for _, _, name in partition_qos(site)}
-        ),
+        "partition_qos": sorted(site.description.policy.qos.keys() & named_qos),
         "origin": repositories.slurm_origin(site),
         **repositories.slurm_source(site),
         "reconfigures_live": site.slurm_version >= LIVE_RECONFIGURE,
@@ -224,10 +220,8 @@ def _scheduler(site: Site) -> dict[str, Any]:
 
 
 def _scripts(site: Site, scripts: tuple[str, ...]) -> list[dict[str, str]]:
-    return [
-        {
-            "name": f"{position:02}-{re.sub('[^A-Za-z0-9._-]', '_', Path(script).name)}",
-            "source": str(site.path(script)),
-        }
-        for position, script in enumerate(scripts, start=1)
-    ]
+    found = []
+    for position, script in enumerate(scripts, start=1):
+        name = re.sub("[^A-Za-z0-9._-]", "_", Path(script).name)
+        found.append({"name": f"{position:02}-{name}", "source": str(site.path(script))})
+    return found

@@ -31,6 +31,7 @@ def gateway(site: Site, route: Route) -> str:
 def lnet_config(site: Site, host: Host) -> dict[str, Any]:
     profile, lustre = host.profile, site.description.lustre
     is_router = profile.has("lnet_router")
+    settings = {str(key): value for key, value in lustre.settings.items()} if lustre else {}
     return {
         "nets": [_net(site, host, net) for net in profile.group.lnets],
         "module_options": dict(host_tunables(site, profile).options),
@@ -46,9 +47,7 @@ def lnet_config(site: Site, host: Host) -> dict[str, Any]:
         ],
         "forwarding": is_router,
         "buffers": _buffers(site, host) if is_router else {},
-        "settings": known_to(
-            profile, {str(key): value for key, value in lustre.settings.items()} if lustre else {}
-        ),
+        "settings": known_to(profile, settings),
     }
 
 
@@ -110,16 +109,11 @@ def lustre_mount(site: Site, profile: Profile, path: str, source: str, options: 
 
 
 def lustre_mounts(site: Site, profile: Profile) -> list[dict[str, Any]]:
-    return [
-        lustre_mount(
-            site,
-            profile,
-            filesystem.mount,
-            ":".join(map(",".join, mgs_nids(site, profile, filesystem))) + f":/{name}",
-            filesystem.options,
-        )
-        for name, filesystem in site.filesystems_of(profile).items()
-    ]
+    mounts = []
+    for name, filesystem in site.filesystems_of(profile).items():
+        mgs = ":".join(map(",".join, mgs_nids(site, profile, filesystem)))
+        mounts.append(lustre_mount(site, profile, filesystem.mount, f"{mgs}:/{name}", filesystem.options))
+    return mounts
 
 
 def mgs_by_mount(site: Site, profile: Profile) -> dict[str, list[str]]:

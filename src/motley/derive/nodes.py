@@ -1,6 +1,5 @@
 """What Slurm is told of each type of compute node."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -107,9 +106,7 @@ def _settings(site: Site, profile: Profile) -> dict[str, str]:
         passed = {key: value for key, value in passed.items() if key.lower() != "procs"} | {"CPUs": procs}
     layout = {"Sockets": cpu.sockets, "CoresPerSocket": cpu.cores, "ThreadsPerCore": cpu.threads}
     told = merge(layout, passed)
-    threads = _sockets(told) * math.prod(
-        _number(told, key) or 1 for key in ("CoresPerSocket", "ThreadsPerCore")
-    )
+    threads = _sockets(told) * (_number(told, "CoresPerSocket") or 1) * (_number(told, "ThreadsPerCore") or 1)
     if any(re.fullmatch(r"gpu(:\d+)?(\(.*)?", each) for each in listed(stated_value(passed, "Gres"))):
         gpus.clear()
     derived = {

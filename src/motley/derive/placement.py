@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from motley.derive.nodes import node_types
+from motley.grouping import by_key, grouped
 from motley.model.hostlist import fold
 from motley.model.keys.policy import ANY_GPU, Limited, Resources
 from motley.model.rules.policy import partition_qos
@@ -25,15 +26,10 @@ def mixed_partitions(site: Site) -> list[str]:
 
 
 def placement_table(site: Site) -> dict[str, Any]:
-    offered_in: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    for partition, nodes in site.partitions.items():
-        for node in nodes:
-            offered_in[node] += (partition,)
+    offered_in = by_key((node, partition) for partition, nodes in site.partitions.items() for node in nodes)
     types = []
     for node_type in node_types(site):
-        by_partitions = defaultdict(list)
-        for name in node_type.names:
-            by_partitions[offered_in[name]].append(name)
+        by_partitions = grouped(node_type.names, lambda name: tuple(offered_in.get(name, ())))
         # A job may ask for `gpu` or for `gpu:a100`.
         gres = [word.split(":") for word in node_type.gres]
         offered = sorted({parts[0] for parts in gres} | {":".join(parts[:2]) for parts in gres if parts[2:]})

@@ -5,7 +5,7 @@ from typing import Any
 
 from motley.derive.monitoring import monitor
 from motley.derive.names import cluster_address
-from motley.model.site import Host, Site
+from motley.model.site import Site
 
 GMETAD_PORT = 8652
 
@@ -35,11 +35,3 @@ def desktop_packages(site: Site) -> dict[str, tuple[str, ...]]:
         for name in site.partitions.get(desktop.partition, ()):
             found[name] = tuple(dict.fromkeys((*found.get(name, ()), *desktop.packages)))
     return found
-
-
-def by_desktops(site: Site, hosts: list[Host]) -> list[list[Host]]:
-    """A partition may take only some of a group's hosts."""
-    parts: dict[tuple[str, ...] | None, list[Host]] = {}
-    for host in hosts:
-        parts.setdefault(desktop_packages(site).get(host.name), []).append(host)
-    return list(parts.values())

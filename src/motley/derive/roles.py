@@ -85,14 +85,12 @@ def left_to_site(site: Site, host: Host) -> dict[str, list[str]]:
             (share.source or "").partition(":")[0] in own_names for share in description.shares.values()
         ),
     }
+    has_vendors_stack = site.fabrics_of(profile) and profile.settings.rdma.stack == "vendor"
     packages = {
         ("*slurm*", "sackd", "*pmix*"): not description.scheduler.install or keeps_accounting,
         ("apptainer",): software and software.apptainer.install == "none",
         # A vendor's packages take over these names.
-        ("rdma-core", "*ibverbs*", "infiniband-diags", "opensm", "opa-*", "libpsm2*"): site.fabrics_of(
-            profile
-        )
-        and profile.settings.rdma.stack == "vendor",
+        ("rdma-core", "*ibverbs*", "infiniband-diags", "opensm", "opa-*", "libpsm2*"): has_vendors_stack,
     }
     return {
         "roles": [role for role, is_left in roles.items() if is_left],

@@ -43,14 +43,13 @@ def partition_settings(site: Site, partition: Partition) -> dict[str, Any]:
     preemption = site.description.policy.preemption
     mode = partition.when_preempted or (preemption and preemption.mode)
     has_grace = preemption and preemption.by == "partition" and mode in ("requeue", "cancel")
+    grace = preemption.grace_time if preemption and has_grace else None
     return {
         # FORCE:1 lets a job share cores with the one that it suspends, and with no other.
         "OverSubscribe": "EXCLUSIVE" if partition.exclusive else "FORCE:1" if _suspends(site) else None,
         "PriorityTier": partition.tier,
         "PreemptMode": partition.when_preempted and partition.when_preempted.upper(),
-        "GraceTime": int(preemption.grace_time)
-        if has_grace and preemption and preemption.grace_time
-        else None,
+        "GraceTime": int(grace) if grace else None,
     }
 
 
@@ -96,9 +95,8 @@ def _accounting(site: Site) -> dict[str, Any]:
         return {}
     policy = site.description.policy
     gres = [each.split(":") for node_type in node_types(site) for each in node_type.gres]
-    tracked = [f"gres/{each[0]}" for each in gres] + [
-        f"gres/{each[0]}:{each[1]}" for each in gres if each[2:]
-    ]
+    tracked = [f"gres/{each[0]}" for each in gres]
+    tracked += [f"gres/{each[0]}:{each[1]}" for each in gres if each[2:]]
     tracked += [f"license/{licence_name(site, name)}" for name in policy.licences]
     return {
         "AccountingStorageType": "accounting_storage/slurmdbd",

@@ -57,6 +57,11 @@ def exports(site: Site, server: Host) -> list[dict[str, Any]]:
     ]
 
 
+def place_on(host: str, share: Share, path: str) -> str:
+    """Where a host has this path of a share. Its server has it in the exported folder."""
+    return (share.export or share.path) + path.removeprefix(share.path) if share.server == host else path
+
+
 def writer(site: Site, share: Share) -> str | None:
     """The one host that makes folders in a share: its server if it can, since clients' root is squashed."""
     clients = (

@@ -107,24 +107,23 @@ def _selection(settings: Settings) -> Iterator[Conflict]:
     consumed = words.intersection((*CONSUMABLES, "cr_memory"))
     if settings.is_linear:
         if consumed - {"cr_memory"}:
-            yield Conflict(
-                keys, "select/linear gives jobs whole nodes", "use CR_Memory, or another SelectType"
-            )
+            hint = "use CR_Memory, or another SelectType"
+            yield Conflict(keys, "select/linear gives jobs whole nodes", hint)
         if settings["MaxNodeCount"]:
             yield Conflict(("MaxNodeCount",), "dynamic nodes need select/cons_tres", "remove one of them")
     elif words and (len(consumed) != 1 or "cr_memory" in consumed):
         yield Conflict(keys, "it must name one thing that jobs consume", "give one like CR_Core_Memory")
     if settings.words("GresTypes") & {"shard", "mps"}:
         if "gpu" not in settings.words("GresTypes"):
-            yield Conflict(
-                ("GresTypes",), "shard and mps are parts of a GPU, and there is none", "add `gpus`"
-            )
+            problem = "shard and mps are parts of a GPU, and there is none"
+            yield Conflict(("GresTypes",), problem, "add `gpus`")
         elif settings.is_linear or settings.plugin("SelectType") == "cons_res":
             yield Conflict(("SelectType",), "shard and mps need select/cons_tres", "remove it")
 
 
 def _accounting(settings: Settings) -> Iterator[Conflict]:
     hint = "give a host the role database, or remove it"
+    is_multifactor = settings.plugin("PriorityType") != "basic"
     if settings.plugin("AccountingStorageType") != "slurmdbd":
         if settings.site.database_host:
             yield Conflict(("AccountingStorageType",), "a host has the role database", "remove one of them")
@@ -132,25 +131,14 @@ def _accounting(settings: Settings) -> Iterator[Conflict]:
             yield Conflict(("AccountingStorageTRES",), f"Slurm counts {more[0]} only with slurmdbd", hint)
         is_classic = settings.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
         # Seen on 24.11, and on neither 22.05 nor 26.05.
-        if (
-            is_classic
-            and settings.plugin("PriorityType") != "basic"
-            and settings.site.slurm_version == (24, 11)
-        ):
+        if is_classic and is_multifactor and settings.site.slurm_version == (24, 11):
             yield Conflict(("PriorityFlags",), "without slurmdbd, this fair share crashes slurmctld", hint)
-    if settings.plugin("PriorityType") != "basic" and (
-        name := _uncounted(settings, settings["PriorityWeightTRES"])
-    ):
+    if is_multifactor and (name := _uncounted(settings, settings["PriorityWeightTRES"])):
         yield Conflict(("PriorityWeightTRES",), f"{name} is not in AccountingStorageTRES", "add it there")
-    never_reset = settings.words("PriorityUsageResetPeriod") <= set()
-    if (
-        never_reset
-        and settings["PriorityDecayHalfLife"]
-        and not parse_minutes(settings["PriorityDecayHalfLife"])
-    ):
-        yield Conflict(
-            ("PriorityDecayHalfLife",), "usage would never be forgotten", "add PriorityUsageResetPeriod"
-        )
+    half_life = settings["PriorityDecayHalfLife"]
+    if not settings.words("PriorityUsageResetPeriod") and half_life and not parse_minutes(half_life):
+        hint = "add PriorityUsageResetPeriod"
+        yield Conflict(("PriorityDecayHalfLife",), "usage would never be forgotten", hint)
 
 
 def _uncounted(settings: Settings, weights: str) -> str:
@@ -162,12 +150,10 @@ def _containment(settings: Settings) -> Iterator[Conflict]:
     flags, keys = settings.words("PrologFlags"), ("PrologFlags", "ProctrackType")
     if "nohold" in flags and flags & {"contain", "x11", "runinjob"}:
         yield Conflict(keys, "NoHold cannot go with Contain, which the site needs or states", "remove NoHold")
-    if "x11" in flags and settings.plugin("ProctrackType") == "linuxproc":
+    tracking = settings.plugin("ProctrackType")
+    if "x11" in flags and tracking == "linuxproc":
         yield Conflict(keys, "X11 forwarding does not work with proctrack/linuxproc", "remove one of them")
-    if settings.site.description.access.only_with_job and settings.plugin("ProctrackType") not in (
-        "",
-        "cgroup",
-    ):
+    if settings.site.description.access.only_with_job and tracking not in ("", "cgroup"):
         yield Conflict(keys[1:], "`access.only_with_job` needs proctrack/cgroup", "remove one of them")
     words = settings.words("TaskPluginParam")
     if len(words & {"none", "cores", "sockets", "threads"}) > 1:
@@ -195,11 +181,8 @@ def _plugins_needs(settings: Settings) -> Iterator[Conflict]:
         yield Conflict(("AuthAltTypes",), "slurmctld does not start without a key for tokens", hint)
     if settings["MCSParameters"] and not settings.plugin("MCSPlugin"):
         yield Conflict(("MCSParameters",), "there is no MCSPlugin to read it", "add one, or remove it")
-    if (
-        settings["RoutePlugin"] == "route/topology"
-        and topology != "tree"
-        and site.slurm_version < LIVE_RECONFIGURE
-    ):
+    routes_by_tree = settings["RoutePlugin"] == "route/topology" and site.slurm_version < LIVE_RECONFIGURE
+    if routes_by_tree and topology != "tree":
         yield Conflict(("RoutePlugin",), "it needs topology/tree", "declare the switches, or remove it")
     scheduler, folders = site.description.scheduler, settings["PluginDir"]
     is_debians = scheduler.install and not scheduler.source and not scheduler.version
@@ -232,9 +215,8 @@ def _check_partition(settings: Settings, name: str, line: dict[str, str], errors
         errors.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
     if stated_value(line, "QOS") and settings.plugin("AccountingStorageType") != "slurmdbd":
         severity: Severity = "error" if site.slurm_version >= (25, 5) else "warning"
-        errors.add(
-            (*at, "QOS"), "there is no QOS without slurmdbd", "give a host the role database", severity
-        )
+        hint = "give a host the role database"
+        errors.add((*at, "QOS"), "there is no QOS without slurmdbd", hint, severity)
     members, key = {*site.partitions[name]}, "SelectTypeParameters"
     types = [node_type for node_type in settings.types if not members.isdisjoint(node_type.names)]
     if "cr_socket" in (stated_value(line, key) or settings[key]).lower():
@@ -243,13 +225,10 @@ def _check_partition(settings: Settings, name: str, line: dict[str, str], errors
             for each in types
             if each.number("CoreSpecCount") or stated_value(each.settings, "CpuSpecList")
         )
-        if names := [node for node_type in reserving for node in node_type.names if node in members]:
-            problem = (
-                f"jobs get whole sockets, and so cannot have all CPUs of {brief(names)}, which reserves cores"
-            )
-            errors.warn(
-                (*at, key) if stated_value(line, key) else ("slurm", key), problem, "use CR_Core_Memory"
-            )
+        if names := brief(node for node_type in reserving for node in node_type.names if node in members):
+            problem = f"jobs get whole sockets, and so cannot have all CPUs of {names}, which reserves cores"
+            path = (*at, key) if stated_value(line, key) else ("slurm", key)
+            errors.warn(path, problem, "use CR_Core_Memory")
     _check_default_memory(site, name, line, types, errors)
 
 
@@ -295,8 +274,7 @@ def _check_nodes(site: Site, node_type: NodeType, errors: Errors) -> None:
         errors.warn(at, f"Slurm ignores a MemSpecLimit that is not below RealMemory, {total}", "lower it")
     if stated_value(node_type.settings, "Topology") and not brings(site, "topology.yaml", "topology.conf"):
         errors.add((*at, "Topology"), "it names an entry of topology.yaml", "add that file to `files`")
-    if node_type.lacks_gpu_files(site) and (
-        managed := [name for name in node_type.names if site.hosts[name].profile.group.managed]
-    ):
+    managed = [name for name in node_type.names if site.hosts[name].profile.group.managed]
+    if managed and node_type.lacks_gpu_files(site):
         problem = f"no line of gres.conf has the GPUs of {brief(managed)}, so `apply` stops there"
         errors.warn(at, problem, "state them in `gpus` in place of Gres, or add their lines to `gres`")

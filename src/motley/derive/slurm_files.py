@@ -70,10 +70,5 @@ def foreign_logs(settings: Mapping[str, str]) -> list[str]:
     logs = [stated_value(settings, key) for key in ("SlurmctldLogFile", "SlurmSchedLogFile")]
     if plugins_of(settings, "JobCompType") == ["filetxt"]:
         logs.append(stated_value(settings, "JobCompLoc") or "/var/log/slurm_jobcomp.log")
-    return [
-        log
-        for log in dict.fromkeys(logs)
-        if log.startswith("/")
-        and not log.startswith("/dev/")
-        and str(PurePosixPath(log).parent) != LOG_FOLDER
-    ]
+    files = (log for log in dict.fromkeys(logs) if log.startswith("/") and not log.startswith("/dev/"))
+    return [log for log in files if str(PurePosixPath(log).parent) != LOG_FOLDER]

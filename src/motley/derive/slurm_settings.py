@@ -6,21 +6,19 @@ from collections.abc import Mapping
 from motley.model.slurm_values import listed
 
 # Lists in which Motley's entries must stay when the site adds its own.
-ADDING_KEYS = frozenset(
-    {
-        "accountingstoragetres",
-        "authaltparameters",
-        "features",
-        "gres",
-        "grestypes",
-        "jobsubmitplugins",
-        "licenses",
-        "parameters",
-        "prologflags",
-        "schedulerparameters",
-        "slurmctldparameters",
-    }
-)
+ADDING_KEYS = {
+    "accountingstoragetres",
+    "authaltparameters",
+    "features",
+    "gres",
+    "grestypes",
+    "jobsubmitplugins",
+    "licenses",
+    "parameters",
+    "prologflags",
+    "schedulerparameters",
+    "slurmctldparameters",
+}
 # By the site's key: Motley's, which Slurm would prefer to it or refuse beside it.
 SAME_THING = {
     "priority": ("prioritytier",),
@@ -53,9 +51,8 @@ def _subject(key: str, word: str) -> str:
         return word
     if key.lower() == "gres":
         return re.sub(r"(:\d+[kmgtp]?)?(\(s:.*)?$", "", word.lower(), count=1)
-    return re.split("[=:*]" if key.lower() == "licenses" else "=", word.lower())[0].removeprefix(
-        "job_submit/"
-    )
+    divider = "[=:*]" if key.lower() == "licenses" else "="
+    return re.split(divider, word.lower())[0].removeprefix("job_submit/")
 
 
 def states(stated: Mapping[str, str], *keys: str) -> bool:

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from motley.derive.repositories import bundle_folder
-from motley.derive.shares import writer
+from motley.derive.shares import place_on, writer
 from motley.model.site import Host, Site
 from motley.model.units import Arch
 
@@ -39,8 +39,7 @@ def tree_maker(site: Site) -> tuple[str, str]:
     if not (share := site.share_holding(software.path)):
         return next((hosts[0].name for hosts in builders(site).values() if hosts), ""), software.path
     name = writer(site, share) or ""
-    folder = (share.export or share.path) if name == share.server else share.path
-    return name, folder + software.path.removeprefix(share.path)
+    return name, place_on(name, share, software.path)
 
 
 def special_hosts(site: Site) -> set[str]:

@@ -1,10 +1,10 @@
 """The cluster as `show` tells it."""
 
-from collections import defaultdict
 from typing import Any
 
 from motley.derive.nodes import NodeType, node_types
-from motley.derive.slurm import slurm_tables
+from motley.derive.slurm import partition_lines
+from motley.grouping import grouped
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
 from motley.model.units import format_size
@@ -19,27 +19,24 @@ def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
         "name": site.name,
         "slurm_version": str(site.slurm_version),
         "hosts": {
-            host.name: {
-                **_host(site, host),
-                **_node(type_of.get(host.name)),
-                "partitions": [name for name, nodes in members.items() if host.name in nodes],
-            }
+            host.name: _host(site, host, type_of.get(host.name))
+            | {"partitions": [name for name, nodes in members.items() if host.name in nodes]}
             for host in hosts
         },
         "partitions": {
-            line["PartitionName"]: {
+            name: {
                 "nodes": line["Nodes"],
-                "size": len(members[line["PartitionName"]]),
+                "size": len(members[name]),
                 "default": "Default" in line,
                 "max_time": line.get("MaxTime", "UNLIMITED"),
-                "architectures": sorted({type_of[node].arch for node in members[line["PartitionName"]]}),
+                "architectures": sorted({type_of[node].arch for node in members[name]}),
             }
-            for line in slurm_tables(site)["partitions"]
+            for name, line in partition_lines(site).items()
         },
     }
 
 
-def _host(site: Site, host: Host) -> dict[str, Any]:
+def _host(site: Site, host: Host, node_type: NodeType | None) -> dict[str, Any]:
     profile = host.profile
     return {
         "group": profile.group_name,
@@ -50,11 +47,6 @@ def _host(site: Site, host: Host) -> dict[str, Any]:
         "arch": site.arch(profile),
         "memory_mib": profile.settings.memory,
         "addresses": {network: str(address) for network, address in host.addresses.items()},
-    }
-
-
-def _node(node_type: NodeType | None) -> dict[str, Any]:
-    return {
         "cpus": node_type and node_type.number("CPUs"),
         "real_memory_mib": node_type and node_type.number("RealMemory"),
         "weight": node_type and node_type.number("Weight"),
@@ -65,18 +57,12 @@ def _node(node_type: NodeType | None) -> dict[str, Any]:
 
 def host_rows(hosts: dict[str, dict[str, Any]]) -> list[tuple[str, ...]]:
     """Of a summary's hosts. Hosts of one type share a row."""
-    by_row = defaultdict(list)
-    for name, host in hosts.items():
-        note = f"offline: {host['offline']}" if host["offline"] else "" if host["managed"] else "not managed"
-        row = (
-            host["group"],
-            " ".join(host["roles"]),
-            host["arch"] or "",
-            str(host["cpus"] or ""),
-            format_size(memory) if (memory := host["memory_mib"] or host["real_memory_mib"]) else "",
-            " ".join(host["gres"]),
-            " ".join(host["features"]),
-            note,
-        )
-        by_row[row].append(name)
-    return [(fold(names), *row) for row, names in by_row.items()]
+    return [(fold(names), *row) for row, names in grouped(hosts, lambda name: _cells(hosts[name])).items()]
+
+
+def _cells(host: dict[str, Any]) -> tuple[str, ...]:
+    memory = host["memory_mib"] or host["real_memory_mib"]
+    roles, gres, features = (" ".join(host[key]) for key in ("roles", "gres", "features"))
+    cpus, size = str(host["cpus"] or ""), format_size(memory) if memory else ""
+    note = f"offline: {host['offline']}" if host["offline"] else "" if host["managed"] else "not managed"
+    return host["group"], roles, host["arch"] or "", cpus, size, gres, features, note

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from motley.derive import (
+    access,
     lnet,
     monitoring,
     names,
@@ -15,7 +16,6 @@ from motley.derive import (
     scheduling,
     shares,
     slurm,
-    traffic,
     users,
 )
 from motley.derive.nodes import node_types
@@ -80,7 +80,7 @@ SITE_TABLES: dict[str, Callable[[Site], Any]] = {
     "portal": portal.portal_table,
     "provisioner": provisioning.provisioner_table,
     "slurm": slurm.slurm_tables,
-    "traffic": traffic.traffic_table,
+    "traffic": access.traffic_table,
 }
 HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
     "exports": shares.exports,

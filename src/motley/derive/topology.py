@@ -115,9 +115,8 @@ def _cabled_trees(network: str, cables: Cabling, nodes: set[str]) -> list[Tree]:
             islands.append(set(levels([name], cables.links)))
     found = []
     # With two planes, the one that has more nodes takes all of them.
-    for island in sorted(
-        islands, key=lambda each: -len(nodes & set().union(*(cables.hosts[name] for name in each)))
-    ):
+    islands.sort(key=lambda each: -len(nodes & set().union(*(cables.hosts[name] for name in each))))
+    for island in islands:
         if holding := {name: on for name in in_order(island) if (on := cables.hosts[name] & nodes)}:
             found.append(_tree(network, cables, holding))
             nodes = nodes - found[-1].nodes
@@ -141,9 +140,8 @@ def _tree(network: str, cables: Cabling, holding: dict[str, set[str]]) -> Tree:
             tree.leaves[own], reach[own] = tree.leaves.pop(name), reach[name]
             children, beneath = children | {own}, beneath | reach[own]
         # A switch with only storage on it looks like one above the core, and joins nothing.
-        if children and (
-            children <= cables.below[name] or all(reach[child] != beneath for child in children)
-        ):
+        joins = all(reach[child] != beneath for child in children)
+        if children and (joins or children <= cables.below[name]):
             tree.above[name], reach[name] = children, beneath
     return tree
 
@@ -168,14 +166,11 @@ def topology_lines(site: Site) -> list[dict[str, str]]:
     uses = Counter(name for tree in found for name in (*tree.leaves, *tree.above))
     lines = []
     for number, tree in enumerate(found, 1):
-        names = {
-            name: name if uses[name] == 1 else f"{name}.{number}" for name in (*tree.leaves, *tree.above)
-        }
-        lines += [
-            {"SwitchName": names[leaf], "Nodes": fold(tree.leaves[leaf])} for leaf in in_order(tree.leaves)
-        ]
-        lines += [
-            {"SwitchName": names[name], "Switches": fold(names[child] for child in tree.above[name])}
-            for name in in_order(tree.above)
-        ]
+        switches = (*tree.leaves, *tree.above)
+        names = {name: name if uses[name] == 1 else f"{name}.{number}" for name in switches}
+        for leaf in in_order(tree.leaves):
+            lines.append({"SwitchName": names[leaf], "Nodes": fold(tree.leaves[leaf])})
+        for name in in_order(tree.above):
+            below = fold(names[child] for child in tree.above[name])
+            lines.append({"SwitchName": names[name], "Switches": below})
     return lines
