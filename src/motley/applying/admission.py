@@ -1,20 +1,22 @@
-"""The checks before a run that need the controllers: an older site, a lost disk, unshared state."""
+"""What a run that changes a cluster begins with: the lock, and the checks that need the controllers."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
+from motley.applying.rekeying import Rekeying
 from motley.applying.shared_state import state_problems
 from motley.applying.site_versions import Version, following, is_shallow, stamp, unseen_files
 from motley.derive.slurm import cluster_settings
+from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure, suggest
 from motley.model.hostlist import brief
-from motley.model.site import Site
-from motley.runs import in_service
+from motley.model.site import Host, Site
+from motley.runs import Say, in_service
 from motley.transport.connection import Connect
 from motley.transport.fan_out import AT_ONCE, on_each
-from motley.transport.lock import who_is_running
+from motley.transport.lock import locked, who_is_running
 
 # The words of `--allow`.
 ALLOWABLE = ("blank-state", "no-users", "older-site")
@@ -42,6 +44,8 @@ def refuse(obstacles: list[str]) -> None:
 
 
 class Admission:
+    """Looks for an older site, a lost disk and unshared state."""
+
     def __init__(self, site: Site, controllers: Sequence[str], connect: Connect) -> None:
         """A controller that is unreachable is left out."""
         self._site, self._connect, folder = site, connect, site.description.scheduler.state_dir
@@ -102,6 +106,27 @@ class Admission:
                 "bring it back with `motley restore`, "
                 "or start with no jobs and job ids from 1: `apply --allow blank-state`"
             )
+
+
+@contextmanager
+def cluster_lock(
+    evaluator: Evaluator, what: str, say: Say, chosen: Sequence[Host] = ()
+) -> Iterator[Admission]:
+    """Keeps other runs out, refuses an older site, and finishes a rotation that was cut short."""
+    site = evaluator.site
+    allowed = allowed_words(evaluator.variables(site.serving_controller.name).get("motley_allow"))
+    with locked(what) as lock:
+        is_first = not lock.is_taken
+        # Of the commands that name no hosts, only `provision` can work without a controller.
+        others = [host.name for host in chosen or filter(None, [site.provisioner])]
+        lock.take(site, others, evaluator.connect, say)
+        admission = Admission(site, lock.controllers, evaluator.connect)
+        refuse(admission.obstacles([host.name for host in chosen], allowed))
+        if "older-site" not in allowed:
+            admission.note_seen()
+        if admission.is_paused and is_first:
+            Rekeying(evaluator, say).finish()
+        yield admission
 
 
 def _parsed(record: str) -> Version | None:

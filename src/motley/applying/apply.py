@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from motley.applying.locking import cluster_lock
+from motley.applying.admission import cluster_lock
 from motley.applying.outcome import HostOutcome, Outcome, Tracker
 from motley.applying.probe import CheckRun, probe, probing_evaluator, run_variables
 from motley.engine.playbook import run_playbook
@@ -46,17 +46,16 @@ def apply(
     if secrets.ensure_password():
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
     evaluator = probing_evaluator(site, wait, allowed, rolled)
-    with cluster_lock(site, evaluator, "motley apply", say, chosen) as admission:
-        variables = run_variables(wait, allowed, rolled)
-        run = _Run(site, chosen, _new_log(logs or usual_logs(site)), variables, say)
+    with cluster_lock(evaluator, "motley apply", say, chosen) as admission:
+        run = _Run(site, chosen, run_variables(wait, allowed, rolled), say, logs)
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
         if is_full:
             run.play_all()
         else:
-            check_runs = probe(site, evaluator, chosen, say)
+            check_runs = probe(evaluator, chosen, say)
             if wait and check_runs.get(site.serving_controller.name, CheckRun()).error:
                 # Nobody would drain and wait, so the other controller must refuse.
-                check_runs = probe(site, probing_evaluator(site, 0, allowed, rolled), chosen, say)
+                check_runs = probe(probing_evaluator(site, 0, allowed, rolled), chosen, say)
             if not any(each.problems for each in check_runs.values()):
                 admission.record()
             run.play_stale(check_runs, before)
@@ -69,8 +68,7 @@ def require_applied(site: Site, chosen: list[Host], say: Say, **options: Any) ->
 
 def apply_ahead(site: Site, check_runs: dict[str, CheckRun], say: Say) -> None:
     """For a caller that holds the lock. Raises Failure."""
-    hosts = [site.hosts[name] for name in check_runs]
-    run = _Run(site, hosts, _new_log(usual_logs(site)), {"motley_only_ahead": True}, say)
+    run = _Run(site, [site.hosts[name] for name in check_runs], {"motley_only_ahead": True}, say)
     run.play_ahead(check_runs)
     _required(run.outcome())
 
@@ -84,9 +82,12 @@ def _required(outcome: Outcome) -> Outcome:
 
 class _Run:
     def __init__(
-        self, site: Site, chosen: list[Host], log: Path, variables: dict[str, Any], say: Say
+        self, site: Site, chosen: list[Host], variables: dict[str, Any], say: Say, logs: Path | None = None
     ) -> None:
-        self._site, self._variables, self._say, self.log = site, variables, say, log
+        self._site, self._variables, self._say = site, variables, say
+        (logs := logs or usual_logs(site)).mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.log = logs / f"apply-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log"
+        self.log.touch()
         self._chosen = [host.name for host in chosen]
         self.hosts = {host.name: HostOutcome.before_run(host) for host in chosen}
         self._tracker, self._status = Tracker(self.hosts, say), 0
@@ -163,14 +164,10 @@ class _Run:
         """Returns how many of its plays began."""
         limit = [name for name in self._chosen if not self.hosts[name].is_lost]
         self._tracker.play, self._tracker.begun = "", 0
+        hosts = None if len(limit) == len(self._site.hosts) else limit
+        password_file = SecretStore.of(self._site).password_file
         self._status |= run_playbook(
-            playbook,
-            self._site.file,
-            None if len(limit) == len(self._site.hosts) else limit,
-            self._variables,
-            SecretStore.of(self._site).password_file,
-            self.log,
-            self._tracker.take,
+            playbook, self._site.file, hosts, self._variables, password_file, self.log, self._tracker.take
         )
         self._tracker.end_play()
         return self._tracker.begun
@@ -183,9 +180,3 @@ def _by_stale_play(check_runs: dict[str, CheckRun]) -> dict[Play, list[str]]:
 def _runs_ahead(play: Play) -> bool:
     is_early_cleanup = play.first_task.get(f"{PREFIX}cleanup", {}).get("stage") == "first"
     return is_early_cleanup or any(role in AHEAD_ROLES for role in play.roles)
-
-
-def _new_log(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    (log := folder / f"apply-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log").touch()
-    return log

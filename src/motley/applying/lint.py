@@ -50,22 +50,19 @@ def _file_clashes(site: Site) -> list[Diagnostic]:
     evaluator, clashes = Evaluator(site), []
     for host in samples.values():
         own, at = {file.path for file in host.profile.settings.files}, host.profile.origins["files"]
+        where = str(site.file), site.line_of(at), ".".join(map(str, at))
         brought = {"extras": own, "slurm": {file.path for file in slurms_files(site, host.profile)}}
         for state in evaluator.states(host.name):
             for path in own & {file.path for file in state.files} - brought.get(state.name, set()):
                 problem = f"{path} is already managed by the role {state.name}"
                 hint = "use that role's settings, or leave its subsystem to the site"
-                clashes.append(
-                    Diagnostic(str(site.file), site.line_of(at), ".".join(map(str, at)), problem, hint)
-                )
+                clashes.append(Diagnostic(*where, problem, hint))
     return list(dict.fromkeys(clashes))
 
 
 def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
     """Of the variables in group_vars and host_vars that would have no effect."""
-    paths = sorted(
-        path for folder in ("group_vars", "host_vars") for path in (site.folder / folder).rglob("*")
-    )
+    paths = sorted([*(site.folder / "group_vars").rglob("*"), *(site.folder / "host_vars").rglob("*")])
     files = [path for path in paths if path.is_file() and path.suffix in ("", ".yml", ".yaml", ".json")]
     roles = [*ROLES.iterdir()] if files else []
     public = {name for role in roles for name in public_variables(role)}

@@ -20,14 +20,13 @@ SECTIONS = ("obstacles", "unread", "files", "daemons", "actions", "pending", "un
 
 def plan(site: Site, chosen: list[Host], say: Say, allowed: Sequence[str] = ()) -> dict[str, Any]:
     require_real(site)
-    check_runs = probe(site, evaluator := probing_evaluator(site, 0, allowed), chosen, say)
+    check_runs = probe(evaluator := probing_evaluator(site, 0, allowed), chosen, say)
     if held := held_gpus(check_runs):
         # The roles of a real run know of these, and leave their files as they are.
         holding = probing_evaluator(site, 0, allowed, motley_gpu_changes={"held": held})
-        check_runs = probe(site, holding, chosen, say)
-    controllers = [
-        name for name in in_service(site.controllers) if not check_runs.get(name, CheckRun()).error
-    ]
+        check_runs = probe(holding, chosen, say)
+    unread = {name for name, check_run in check_runs.items() if check_run.error}
+    controllers = [name for name in in_service(site.controllers) if name not in unread]
     admission = Admission(site, controllers, evaluator.connect)
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for text in admission.obstacles([host.name for host in chosen], allowed):
@@ -47,9 +46,7 @@ def plan(site: Site, chosen: list[Host], say: Say, allowed: Sequence[str] = ()) 
     texts = next(diffs, {"before": "", "after": ""})
     return {
         "ok": not (report["obstacles"] or report["unread"]),
-        "differs": any(
-            report[section] for section in ("obstacles", "files", "daemons", "actions", "pending")
-        ),
+        "differs": any(report[section] for section in SECTIONS if section not in ("unread", "unknown")),
         "answered": fold(name for name, check_run in check_runs.items() if check_run.tasks),
         "slurm": slurm_changes(texts["before"], texts["after"]),
         **report,

@@ -16,16 +16,9 @@ PROGRESS_EVERY = 500
 
 
 @dataclass(frozen=True)
-class TaskResult:
-    play: Play
-    module: str
+class TaskResult(Task):
     # As the module gives it in check mode.
     result: dict[str, Any]
-    arguments: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def role(self) -> str:
-        return next(iter(self.play.roles), "")
 
     @property
     def has_work(self) -> bool:
@@ -87,9 +80,9 @@ def run_variables(wait: int, allowed: Sequence[str], rolled: Sequence[str]) -> d
     return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_rolled": list(rolled)}
 
 
-def probe(site: Site, evaluator: Evaluator, chosen: list[Host], say: Say) -> dict[str, CheckRun]:
+def probe(evaluator: Evaluator, chosen: list[Host], say: Say) -> dict[str, CheckRun]:
     """The result includes the controller, which drains and resumes the chosen nodes."""
-    steps, controller = Steps(evaluator), site.serving_controller
+    steps, controller = Steps(evaluator), evaluator.site.serving_controller
     everyone = {host.name for host in chosen}
     for_cluster = steps.of_cluster(controller.name, everyone) if controller.profile.is_in_service else []
     names = dict.fromkeys([*([controller.name] if for_cluster else []), *in_service(chosen)])
@@ -106,7 +99,7 @@ def probe(site: Site, evaluator: Evaluator, chosen: list[Host], say: Say) -> dic
         own = waiting.pop(host.name)
         tasks = [*own, *(for_cluster if host.name == controller.name else ())]
         results = zip(tasks, host.run_steps(tasks, check_mode=True), strict=True)
-        found = [TaskResult(task.play, task.module, result, task.arguments) for task, result in results]
+        found = [TaskResult(task.module, task.arguments, task.play, result) for task, result in results]
         return CheckRun(found[: len(own)], found[len(own) :])
 
     check_runs, errors = on_each(evaluated(), check)

@@ -18,8 +18,9 @@ def keyed_hosts(site: Site) -> list[Host]:
 
 
 class Rekeying:
-    def __init__(self, site: Site, evaluator: Evaluator, say: Say) -> None:
-        self._site, self._evaluator, self._say = site, evaluator, say
+    def __init__(self, evaluator: Evaluator, say: Say) -> None:
+        self._site = site = evaluator.site
+        self._evaluator, self._say = evaluator, say
         self._slurm = site.description.scheduler.model_dump(include={"prefix", "conf_dir"})
         self._store, self._controller = SecretStore.of(site), site.serving_controller.name
         self._hosts = {name: evaluator.connect(name) for name in in_service(keyed_hosts(site))}
@@ -75,9 +76,8 @@ class Rekeying:
     def _give(self, check_mode: bool = False) -> dict[str, dict[str, Any]]:
         steps = Steps(self._evaluator)
         own = {name: steps.of_host(name, only="munge") for name in self._hosts}
-        done, errors = on_each(
-            self._hosts.values(), lambda host: host.run_steps(own[host.name], check_mode)[0]
-        )
+        hosts = self._hosts.values()
+        done, errors = on_each(hosts, lambda host: host.run_steps(own[host.name], check_mode)[0])
         return done | {name: {"failed": True, "msg": str(why)} for name, why in errors.items()}
 
     def _on_controller(

@@ -33,9 +33,8 @@ def _compare(site: Site, places: Mapping[str, Mapping[str, Any]]) -> list[str]:
     identities = {tuple(place["identity"]) for place in places.values()}
     if len(identities) > 1 or (len(places) == 1 and all(place["is_own"] for place in places.values())):
         where = ", ".join(f"{name} has it on {place['told']}" for name, place in places.items())
-        return [
-            f"the controllers do not share {folder}, so a takeover would lose every job ({where}); {HINT}"
-        ]
+        problem = f"the controllers do not share {folder}, so a takeover would lose every job"
+        return [f"{problem} ({where}); {HINT}"]
     return []
 
 

@@ -46,10 +46,9 @@ def site_files(site: Site, last: Version) -> dict[str, str]:
     named += [file.source for profile in site.profiles for file in profile.settings.files]
     paths = {site.path(name) for name in named if name}
     paths |= {path for name in (*FOLDERS, description.secrets.folder) for path in site.path(name).rglob("*")}
-    inside = (
-        path.relative_to(site.folder) for path in paths if path.is_relative_to(site.folder) and path.is_file()
-    )
-    found = {str(path): _content_id(site.folder / path) for path in inside if not _is_litter(path)}
+    inside = (path.relative_to(site.folder) for path in paths if path.is_relative_to(site.folder))
+    files = (path for path in inside if (site.folder / path).is_file() and not _is_litter(path))
+    found = {str(path): _content_id(site.folder / path) for path in files}
     return {name: ABSENT for name in last.files if not (site.folder / name).exists()} | found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from motley.bench.files import text_beside
 from motley.bench.jobs import Job, Outcome
-from motley.bench.md_logs import read_lammps, read_namd
+from motley.bench.logs import read_lammps, read_namd
 from motley.bench.pools import Place, Pool
 from motley.model.errors import Unreadable, quoted
 from motley.model.keys.benchmarks import Benchmark

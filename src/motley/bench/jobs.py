@@ -100,9 +100,8 @@ class Outcome:
                     raise Unreadable(f"{self.trouble or f'exit status {status}'}{_last_lines(text)}")
                 return text, float(ended) - float(began)
         if self.trouble or parts:
-            raise Unreadable(
-                f"{self.trouble or 'it ended early'}{_last_lines(parts[-1][2] if parts else '')}"
-            )
+            last = parts[-1][2] if parts else ""
+            raise Unreadable(f"{self.trouble or 'it ended early'}{_last_lines(last)}")
         raise Unreadable("the job left no output")
 
 

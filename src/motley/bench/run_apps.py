@@ -58,6 +58,7 @@ def _jobs(bench: Bench, sized: Sized, wanted: list[int]) -> Iterator[Job]:
         for arch, why in bench.provide(module, (pool.arch for pool in fitting)).items()
     }
     counts = sorted({*(wanted if wanted and max(benchmark.nodes) > 1 else benchmark.nodes)})
+    binding = A_RANK_A_CORE if benchmark.parallel == "mpi" else {}
     for pool in fitting:
         for count in counts:
             place = bench.places.best(bench.working(pool), count, benchmark.time)
@@ -65,9 +66,7 @@ def _jobs(bench: Bench, sized: Sized, wanted: list[int]) -> Iterator[Job]:
                 bench.add_unrun(sized.name, pool, count, status=why[0], message=why[1])
             else:
                 job = sized.job(f"{sized.name} on {count} of {pool.name}", pool, place, count)
-                yield dataclasses.replace(
-                    job, over_modules=A_RANK_A_CORE if benchmark.parallel == "mpi" else {}
-                )
+                yield dataclasses.replace(job, over_modules=binding)
 
 
 def _obstacle(bench: Bench, pool: Pool, count: int, lack: str, working: int) -> tuple[str, str] | None:

@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 
 from motley.bench.comparing import stragglers
-from motley.bench.hpl_logs import Solve, read_hpcc, read_hpl
 from motley.bench.hpl_problem import Problem, Wishes, grid, largest_n, peak, problem
 from motley.bench.jobs import A_RANK_A_CORE, TEMPLATES, Job, Outcome, Trial
+from motley.bench.logs import Solve, read_hpcc, read_hpl
 from motley.bench.pools import Pool
 from motley.bench.results import Run
 from motley.bench.session import Bench, Options

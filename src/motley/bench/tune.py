@@ -63,9 +63,8 @@ def _workload(site: Site, module: str, is_small: bool) -> Sized:
     if not (software := site.description.software):
         raise BadInput(f"{site.name} has no `software`, and so no module to tune")
     # The site's own come last, and win.
-    workloads = {
-        each.tunes: (name, each) for name, each in load_benchmarks(site.folder).items() if each.tunes
-    }
+    declared = load_benchmarks(site.folder)
+    workloads = {each.tunes: (name, each) for name, each in declared.items() if each.tunes}
     offered = sorted(tunable_modules(software).intersection(workloads))
     if module not in offered:
         why = "is not in the site's `software`" if module in workloads else "has no benchmark that `tunes` it"
@@ -83,19 +82,19 @@ class _Tuner:
     def winners(self, pools: list[Pool]) -> dict[Pool, Settings]:
         """For each pool that was measured; empty where the default is as good as any."""
         jobs = [job for pool in pools if (job := self._job(pool))]
-        first = [
-            self._series(job, tuning.candidates(self._sized.benchmark, job.cpus_a_task), 1) for job in jobs
-        ]
-        screened, notes = self._measure(first, "trial"), self._bench.run.notes
+        benchmark, notes = self._sized.benchmark, self._bench.run.notes
+        first = [self._series(job, tuning.candidates(benchmark, job.cpus_a_task), 1) for job in jobs]
+        screened = self._measure(first, "trial")
         # The best of many is partly luck, so it is measured anew.
         gains = {pool: [(each.settings, gain) for each, gain in found] for pool, found in screened.items()}
         finalists = {job: tuning.finalists(gains[job.pool]) for job in jobs if gains.get(job.pool)}
         second = [self._series(job, changes, 2) for job, changes in finalists.items()]
         winners: dict[Pool, Settings] = {pool: {} for pool in screened if not screened[pool]}
         for pool, finals in self._measure(second, "final").items():
-            best, gain = max(finals, key=lambda each: (each[1].is_proved, each[1].gain), default=(None, None))
-            winners[pool] = best.settings if best and gain and gain.is_proved else {}
-            if best and gain:
+            winners[pool] = {}
+            if finals:
+                best, gain = max(finals, key=lambda each: (each[1].is_proved, each[1].gain))
+                winners[pool] = best.settings if gain.is_proved else {}
                 words = tuning.in_words(best.settings)
                 end = "the module now uses it" if gain.is_proved else "no gain, and the default stays"
                 figures = f"{gain.gain:+.1%} against a noise of {gain.noise:.1%}"
@@ -127,11 +126,9 @@ class _Tuner:
         return _Series(job, tried, order)
 
     def _measure(self, every: list[_Series], stage: str) -> dict[Pool, list[tuple[Result, Gain]]]:
-        found = {}
-        for series, outcome in zip(every, self._bench.batch.run([each.job for each in every]), strict=True):
-            if (gains := self._judge(series, outcome, stage)) is not None:
-                found[series.job.pool] = gains
-        return found
+        ended = zip(every, self._bench.batch.run([each.job for each in every]), strict=True)
+        judged = {series.job.pool: self._judge(series, outcome, stage) for series, outcome in ended}
+        return {pool: gains for pool, gains in judged.items() if gains is not None}
 
     def _judge(self, series: _Series, outcome: Outcome, stage: str) -> list[tuple[Result, Gain]] | None:
         def add(index: int, **more: object) -> Result:

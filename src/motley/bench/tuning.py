@@ -67,9 +67,8 @@ def finalists(gains: Sequence[tuple[Settings, Gain]]) -> list[Settings]:
     """The best change, and all the proved ones together."""
     ranked = sorted(gains, key=lambda each: each[1].gain)
     best = ranked[-1][0]
-    together = {
-        name: value for settings, each in ranked if each.is_proved for name, value in settings.items()
-    }
+    proved = (settings for settings, each in ranked if each.is_proved)
+    together = {name: value for settings in proved for name, value in settings.items()}
     return [best, together] if len(together) > 1 else [best]
 
 

@@ -3,13 +3,13 @@
 import dataclasses
 import json
 import shutil
+import tarfile
 import tempfile
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from motley.bundling import builds
 from motley.bundling.debs import Debs
 from motley.bundling.manifest import ABOUT, drop_damaged, write_sums
 from motley.bundling.mirror import PACKAGES, Recorder
@@ -26,6 +26,7 @@ from motley.model.units import Arch
 from motley.runs import Say
 from motley.software.apptainer import packed
 from motley.software.build import jobs_of
+from motley.software.jobs import Job
 
 OWN_FOLDERS = (PACKAGES, "software", "sources")
 
@@ -45,16 +46,21 @@ def make_bundle(
     (out / ABOUT).write_text(json.dumps(about, indent=2) + "\n")
     drop_damaged(out)
 
-    archives = _archives(wants, out, say)
+    archives = {}
+    for sha256, source in wants.archives.items():
+        say(source)
+        with explained(source):
+            archives[sha256] = checked_archive(source, sha256, out / "sources")
+    # The site's own archives stay where they are.
     files = {out / ABOUT, *(file for file in archives.values() if file.is_relative_to(out))}
-    files |= _packages(site, evaluator, wants, archives, out, say)
+    files |= _packages(evaluator, wants, archives, out, say)
     for version, arch, prefix in sorted(wants.apptainers):
         say(f"Apptainer {version} for {arch}")
         (out / "software").mkdir(exist_ok=True)
         files.add(Path(shutil.copy(packed(version, arch, prefix), out / "software")))
     for job in jobs_of(site):
         say(f"What {job} is made of")
-        files.add(builds.store(job, out))
+        files.add(_store(job, out))
     for file in {file for name in OWN_FOLDERS for file in (out / name).rglob("*") if file.is_file()} - files:
         file.unlink()
     write_sums(out, files)
@@ -68,24 +74,26 @@ def _online(site: Site) -> Site:
     return dataclasses.replace(site, description=description)
 
 
-def _archives(wants: Wants, out: Path, say: Say) -> dict[str, Path]:
-    """Those of the site's own stay where they are."""
-    found = {}
-    for sha256, source in wants.archives.items():
-        say(source)
-        with explained(source):
-            found[sha256] = checked_archive(source, sha256, out / "sources")
-    return found
+def _store(job: Job, bundle: Path) -> Path:
+    if not (file := bundle / job.bundled).exists():
+        file.parent.mkdir(exist_ok=True)
+        # Not /tmp, which may be in memory.
+        with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
+            with tarfile.open(draft := file.with_suffix(".new"), "w") as archive:
+                for name, part in job.fetch(Path(scratch)).items():
+                    archive.add(part, name)
+            draft.rename(file)
+    return file
 
 
 def _packages(
-    site: Site, evaluator: Evaluator, wants: Wants, archives: dict[str, Path], out: Path, say: Say
+    evaluator: Evaluator, wants: Wants, archives: dict[str, Path], out: Path, say: Say
 ) -> set[Path]:
     recorder = Recorder(out)
     with recorder.listening():
         for (system, arch), each in sorted(wants.packages.items()):
             say(f"Packages of {system} for {arch}")
-            sources = source_settings(site, evaluator, system, arch)
+            sources = source_settings(evaluator.site, evaluator, system, arch)
             try:
                 with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
                     solver = Rpms if uses_rpm(system) else Debs

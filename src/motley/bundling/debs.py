@@ -70,9 +70,8 @@ class Debs:
     def _mirrors(self, system: System, sources: dict[str, Any]) -> tuple[str, str]:
         url_for = self._recorder.url_for
         if sources["mirror"]:
-            return url_for(sources["mirror"]), sources["security_mirror"] and url_for(
-                sources["security_mirror"]
-            )
+            security = sources["security_mirror"]
+            return url_for(sources["mirror"]), security and url_for(security)
         main, security = own_mirrors() if distribution(system) == "debian" else ("", "")
         if not (main and security):
             raise BadInput(f"no mirror is known for {system}; give its `mirror` under `repositories`")
@@ -113,9 +112,8 @@ class Debs:
             command, env=environment, cwd=home, capture_output=True, text=True, errors="replace"
         )
         if result.returncode:
-            said = [
-                line for line in (result.stdout + result.stderr).splitlines() if not line.startswith("W:")
-            ]
+            printed = (result.stdout + result.stderr).splitlines()
+            said = [line for line in printed if not line.startswith("W:")]
             raise Failure("\n".join([*said[-15:], *self._recorder.faults[-1:]]))
         return result.stdout.splitlines()
 

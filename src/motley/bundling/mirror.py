@@ -68,13 +68,12 @@ def serve(bundle: Path, address: tuple[str, int], say: Say) -> None:
             say(f"not in the bundle: {host}/{path}")
         return found
 
+    place = f"{address[0]}:{address[1]}"
     try:
         server = _server(address, find)
     except OSError as error:
-        raise Failure(
-            f"cannot listen on {address[0]}:{address[1]} ({error}); is that this machine?"
-        ) from None
-    say(f"Serving {len(files):,} checked files on {address[0]}:{address[1]}, until interrupted")
+        raise Failure(f"cannot listen on {place} ({error}); is that this machine?") from None
+    say(f"Serving {len(files):,} checked files on {place}, until interrupted")
     with server:
         server.serve_forever()
 

@@ -24,11 +24,8 @@ class Rpms:
     ) -> None:
         if not shutil.which("dnf"):
             raise Failure(f"the packages of {system} are worked out by dnf; install it and dnf-plugins-core")
-        extra = {
-            each["name"]: url
-            for each in sources["extra"]
-            if (url := recorder.url_for_extra(each, "repodata"))
-        }
+        reached = {each["name"]: recorder.url_for_extra(each, "repodata") for each in sources["extra"]}
+        extra = {name: url for name, url in reached.items() if url}
         # Their usual sources are lists of mirrors, over https.
         if not sources["mirror"] and system != "rhel9":
             raise BadInput(f"no mirror is known for {system}; give its `mirror` under `repositories`")
@@ -36,16 +33,11 @@ class Rpms:
             raise BadInput(f"{system} needs EPEL; give a mirror of it as `repositories.extra.epel`")
         self._recorder = recorder
         folders = sources["folders"] if sources["mirror"] else ()
-        urls = [
-            f"{recorder.url_for(sources['mirror'])}/{each.replace('$basearch', arch)}" for each in folders
-        ]
-        own, urls = len(urls), [*urls, *extra.values()]
-        (scratch / "all.repo").write_text(
-            "".join(
-                f"[source{at}]\nbaseurl={url}/\nproxy=\nmodule_hotfixes={int(at >= own)}\n"
-                for at, url in enumerate(urls)
-            )
-        )
+        own = [f"{recorder.url_for(sources['mirror'])}/{each.replace('$basearch', arch)}" for each in folders]
+        urls = [*own, *extra.values()]
+        with (scratch / "all.repo").open("w") as repos:
+            for at, url in enumerate(urls):
+                repos.write(f"[source{at}]\nbaseurl={url}/\nproxy=\nmodule_hotfixes={int(at >= len(own))}\n")
         (scratch / "dnf.conf").write_text("[main]\n")
         settings = [f"reposdir={scratch}", f"cachedir={scratch}/cache", "install_weak_deps=False"]
         settings += ["module_platform_id=platform:el9", "skip_if_unavailable=False"]

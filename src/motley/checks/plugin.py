@@ -62,9 +62,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         mounted = {name for host in chosen for name in site.filesystems_of(host.profile)}
         metafunc.parametrize("filesystem", sorted(mounted))
     if "mixed" in metafunc.fixturenames:
-        metafunc.parametrize(
-            "mixed", [name for name in mixed_partitions(site) if names & {*site.partitions[name]}]
-        )
+        mixed = [name for name in mixed_partitions(site) if names & {*site.partitions[name]}]
+        metafunc.parametrize("mixed", mixed)
 
 
 def pytest_configure(config: pytest.Config) -> None:

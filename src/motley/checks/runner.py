@@ -1,18 +1,22 @@
-"""Runs the checks for `verify`, and gathers their results."""
+"""Runs the checks for `verify`, gathers their results, and keeps the last ones for `report`."""
 
 import contextlib
 import io
+import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pytest
 
+from motley.model.discovered import store
 from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
-from motley.runs import Say, require_real
+from motley.runs import Say, require_real, usual_logs
 
 SUBJECTS = ("hosts", "lustre", "scheduler", "jobs", "gpus", "software", "monitoring")
 MODULES = tuple(f"test_{subject}.py" for subject in SUBJECTS)
@@ -20,6 +24,7 @@ MODULES = tuple(f"test_{subject}.py" for subject in SUBJECTS)
 WITHOUT_JOBS = ("test_hosts.py", "test_lustre.py", "test_monitoring.py")
 # These fail for what is rightly pending, such as another node's old GPUs.
 REPORTED_BY_APPLY = ("files are as rendered", "pinned kernel runs")
+LAST_RUN = "verify.json"
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,8 @@ class _Recorder:
             return
         name, _, subject = item.name.removeprefix("test_").removesuffix("]").partition("[")
         error = call.excinfo.value if call.excinfo else None
-        status = (
-            "passed" if error is None else "skipped" if isinstance(error, pytest.skip.Exception) else "failed"
-        )
+        is_skipped = isinstance(error, pytest.skip.Exception)
+        status = "passed" if error is None else "skipped" if is_skipped else "failed"
         check = Check(name.replace("_", " "), subject or "cluster", status, str(error or ""))
         if name.startswith(("job_", "mpi_", "ping_")):
             self._say(f"  {check.name} ({check.subject}): {status}")
@@ -102,9 +106,23 @@ def require_sound_hosts(
     site: Site, chosen: list[Host], say: Say, modules: tuple[str, ...] = WITHOUT_JOBS
 ) -> list[Check]:
     """Runs after `apply`. Raises Failure if a check fails, and returns the skipped ones."""
-    checks = [
-        each for each in verify(site, chosen, None, say, modules).checks if each.name not in REPORTED_BY_APPLY
-    ]
+    report = verify(site, chosen, None, say, modules)
+    checks = [each for each in report.checks if each.name not in REPORTED_BY_APPLY]
     if failed := [each for each in checks if each.status == "failed"]:
         raise Failure("\n".join(f"{each.name} ({each.subject}): {each.message}" for each in failed))
     return [each for each in checks if each.status == "skipped"]
+
+
+def remember(site: Site, report: Report, hosts: str | None) -> None:
+    (folder := usual_logs(site)).mkdir(parents=True, exist_ok=True, mode=0o700)
+    ended = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    store(folder / LAST_RUN, json.dumps(asdict(report) | {"hosts": hosts, "ended": ended}))
+
+
+def recall(site: Site) -> dict[str, Any] | None:
+    if not (file := usual_logs(site) / LAST_RUN).is_file():
+        return None
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError):
+        raise BadInput(f"{file} is damaged; run `verify` again, or remove the file") from None

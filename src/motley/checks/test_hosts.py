@@ -10,6 +10,7 @@ from ansible_collections.motley.hpc.plugins.module_utils.state.hosts_file import
 from motley.checks.cluster import Cluster
 from motley.derive.slurm import cluster_settings
 from motley.engine.state import RoleState, unit_name
+from motley.model.slurm_values import stated_value
 from motley.model.systems import uses_rpm
 from motley.roles.declaration import File
 from motley.slurm.client import Slurm
@@ -55,9 +56,8 @@ def test_files_are_as_rendered(cluster: Cluster, name: str) -> None:
     files = [(state, file) for state in cluster.states(name) for file in state.files]
     paths = [file.path for _, file in files]
     public = [file.path for _, file in files if not file.secret]
-    attributes = dict(
-        line.split(" ", 1) for line in lines(cluster, name, "stat", "-L", "-c%n %U:%G %a", *paths)
-    )
+    modes = lines(cluster, name, "stat", "-L", "-c%n %U:%G %a", *paths)
+    attributes = dict(line.split(" ", 1) for line in modes)
     listing = cluster.host(name).run(shlex.join(["sha256sum", "--zero", "/dev/null", *public])).stdout
     digests = {line[66:]: line[:64] for line in listing.split("\0")}
     faults = []
@@ -98,8 +98,7 @@ def test_services_and_mounts_are_up(cluster: Cluster, name: str) -> None:
 @pytest.mark.for_role("slurm")
 def test_slurm_has_its_mpi_plugin(cluster: Cluster, name: str) -> None:
     """Without it every srun fails, and not every build of Slurm has PMIx."""
-    settings = {key.lower(): value for key, value in cluster_settings(cluster.site).items()}
-    wanted = settings.get("mpidefault", "none")
+    wanted = stated_value(cluster_settings(cluster.site), "MpiDefault", "none")
     found = Slurm(cluster.site, cluster.connect(name)).mpi_plugins()
     assert wanted in found, f"it has no {wanted}; install that, or set `slurm: {{MpiDefault: pmi2}}`"
 

@@ -61,9 +61,8 @@ def require_confinement(cluster: Cluster, key: str) -> None:
 
 
 def test_job_runs_on_its_architecture(cluster: Cluster, node_type: NodeType) -> None:
-    printed = output(
-        srun(cluster, *on_nodes(cluster, node_type.names), "sh", "-c", "uname -m; id -un")
-    ).split()
+    place = on_nodes(cluster, node_type.names)
+    printed = output(srun(cluster, *place, "sh", "-c", "uname -m; id -un")).split()
     assert printed == [node_type.arch, cluster.user], f"ran as {printed}"
 
 
@@ -77,10 +76,8 @@ def test_job_is_recorded(cluster: Cluster) -> None:
 def test_job_is_held_to_its_cores(cluster: Cluster, node_type: NodeType) -> None:
     require_confinement(cluster, "ConstrainCores")
     found = json.loads(output(srun(cluster, *on_nodes(cluster, node_type.names), *program("grab_cores"))))
-    threads = node_type.number("ThreadsPerCore")
-    counts_cores = node_type.number("CPUs") == node_type.number("Sockets") * node_type.number(
-        "CoresPerSocket"
-    )
+    sockets, cores, threads = map(node_type.number, ("Sockets", "CoresPerSocket", "ThreadsPerCore"))
+    counts_cores = node_type.number("CPUs") == sockets * cores
     allowed = max(found["given"] * (threads if counts_cores else 1), threads)
     assert found["taken"] <= allowed, f"a job given {allowed} CPUs could use {found['taken']}"
 
@@ -102,12 +99,10 @@ def test_job_opens_only_its_own_gpu(cluster: Cluster, node_type: NodeType) -> No
     place = on_nodes(cluster, node_type.names)
     for request in (["--gres=gpu:1"], []):
         found = json.loads(output(srun(cluster, *place, *request, *program("open_devices", *files))))
-        given = found["given"]
+        given, devices = found["given"], found["devices"]
         assert given or not request, "the job was given no GPU"
         expected = ["opened"] * given + ["refused"] * (len(files) - given)
-        assert sorted(found["devices"].values()) == expected, (
-            f"a job with {given} GPUs found {found['devices']}"
-        )
+        assert sorted(devices.values()) == expected, f"a job with {given} GPUs found {devices}"
 
 
 @pytest.mark.for_hosts(having=lambda site, host: site.fabrics_of(host.profile))
@@ -154,9 +149,8 @@ def test_mpi_job_spans_two_nodes(cluster: Cluster) -> None:
     if not (stated_value(cluster_settings(site), "MpiDefault") or "").startswith("pmix"):
         pytest.skip("Open MPI needs PMIx, which is not the site's MpiDefault")
     for names in pairs:
-        result = srun(
-            cluster, *on_nodes(cluster, names, 2), "--ntasks=2", "--mpi=pmix", *program("mpi_world")
-        )
+        place = on_nodes(cluster, names, 2)
+        result = srun(cluster, *place, "--ntasks=2", "--mpi=pmix", *program("mpi_world"))
         if NO_MPI not in result.stdout:
             ranks = sorted(map(json.loads, output(result).splitlines()), key=lambda each: each["rank"])
             found = [(each["rank"], each["size"], each["sum"]) for each in ranks]

@@ -24,13 +24,12 @@ def test_health_check_finds_no_fault(cluster: Cluster, name: str) -> None:
 def test_ganglia_has_every_hosts_metrics(cluster: Cluster) -> None:
     server = monitor(cluster.site)
     assert server
+    hosts = (host for host in cluster.chosen.values() if host.profile.is_in_service)
+    sources = {host.name: metrics_variables(cluster.site, host)["sources"] for host in hosts}
     wanted = {
-        name: {
-            "load_one",
-            *(SIGNS[each] for each in metrics_variables(cluster.site, host)["sources"] if each in SIGNS),
-        }
-        for name, host in cluster.chosen.items()
-        if host.profile.is_in_service and name not in cluster.unreachable
+        name: {"load_one", *(SIGNS[each] for each in own if each in SIGNS)}
+        for name, own in sources.items()
+        if name not in cluster.unreachable
     }
 
     def missing() -> list[str]:

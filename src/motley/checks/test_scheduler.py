@@ -1,10 +1,9 @@
 """Slurm sees the cluster as the site describes it."""
 
-from pathlib import Path
-
 import pytest
 
 from motley.checks.cluster import Cluster
+from motley.checks.test_jobs import program
 from motley.derive.nodes import NodeType
 from motley.derive.slurm import has_topology
 from motley.derive.topology import topology_lines
@@ -30,8 +29,7 @@ def test_partitions_hold_their_nodes(cluster: Cluster) -> None:
 @pytest.mark.for_hosts(having=lambda site, host: host.profile.has("portal") and site.description.portal.rest)
 def test_rest_answers_in_each_of_its_versions(cluster: Cluster, name: str) -> None:
     socket = cluster.variable(name, "portal", "portal_rest_socket")
-    script = (Path(__file__).parent / "jobs/query_rest.py").read_text()
-    result = Slurm(cluster.site, cluster.connect(name)).attempt("python3", "-c", script, socket)
+    result = Slurm(cluster.site, cluster.connect(name)).attempt(*program("query_rest", socket))
     assert not result.rc, result.stderr.rpartition("\n")[2]
     statuses = dict(map(str.split, result.stdout.splitlines()))
     assert {*statuses.values()} == {"200"}, f"slurmrestd answers {statuses}"

@@ -102,11 +102,11 @@ def replace(
     json: bool = False,
 ) -> None:
     """Bring a repaired or swapped machine back into service."""
-    from motley.maintenance import replace as operation
+    from motley.maintenance import commission
 
     loaded = _warned(site)
     if not host or host not in loaded.hosts:
         raise BadInput(f"--host: {suggest(host, loaded.hosts) if host else 'name one host'}")
     trusts = partial(is_trusted, fingerprint, host)
-    report = operation.replace(loaded, loaded.hosts[host], trusts, accept, say)
+    report = commission.replace(loaded, loaded.hosts[host], trusts, accept, say)
     finish(report, json, change_views.print_replaced)

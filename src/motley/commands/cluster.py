@@ -19,12 +19,12 @@ def verify(
     json: bool = False,
 ) -> None:
     """Prove that the cluster works, with checks on each host and real jobs."""
-    from motley.checks import last_run, runner
+    from motley.checks import runner
 
     loaded = open_site(site)
     report = runner.verify(loaded, loaded.select(hosts), user, say, junit=Path(junit) if junit else None)
     try:
-        last_run.remember(loaded, asdict(report), hosts)
+        runner.remember(loaded, report, hosts)
     except OSError as error:
         say(f"These results are not kept for `report`: {error}")
     finish(asdict(report), json, views.print_verified)

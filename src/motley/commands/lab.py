@@ -1,17 +1,24 @@
 """The container cluster."""
 
+import shlex
 from contextlib import nullcontext
 from dataclasses import asdict
 
 from invoke.exceptions import Exit
 
 from motley.applying.lint import linted
-from motley.commands import change_views, lab_views, views
+from motley.commands import change_views, views
 from motley.commands.common import command, finish, program_name, say
+from motley.derive.monitoring import monitor
 from motley.lab import machine
 from motley.lab.places import STATE
+from motley.lab.portal import Entrance
 from motley.model.errors import BadInput
+from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.load import find_site, load_site
+from motley.model.site import Site
+
+NODE_LISTING = "sinfo --exact --format='%12N %7t %5c %8m %16G %f'"
 
 
 @command(
@@ -53,8 +60,8 @@ def up(site: str | None = None, bare: bool = False, full: bool = False, image: s
         finish(asdict(verify(running, running.select(None), None, say)), False, views.print_verified)
         entrance = portal.open_entrance(running)
     print(flush=True)
-    containers.shell(running.serving_controller.name, "root", lab_views.NODE_LISTING, is_interactive=False)
-    lab_views.print_things_to_try(running, program_name(), described if is_rehearsal else None, entrance)
+    containers.shell(running.serving_controller.name, "root", NODE_LISTING, is_interactive=False)
+    _print_things_to_try(running, described if is_rehearsal else None, entrance)
 
 
 @command()
@@ -77,3 +84,25 @@ def shell(host: str | None = None, user: str = "root", cmd: str | None = None) -
         raise BadInput("--host is missing; try --host login1")
     machine.require_root()
     raise Exit(code=containers.shell(host, user, cmd))
+
+
+def _print_things_to_try(site: Site, rehearsed: Site | None, portal: Entrance | None) -> None:
+    login = next(iter(site.with_role("login")), site.serving_controller).name
+    program, user = program_name(), next(iter(site.description.users.local), "root")
+    jobs = [f"srun -C {arch} uname -m" for arch in site.architectures]
+    if any(profile.settings.gpus for profile in site.profiles):
+        jobs.append("srun --gres=gpu:1 head -c0 /dev/nvidia0 /dev/nvidia1   # stand-in GPUs: one is refused")
+    if not rehearsed and site.description.software and "bwa" in site.description.software.applications:
+        jobs.append(f"module load bwa && srun -C {site.architectures[-1]} bwa-exec uname -m")
+    print("\nThe lab is up. Try next:\n", f"  {program} lab.shell --host {login} --user {user}", sep="\n")
+    print(*(f"    {job}" for job in jobs), sep="\n")
+    again = f"lab.up --site {shlex.quote(str(rehearsed.folder))}" if rehearsed else "apply --site lab"
+    print(f"  {program} status --site lab")
+    print(f"  {program} {again}   # after editing {(rehearsed or site).file}")
+    if portal:
+        print(f"  {portal.url}/   # the portal, as {user} with the password {portal.password}")
+    if server := monitor(site):
+        password = f"{program} secret.show --site lab --name ganglia_password"
+        pages = f"https://{site.address(server)}:{GANGLIA_TLS_PORT}/ganglia/"
+        print(f"  {pages}   # as admin, with: {password}")
+    print(f"  {program} lab.down")

@@ -78,12 +78,11 @@ def main(script: str) -> int:
     settings = json.loads(os.environ.pop(SETTINGS_VARIABLE))
     # Not /tmp, which may be in memory.
     with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
+        local = Path(scratch, "data")
         try:
             # Ansible's warnings are no part of the command's output.
             with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-                rc, errors = carry(
-                    connect(settings), script, sys.stdin.buffer, local := Path(scratch, "data")
-                )
+                rc, errors = carry(connect(settings), script, sys.stdin.buffer, local)
         except AnsibleError as error:
             print(error, file=sys.stderr)
             return UNREACHABLE if isinstance(error, AnsibleConnectionFailure) else 1

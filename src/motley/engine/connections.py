@@ -87,11 +87,8 @@ class Connector:
         wanted = variable("ansible_become_method") or self._given["become_method"]
         method, become = self._options("become", wanted, variable)
         user = getpass.getuser() if plugin == "ansible.builtin.local" else options.get("remote_user")
-        if (
-            user
-            and user == become.get("become_user")
-            and not config.get_config_value("BECOME_ALLOW_SAME_USER")
-        ):
+        is_same = user and user == become.get("become_user")
+        if is_same and not config.get_config_value("BECOME_ALLOW_SAME_USER"):
             return "", {}
         return method, become
 

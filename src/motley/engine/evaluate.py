@@ -45,9 +45,8 @@ def explained(what: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise BadInput(
-            f"{what}: {problems}; check the role's variables in group_vars and host_vars"
-        ) from None
+        hint = "check the role's variables in group_vars and host_vars"
+        raise BadInput(f"{what}: {problems}; {hint}") from None
     except AnsibleError as error:
         raise BadInput(f"{what}: {error}") from None
 
@@ -130,9 +129,8 @@ class Evaluator:
     def _role(self, path: Path) -> Role:
         files = (path / part / "main.yml" for part in ("defaults", "vars", "tasks", "meta"))
         defaults, variables, tasks, meta = (self._read(file) if file.exists() else None for file in files)
-        return Role(
-            path, defaults or {}, variables or {}, tasks or [], bool((meta or {}).get("dependencies"))
-        )
+        has_dependencies = bool((meta or {}).get("dependencies"))
+        return Role(path, defaults or {}, variables or {}, tasks or [], has_dependencies)
 
 
 def _fill(manager: InventoryManager, site: Site) -> None:

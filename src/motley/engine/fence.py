@@ -79,12 +79,10 @@ def _relays(ssh_config: str, folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
         addresses = set(_values(ssh_config, "HostName"))
         for address in addresses:
-            ends = (
-                f"UNIX-LISTEN:{folder}/{address},fork",
-                f"TCP4:{address}:{port},so-bindtodevice={bridges[0]}",
-            )
+            inside = f"UNIX-LISTEN:{folder}/{address},fork"
+            outside = f"TCP4:{address}:{port},so-bindtodevice={bridges[0]},nodelay"
             # It must not outlive a run that is killed.
-            command = ["setpriv", "--pdeathsig=TERM", "socat", ends[0], f"{ends[1]},nodelay"]
+            command = ["setpriv", "--pdeathsig=TERM", "socat", inside, outside]
             relay = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             stack.enter_context(relay)
             stack.callback(relay.terminate)

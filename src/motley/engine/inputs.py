@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from motley.derive.tables import SITE_TABLES
-from motley.engine.keywords import conditions_of
 
 ABSENT = object()
 # Hosts of one type come one after another, so few results need be kept.
@@ -36,6 +35,11 @@ def inputs(role: Path, tasks: list[dict[str, Any]], variables: Mapping[str, Any]
         if name not in ("groups", USERS):
             waiting |= {*_words(found[name])} - found.keys()
     return found
+
+
+def conditions_of(task: Mapping[str, Any]) -> list[Any]:
+    when = task.get("when")
+    return when if isinstance(when, list) else [] if when is None else [when]
 
 
 def agree(known: Mapping[str, Any], variables: Mapping[str, Any]) -> bool:

@@ -77,10 +77,8 @@ class SecretStore:
             return bytes(VaultLib(self.known_passwords()).decrypt(sealed))
         except AnsibleError:
             state = "does not open" if self.password_file.exists() else "is missing, and is needed to open"
-            raise BadInput(
-                f"the vault password {self.password_file} {state} {file}; "
-                "put the site's password there, or set ANSIBLE_VAULT_PASSWORD_FILE"
-            ) from None
+            hint = "put the site's password there, or set ANSIBLE_VAULT_PASSWORD_FILE"
+            raise BadInput(f"the vault password {self.password_file} {state} {file}; {hint}") from None
 
     def peek(self, name: str) -> bytes:
         """One that is not stored yet is made up, and not kept."""

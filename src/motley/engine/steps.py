@@ -4,7 +4,7 @@ import functools
 import importlib
 import json
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,15 +14,7 @@ from ansible.template import Templar
 
 from motley.derive.users import local_users
 from motley.engine.evaluate import Evaluator, Role, explained
-from motley.engine.inputs import REMEMBERED, USERS, agree, inputs
-from motley.engine.keywords import (
-    GUARD_KEYWORDS,
-    TASK_KEYWORDS,
-    conditions_of,
-    is_plain_play,
-    module_of,
-    names_set_by,
-)
+from motley.engine.inputs import REMEMBERED, USERS, agree, conditions_of, inputs
 from motley.engine.state import RoleState
 from motley.model.errors import BadInput
 from motley.paths import COLLECTION, SITE_PLAYBOOK
@@ -31,6 +23,11 @@ from motley.roles.plays import PREFIX, Play
 from motley.roles.removal import Cleanup
 from motley.transport.connection import Step
 
+# What of Ansible's language the fast way understands. A task or play with more runs through Ansible.
+TASK_KEYWORDS = {"name", "when", "no_log"}
+# The playbook's own guards: `Steps` asks the right host, and Ansible runs them before what reads them.
+GUARD_KEYWORDS = {*TASK_KEYWORDS, "register", "run_once", "delegate_to", "ignore_unreachable"}
+PLAY_KEYWORDS = {"name", "hosts", "gather_facts", "become", "any_errors_fatal", "roles", "tasks"}
 # A module, and its arguments.
 Call = tuple[str, dict[str, Any]]
 THROUGH_ANSIBLE: Call = ("", {})
@@ -76,18 +73,15 @@ class Steps:
             if only and play.roles != [only]:
                 continue
             # A play's own tasks are evaluated like a role's.
-            role = (
-                roles[0]
-                if roles
-                else Role(SITE_PLAYBOOK / str(play.position), {}, {}, play.source.get("tasks", []))
-            )
+            tasks = play.source.get("tasks", [])
+            role = roles[0] if roles else Role(SITE_PLAYBOOK / str(play.position), {}, {}, tasks)
             found = [THROUGH_ANSIBLE]
-            if role.name == "preflight" or (is_plain_play(play.source) and not role.has_dependencies):
+            if role.name == "preflight" or (_is_plain_play(play.source) and not role.has_dependencies):
                 with explained(f"{host}: role {role.name}" if roles else f"{host}: {play}"):
                     found = self._of_role(role, role.over(variables), unknown, is_sure)
             if THROUGH_ANSIBLE in found:
                 is_sure = False
-                unknown.update(names_set_by([play.source, *(each.tasks for each in roles)]))
+                unknown.update(_names_set_by([play.source, *(each.tasks for each in roles)]))
             steps += [Task(*each, play) for each in found]
         return steps
 
@@ -97,9 +91,8 @@ class Steps:
             if hosts := sorted(chosen & self._members[play]):
                 variables = self._evaluator.variables(controller) | {"ansible_play_hosts": hosts}
                 with explained(str(play)):
-                    found = self._of_task(
-                        play.first_task, self._evaluator.templar(variables), None, GUARD_KEYWORDS
-                    )
+                    templar = self._evaluator.templar(variables)
+                    found = self._of_task(play.first_task, templar, None, GUARD_KEYWORDS)
                 steps += [Task(*each, play) for each in found]
         return steps
 
@@ -136,7 +129,7 @@ class Steps:
     def _of_task(
         self, task: Mapping[str, Any], templar: Templar, role: Role | None, keywords: set[str]
     ) -> list[Call]:
-        if (module := module_of(task, keywords)) not in _own_modules():
+        if (module := _module_of(task, keywords)) not in _own_modules():
             return [THROUGH_ANSIBLE]
         if not all(map(templar.evaluate_conditional, conditions_of(task))):
             return []
@@ -146,10 +139,37 @@ class Steps:
             return [(module, {"state": json.dumps(state.payload())})]
         if module == "cleanup":
             return [(module, Cleanup.model_validate(arguments).arguments())]
-        specification = importlib.import_module(
-            f"ansible_collections.{PREFIX}plugins.modules.{module}"
-        ).ARGUMENTS
-        result = ArgumentSpecValidator(specification).validate(arguments)
+        source = importlib.import_module(f"ansible_collections.{PREFIX}plugins.modules.{module}")
+        result = ArgumentSpecValidator(source.ARGUMENTS).validate(arguments)
         if result.error_messages:
             raise BadInput(f"{task['name']}: {'; '.join(result.error_messages)}")
         return [(module, result.validated_parameters)]
+
+
+def _module_of(task: Mapping[str, Any], keywords: set[str]) -> str:
+    """Empty unless it is one of Motley's, with nothing beside it but these keywords."""
+    others = [key for key in task if key not in keywords]
+    is_plain = len(others) == 1 and others[0].startswith(PREFIX) and isinstance(task[others[0]], Mapping)
+    return others[0].removeprefix(PREFIX) if is_plain else ""
+
+
+def _is_plain_play(play: Mapping[str, Any]) -> bool:
+    """It has one role or only tasks, and needs no facts."""
+    roles = play.get("roles", ())
+    has_one_part = len(roles) + ("tasks" in play) == 1 and all(isinstance(each, str) for each in roles)
+    return has_one_part and play.keys() <= PLAY_KEYWORDS and play.get("gather_facts") is False
+
+
+def _names_set_by(value: Any) -> Iterator[str]:
+    """The variables that these tasks register or set, in blocks too."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            if key == "register":
+                yield inner
+            elif key.rpartition(".")[2] == "set_fact" and isinstance(inner, Mapping):
+                yield from inner
+            elif key in ("block", "rescue", "always", "pre_tasks", "tasks", "post_tasks"):
+                yield from _names_set_by(inner)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _names_set_by(each)

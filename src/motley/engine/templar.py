@@ -41,12 +41,10 @@ class CachingTemplar(Templar):
 
     def template(self, variable: Any, *_: Any, **options: Any) -> Any:
         evaluate = functools.partial(super().template, variable, **options)
+        if options and isinstance(variable, str):
+            return self._remembered(variable, str(options), evaluate)
         if options:
-            return (
-                self._remembered(variable, str(options), evaluate)
-                if isinstance(variable, str)
-                else evaluate()
-            )
+            return evaluate()
         return found[0] if (found := self._evaluated(variable)) else evaluate()
 
     def _evaluated(self, value: Any) -> list[Any]:

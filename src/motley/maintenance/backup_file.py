@@ -60,11 +60,8 @@ def read_backup(path: Path) -> BackupFile:
             manifest = json.load(_member(archive, "manifest.json"))
             if manifest["format"] != FORMAT:
                 raise BadInput(f"{path} has format {manifest['format']}; restore it with a newer Motley")
-            secrets = {
-                name.removeprefix("secrets/"): _member(archive, name).read()
-                for name in sums
-                if name.startswith("secrets/")
-            }
+            sealed = [name for name in sums if name.startswith("secrets/")]
+            secrets = {name.removeprefix("secrets/"): _member(archive, name).read() for name in sealed}
             fields = {key: manifest[key] for key in ("cluster", "slurm", "made", "parts", "running")}
             return BackupFile(path, secrets=secrets, **fields)
     except (tarfile.TarError, KeyError, ValueError) as error:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from motley.applying.admission import cluster_lock
 from motley.applying.apply import require_applied
-from motley.applying.locking import cluster_lock
 from motley.applying.probe import probing_evaluator
 from motley.engine.secrets import SECRETS, SecretStore, age_keys
 from motley.maintenance.backup import PROGRAM, part_holders
@@ -40,7 +40,7 @@ def restore(
     servers = [host for host in servers if host.profile.has("controller") or host.name in holders.values()]
     for name in (host.name for host in servers):
         renew_host_key(evaluator.connect(name), partial(trusts, name))
-    with cluster_lock(site, evaluator, "motley restore", say):
+    with cluster_lock(evaluator, "motley restore", say):
         # One that the site still has is what the nodes run with, even if it is newer.
         lost = {name: value for name, value in secrets[files[-1].path].items() if name not in store.stored()}
         for name, value in lost.items():

@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+from motley.applying.admission import cluster_lock
 from motley.applying.apply import apply_ahead, require_applied
-from motley.applying.locking import cluster_lock
 from motley.applying.probe import CheckRun, held_gpus, probe, probing_evaluator
 from motley.checks.runner import require_sound_hosts
 from motley.derive.shares import servers
@@ -40,9 +40,8 @@ class Rolled:
 
 
 def _needs_empty_host(check_run: CheckRun, roles: tuple[str, ...] = (*LNET_ROLES, "nvidia")) -> bool:
-    return any(
-        each.role in roles and (each.result["changes"] or each.result["pending"]) for each in check_run.tasks
-    )
+    results = (each.result for each in check_run.tasks if each.role in roles)
+    return any(each["changes"] or each["pending"] for each in results)
 
 
 def _reports(check_run: CheckRun, key: str) -> bool:
@@ -57,9 +56,8 @@ def _node_type(host: Host) -> tuple[object, ...]:
 
 def _has_pin(check_run: CheckRun) -> bool:
     """Whether it has a pinned kernel that is not in force yet."""
-    return bool(check_run.awaited_kernel) or any(
-        each.role == "kernel" and each.has_work for each in check_run.tasks
-    )
+    has_work = any(each.role == "kernel" and each.has_work for each in check_run.tasks)
+    return has_work or bool(check_run.awaited_kernel)
 
 
 def _described(site: Site) -> list[bytes]:
@@ -67,23 +65,19 @@ def _described(site: Site) -> list[bytes]:
     return [file.read_bytes() for file in (site.file, *sorted(site.folder.glob("discovered/*.yml")))]
 
 
-def _record_file() -> str:
-    # Ansible must load the collection, and the evaluator has started it.
-    from ansible_collections.motley.hpc.plugins.module_utils.slurm.interruptions import ROLLING
-
-    return str(ROLLING)
-
-
 class Roll:
     def __init__(self, site: Site, wait: float, say: Say) -> None:
         require_real(site)
         self._site, self._wait, self._say = site, wait, say
         self._evaluator = probing_evaluator(site)
+        # Ansible must load the collection, and the evaluator has started it.
+        from ansible_collections.motley.hpc.plugins.module_utils.slurm.interruptions import ROLLING
+
         self._slurm = Slurm.on_controller(site, self._evaluator.connect)
         self._controllers = {host.name for host in site.controllers}
         # The hosts that are left, and whether each is to reboot. The controller keeps it in this file.
         self._record: dict[str, bool] = {}
-        self._file = _record_file()
+        self._file = str(ROLLING)
         self._check_runs: dict[str, CheckRun] = {}
         # Nodes whose new GPUs Slurm does not know yet.
         self._held: set[str] = set()
@@ -91,9 +85,9 @@ class Roll:
 
     def run(self, chosen: list[Host], size: int | None, reboots: bool) -> Rolled:
         result, chosen = self._result, [host for host in chosen if host.profile.is_in_service]
-        with cluster_lock(self._site, self._evaluator, "motley roll", self._say, chosen):
+        with cluster_lock(self._evaluator, "motley roll", self._say, chosen):
             self._read(chosen)
-            self._upgrade = SlurmUpgrade(self._site, self._evaluator, self._check_runs, self._say)
+            self._upgrade = SlurmUpgrade(self._evaluator, self._check_runs, self._say)
             due = self._due(chosen, reboots)
             try:
                 self._prepare()
@@ -113,7 +107,7 @@ class Roll:
         return result
 
     def _read(self, hosts: list[Host]) -> None:
-        check_runs = probe(self._site, self._evaluator, hosts, self._say)
+        check_runs = probe(self._evaluator, hosts, self._say)
         self._held = set(held_gpus(check_runs))
         self._check_runs |= {host.name: check_runs[host.name] for host in hosts}
         found = ((name, text, each.upgrade) for name, each in check_runs.items() for text in each.problems)
@@ -130,6 +124,7 @@ class Roll:
         for host in chosen:
             check_run, name = self._check_runs[host.name], host.name
             is_pending = _reports(check_run, "pending") or _needs_empty_host(check_run)
+            is_unfinished = name in left or name in self._held
             if check_run.error:
                 self._result.skipped[name] = str(check_run.error)
             elif not self._can_roll(host):
@@ -138,13 +133,7 @@ class Roll:
                 if check_run.upgrade or name in left or self._awaits(host):
                     due.append(host)
                     self._record |= {} if host.profile.has("controller") else {name: False}
-            elif (
-                name in left
-                or name in self._held
-                or is_pending
-                or check_run.upgrade
-                or (reboots and not left)
-            ):
+            elif is_unfinished or is_pending or check_run.upgrade or (reboots and not left):
                 due.append(host)
                 self._record[name] = self._record.get(name, False) or (reboots and (name in left or not left))
         self._save()
@@ -175,8 +164,7 @@ class Roll:
 
     def _batches(self, due: list[Host], size: int) -> list[list[Host]]:
         """One node of each type goes first, alone: one that a change has failed on, or else an idle one."""
-        states, jobs = self._slurm.nodes(), self._slurm.jobs()
-        drained = {name for name, node in states.items() if node.is_out and node.reason == REASON}
+        drained, jobs = self._drained(), self._slurm.jobs()
         routers = [host for host in due if self._is_router(host)]
         nodes = [host for host in due if host.profile.has("compute") and not self._is_router(host)]
         failed = drained | {host.name for host in nodes if _reports(self._check_runs[host.name], "is_broken")}
@@ -221,10 +209,8 @@ class Roll:
         if again := [name for name in restartable if name in wanted or name in pending]:
             self._reboot(again)
             pending = self._apply(batch)
-        if stuck := [
-            f"{name}, even after a reboot: {pending[name]}" for name in restartable if name in pending
-        ]:
-            raise Failure("\n".join(stuck))
+        if stuck := [name for name in restartable if name in pending]:
+            raise Failure("\n".join(f"{name}, even after a reboot: {pending[name]}" for name in stuck))
 
     def _forget(self, names: list[str]) -> None:
         self._record = {name: again for name, again in self._record.items() if name not in names}
@@ -234,7 +220,7 @@ class Roll:
         others = [host for host in self._site.with_role("lnet_router") if host is not router]
         down = {
             name
-            for name, check_run in probe(self._site, self._evaluator, others, self._say).items()
+            for name, check_run in probe(self._evaluator, others, self._say).items()
             if check_run.error or any(each.module == "lnet" and each.has_work for each in check_run.tasks)
         }
         clients = needed_routers(self._site, down).get(router.name)
@@ -259,9 +245,8 @@ class Roll:
         """What is still pending, by host."""
         if _described(self._site) != self._described:
             raise Failure("the site has been edited since this roll began")
-        controller = (
-            [self._site.serving_controller] if any(host.profile.settings.gpus for host in batch) else []
-        )
+        has_gpus = any(host.profile.settings.gpus for host in batch)
+        controller = [self._site.serving_controller] if has_gpus else []
         chosen = list({host.name: host for host in (*controller, *batch)}.values())
         hosts = require_applied(self._site, chosen, self._say, rolled=[host.name for host in batch]).hosts
         return {host.name: "; ".join(texts) for host in batch if (texts := hosts[host.name].pending)}
@@ -272,11 +257,12 @@ class Roll:
         self._say(f"Rebooting {brief(names)}")
         on_all(map(self._evaluator.connect, names), reboot)
 
+    def _drained(self) -> set[str]:
+        """By this roll or an earlier one."""
+        return {name for name, node in self._slurm.nodes().items() if node.is_out and node.reason == REASON}
+
     def _resume(self, names: list[str]) -> None:
-        states = self._slurm.nodes()
-        ours = [
-            name for name in names if (node := states.get(name)) and node.is_out and node.reason == REASON
-        ]
+        ours = sorted(self._drained().intersection(names), key=names.index)
         self._slurm.resume(ours)
         self._slurm.await_service(ours)
 

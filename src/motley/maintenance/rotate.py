@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from motley.applying.admission import cluster_lock
 from motley.applying.apply import require_applied
-from motley.applying.locking import cluster_lock
 from motley.applying.probe import probe, probing_evaluator
 from motley.applying.rekeying import Rekeying, keyed_hosts
 from motley.derive.backups import slurm_secrets
@@ -39,8 +39,8 @@ class Rotation:
                 raise BadInput(f"--only {name}: {obstacles.get(name) or suggest(name, obstacles)}")
         names = [name for name, why in obstacles.items() if not why and name in (only or [name])]
         suspended = 0
-        with cluster_lock(self._site, self._evaluator, "motley rotate", self._say, self._servers) as admitted:
-            found = (rekeying := Rekeying(self._site, self._evaluator, self._say)).status()
+        with cluster_lock(self._evaluator, "motley rotate", self._say, self._servers) as admitted:
+            found = (rekeying := Rekeying(self._evaluator, self._say)).status()
             self._require_ready("munge_key" in names, admitted.is_paused)
             if "munge_key" in names:
                 count = counted(found["jobs"], "running job")
@@ -68,9 +68,7 @@ class Rotation:
         return next((f"the site sets {key} itself" for key in OWN_VALUES[name] if key in variables), "")
 
     def _require_ready(self, needs_all: bool, was_cut_short: bool) -> None:
-        check_runs = probe(
-            self._site, self._evaluator, self._hosts if needs_all else self._servers, self._say
-        )
+        check_runs = probe(self._evaluator, self._hosts if needs_all else self._servers, self._say)
         if unreachable := [name for name, check_run in check_runs.items() if check_run.error]:
             raise Failure(f"{brief(unreachable)}: no answer; bring them back, or mark them `offline`")
         # Backups still hold the key from before a rotation that was cut short.

@@ -113,7 +113,8 @@ def summed_up(
         for name, node in nodes.items()
         if node_state(node.state) in ("drained", "down")
     ]
-    faults = by_key(((state, why), name) for state, name, why in (*out, *alarms))
+    alike = by_key(((state, why), name) for state, name, why in (*out, *alarms))
+    faults = [{"state": state, "hosts": fold(names), "reason": why} for (state, why), names in alike.items()]
     return {
         "ok": True,
         "name": site.name,
@@ -122,9 +123,7 @@ def summed_up(
         "waiting_for": Counter(why.partition(",")[0] for _, state, why in jobs if state == "PENDING"),
         "partitions": dict(sorted(partitions.items())),
         "gpus": _gpus(site, nodes, {name for _, name, _ in out}, metrics),
-        "faults": [
-            {"state": state, "hosts": fold(names), "reason": why} for (state, why), names in faults.items()
-        ],
+        "faults": faults,
     }
 
 

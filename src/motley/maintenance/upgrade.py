@@ -9,23 +9,23 @@ from motley.derive.slurm import cluster_settings
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import Failure
 from motley.model.hostlist import brief
-from motley.model.site import Site
+from motley.model.slurm_values import stated_value
 from motley.runs import Say
 from motley.transport.fan_out import on_all
 
 
 class SlurmUpgrade:
-    def __init__(self, site: Site, evaluator: Evaluator, check_runs: dict[str, CheckRun], say: Say) -> None:
+    def __init__(self, evaluator: Evaluator, check_runs: dict[str, CheckRun], say: Say) -> None:
         """`check_runs` are those of the chosen hosts."""
-        self._site, self._evaluator, self._say = site, evaluator, say
+        self._site, self._evaluator, self._say = evaluator.site, evaluator, say
         self.outdated = {name for name, check_run in check_runs.items() if check_run.upgrade}
-        self._controllers = [host for host in site.controllers if host.profile.is_in_service]
+        self._controllers = [host for host in self._site.controllers if host.profile.is_in_service]
         self._old_controllers = [host.name for host in self._controllers if host.name in self.outdated]
         # By host.
         self.backups: dict[str, str] = {}
         if self.outdated:
             others = [host for host in self._controllers if host.name not in check_runs]
-            known = (probe(site, evaluator, others, say) if others else {}) | check_runs
+            known = (probe(evaluator, others, say) if others else {}) | check_runs
             for name in (host.name for host in self._controllers):
                 if known[name].error or (known[name].problems and name not in self.outdated):
                     why = known[name].error or f"{known[name].problems[0]}; add it to --hosts"
@@ -38,7 +38,7 @@ class SlurmUpgrade:
         hosts = self._site.with_role("database") if self._old_controllers else []
         apart = [host for host in hosts if host.profile.is_in_service and host.name not in self.outdated]
         if apart:
-            check_runs = probe(self._site, self._evaluator, apart, self._say)
+            check_runs = probe(self._evaluator, apart, self._say)
             apply_ahead(self._site, {host.name: check_runs[host.name] for host in apart}, self._say)
         fetched = self._run([*self.outdated, *(host.name for host in apart)], only_fetches=True)
         databases = {name for name, result in fetched.items() if result["has_database"]}
@@ -51,8 +51,8 @@ class SlurmUpgrade:
         require_sound_hosts(self._site, self._controllers, self._say, ("test_hosts.py",))
 
     def _upgrade_controllers(self, with_database: set[str]) -> None:
-        settings = {key.lower(): value for key, value in cluster_settings(self._site).items()}
-        if "slurmdbd" in settings.get("accountingstoragetype", "") and not with_database:
+        storage = stated_value(cluster_settings(self._site), "AccountingStorageType")
+        if "slurmdbd" in storage and not with_database:
             self._run(self._old_controllers, check_mode=True, needs_database=True)
         self._run(self._old_controllers, check_mode=True)
         # A backup controller would take over, and write the state while it is copied.

@@ -45,9 +45,8 @@ def cloud_init_files(blank: Blank) -> dict[str, str]:
         user |= {"uid": blank.uid} if blank.uid else {}
     data = _identity(blank) | {"users": [user], "manage_etc_hosts": False}
     if port := blank.site.description.ssh.port:
-        data["write_files"] = [
-            {"path": "/etc/ssh/sshd_config.d/motley-port.conf", "content": f"Port {port}\n"}
-        ]
+        file = {"path": "/etc/ssh/sshd_config.d/motley-port.conf", "content": f"Port {port}\n"}
+        data["write_files"] = [file]
     name = blank.host.name
     return {
         "user-data": _text(data, "#cloud-config\n"),

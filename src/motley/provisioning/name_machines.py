@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from motley.applying.locking import cluster_lock
+from motley.applying.admission import cluster_lock
 from motley.applying.probe import probing_evaluator
 from motley.derive.provisioning import bmc_address, what_it_holds
 from motley.engine.secrets import SecretStore
@@ -84,13 +84,11 @@ def _refuse_clashes(site: Site, rows: Mapping[str, Row]) -> None:
         given = {name: value for name, row in rows.items() if (value := getattr(row, key))}
         owners = by_key((value, name) for name, value in {**present, **given}.items())
         for name, value in given.items():
-            stored = getattr(site.stored_addresses.get(name), key, None)
+            stored, line = getattr(site.stored_addresses.get(name), key, None), rows[name].line
             if present.get(name) not in (None, value, stored):
-                faults.append(
-                    f"line {rows[name].line}: cluster.yml gives {name} {present[name]}, not {value}"
-                )
+                faults.append(f"line {line}: cluster.yml gives {name} {present[name]}, not {value}")
             elif owners[value][1:]:
-                faults.append(f"line {rows[name].line}: {value} would belong to {brief(owners[value])}")
+                faults.append(f"line {line}: {value} would belong to {brief(owners[value])}")
     if faults:
         raise Unreadable("\n".join(faults[:MOST_ERRORS]))
 
@@ -99,16 +97,14 @@ def learn(site: Site, chosen: list[Host], seconds: int, say: Say) -> tuple[Named
     """Returns the named hosts, and those still free. It only listens: no machine gets a reply."""
     require_real(site)
     evaluator = probing_evaluator(site)
-    server = Provisioner(site, evaluator)
+    server = Provisioner(evaluator)
     blanks = [Blank(site, host) for host in chosen if host is not site.provisioner]
-    free = [
-        each for each in blanks if each.address and not each.mac and not each.host.profile.settings.offline
-    ]
-    free = [each for each in free if not what_it_holds(site, each.host)]
+    free = [each for each in blanks if each.address and not each.mac and not what_it_holds(site, each.host)]
+    free = [each for each in free if not each.host.profile.settings.offline]
     alive = server.listening([each.host for each in free])
     if not (free := [each for each in free if each.host.name not in alive]):
         raise BadInput("no name is free: each has a MAC address or answers SSH; add hosts to cluster.yml")
-    with cluster_lock(site, evaluator, "motley provision --learn", say):
+    with cluster_lock(evaluator, "motley provision --learn", say):
         server.set_up(say)
     since, seen, named = server.clock(), set(site.macs.values()), Named()
 

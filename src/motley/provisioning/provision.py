@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from motley.applying.locking import cluster_lock
+from motley.applying.admission import cluster_lock
 from motley.applying.probe import probing_evaluator
 from motley.derive.provisioning import bmc_address, what_it_holds
 from motley.maintenance.commission import commission, unverified
@@ -45,7 +45,7 @@ class Provision:
     def __init__(self, site: Site, say: Say) -> None:
         require_real(site)
         self._site, self._say, self._evaluator = site, say, probing_evaluator(site)
-        self._server = Provisioner(site, self._evaluator)
+        self._server = Provisioner(self._evaluator)
         self._slurm = Slurm.on_controller(site, self._evaluator.connect)
         self._started = time.monotonic()
         self._results: dict[str, Result] = {}
@@ -111,7 +111,7 @@ class Provision:
         states = drive(site, self._evaluator, driven, "status")
         if unreachable := [f"{name}: {each['message']}" for name, each in states.items() if each["message"]]:
             raise Failure("\n".join([*unreachable, "Nothing was armed."]))
-        with cluster_lock(site, self._evaluator, f"motley {COMMAND}", self._say):
+        with cluster_lock(self._evaluator, f"motley {COMMAND}", self._say):
             self._server.set_up(self._say)
             self._server.fetch_installers(blanks, self._say)
             self._drain(hosts)
@@ -179,7 +179,7 @@ class Provision:
     def _bring_in(self, hosts: list[Host], accepts: bool) -> None:
         if names := [host.name for host in hosts if host.profile.group.managed]:
             try:
-                with cluster_lock(self._site, self._evaluator, f"motley {COMMAND}", self._say):
+                with cluster_lock(self._evaluator, f"motley {COMMAND}", self._say):
                     held = commission(self._site, names, self._slurm, COMMAND, accepts, self._say).held
             except (Failure, BadInput) as failure:
                 again = "It is installed; the same command goes on from there, and wipes nothing."

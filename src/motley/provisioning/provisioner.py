@@ -6,7 +6,7 @@ from typing import Any
 from motley.engine.evaluate import Evaluator
 from motley.engine.steps import Steps
 from motley.model.errors import BadInput, Failure
-from motley.model.site import Host, Site
+from motley.model.site import Host
 from motley.provisioning.install_files import installer_packages, served_files, suite_of
 from motley.provisioning.install_settings import Blank
 from motley.runs import Say
@@ -55,8 +55,8 @@ class Progress:
 
 
 class Provisioner:
-    def __init__(self, site: Site, evaluator: Evaluator) -> None:
-        if not site.provisioner:
+    def __init__(self, evaluator: Evaluator) -> None:
+        if not (site := evaluator.site).provisioner:
             raise BadInput("the site has no network install; add `provisioning: {network: NAME}`")
         self._site, self._evaluator, self._name = site, evaluator, site.provisioner.name
         self._host = evaluator.connect(self._name)

@@ -41,19 +41,15 @@ def _field_of(heading: str) -> str:
 def _columns(headings: list[str], mac_column: str) -> dict[str, int]:
     fields = [_field_of(heading) for heading in headings]
     if mac_column:
-        chosen = [heading.lower() == mac_column.strip().lower() for heading in headings]
-        fields = [
-            "mac" if is_it else field * (field != "mac") for is_it, field in zip(chosen, fields, strict=True)
-        ]
-        if not any(chosen):
+        chosen = [at for at, heading in enumerate(headings) if heading.lower() == mac_column.strip().lower()]
+        if not chosen:
             return {}
+        fields = ["mac" if at in chosen else field * (field != "mac") for at, field in enumerate(fields)]
     if not {"mac", "bmc"} & {*fields}:
         return {}
     for field in filter(None, fields):
-        if (
-            len(alike := [quoted(each) for each, its in zip(headings, fields, strict=True) if its == field])
-            > 1
-        ):
+        alike = [quoted(each) for each, its in zip(headings, fields, strict=True) if its == field]
+        if len(alike) > 1:
             hint = "name the one that boots with --mac-column" if field == "mac" else "remove or rename one"
             raise Unreadable(f"the columns {' and '.join(alike[:8])} hold the same thing; {hint}")
     return {field: at for at, field in enumerate(fields) if field}

@@ -51,9 +51,8 @@ def _drawing(chart: Chart, unit: str, across: str = "") -> Iterator[Axes]:
         yield axes
         axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
         figure.legend(loc="outside lower center", ncols=3)
-        figure.savefig(
-            text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
-        )
+        no_metadata = dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        figure.savefig(text := io.StringIO(), format="svg", metadata=no_metadata)
         chart.svg = text.getvalue()
 
 
@@ -95,9 +94,8 @@ def by_nodes(results: list[Result], history: History) -> Chart:
             counts, values = [each.nodes for each in series], [each.value or 0 for each in series]
             color = axes.plot(counts, values, "o-", label=_label(name))[0].get_color()
             if old := {each.nodes: before.value or 0 for each in series if (before := history.earlier(each))}:
-                axes.plot(
-                    [*old], [*old.values()], "o--", color=color, mfc="none", label=_label(f"{name} before")
-                )
+                label = _label(f"{name} before")
+                axes.plot([*old], [*old.values()], "o--", color=color, mfc="none", label=label)
         counts = sorted({each.nodes for each in results})
         axes.set_xscale("log", base=2)
         axes.set_xticks(counts, [*map(str, counts)])

@@ -84,9 +84,7 @@ def _benchmarks(site: Site, runs: list[Run]) -> dict[str, Any]:
         "rows": [_row(alike, history) for alike in tables.alike_sets(shown)],
         "faults": [*comparing.by_message(each for each in results if each.status == "failed"), *findings],
         "notes": [*dict.fromkeys(note for run in runs if run.started in dates for note in run.notes)],
-        "charts": _benchmark_charts(
-            [each for each in results if each.speed], history, [each for each, _ in slow]
-        ),
+        "charts": _benchmark_charts(results, history, [each for each, _ in slow]),
     }
 
 
@@ -97,8 +95,8 @@ def _row(alike: list[Result], history: History) -> tuple[str, ...]:
     return *cells, format_figure(before), "-" if gain is None else f"{gain:+.1%}", remarks, f"{date:%Y-%m-%d}"
 
 
-def _benchmark_charts(timed: list[Result], history: History, slow: list[Result]) -> list[charts.Chart]:
-    drawn = []
+def _benchmark_charts(results: list[Result], history: History, slow: list[Result]) -> list[charts.Chart]:
+    timed, drawn = [each for each in results if each.speed], []
     pinned = (each for each in timed if each.is_pinned)
     for alike in grouped(pinned, lambda each: (each.benchmark, each.kind)).values():
         by_name = {each.hosts: each for each in alike}

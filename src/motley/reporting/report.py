@@ -1,11 +1,10 @@
 """Gathers what the report shows, and writes it."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from motley.bench.results import kept_runs
-from motley.checks import last_run, runner
+from motley.checks import runner
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
@@ -14,18 +13,19 @@ from motley.reporting.usage import Month, read_usage
 from motley.runs import Say
 from motley.slurm.client import Slurm
 
+NO_BENCHMARKS = "No benchmark has run; see `bench.hpl` and `bench.app`."
+
 
 def write_report(site: Site, out: Path, months: int, verifies: bool, say: Say) -> dict[str, Any]:
     """With no months, accounting is not queried. A part that cannot be read is reported and left out."""
     if out.is_dir() or not out.parent.is_dir():
         raise BadInput(f"--out: {out} is not a file in a folder that exists")
     if verifies:
-        last_run.remember(site, asdict(runner.verify(site, list(site.hosts.values()), None, say)), None)
-    verified, (runs, faults), usage = last_run.recall(site), kept_runs(site), list[Month]()
+        runner.remember(site, runner.verify(site, site.select(None), None, say), None)
+    verified, (runs, faults), usage = runner.recall(site), kept_runs(site), list[Month]()
     gaps = {
         "checks": [] if verified else ["`verify` has not run on this machine."],
-        "benchmarks": [*faults]
-        or ([] if runs else ["No benchmark has run; see `bench.hpl` and `bench.app`."]),
+        "benchmarks": [*faults] if runs or faults else [NO_BENCHMARKS],
     }
     if not site.database_host:
         gaps["utilisation"] = ["Utilisation needs accounting: give a host the role database."]

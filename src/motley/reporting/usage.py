@@ -1,6 +1,6 @@
 """CPU hours by month, partition and application, from Slurm's accounting."""
 
-import calendar
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -28,11 +28,9 @@ class Month:
 
 
 def months_to(now: datetime, count: int) -> Iterator[tuple[datetime, datetime]]:
-    for number in range(now.year * 12 + now.month - count, now.year * 12 + now.month):
-        year, month = number // 12, number % 12 + 1
-        start = datetime(year, month, 1, tzinfo=UTC)
-        end = datetime.fromtimestamp(start.timestamp() + calendar.monthrange(year, month)[1] * 86400, UTC)
-        yield start, min(end, now)
+    following = now.year * 12 + now.month
+    starts = (datetime(n // 12, n % 12 + 1, 1, tzinfo=UTC) for n in range(following - count, following + 1))
+    return ((start, min(end, now)) for start, end in itertools.pairwise(starts))
 
 
 def read_usage(site: Site, slurm: Slurm, count: int) -> list[Month]:
@@ -77,9 +75,8 @@ def _application(name: str, steps: Counter[str], known: Mapping[str, str]) -> st
     words = (word.lower() for word in (*programs, name, *re.split(r"[\W_]+", name)))
     # Jobs of a series differ in a number.
     own = re.sub(r"[\d_. -]+$", "", re.sub(r"\.(sh|slurm|sbatch|pbs|job)$", "", next(iter(programs), name)))
-    return next(
-        (known[word] for word in words if word in known), own if own and own not in NAMELESS else UNNAMED
-    )
+    otherwise = own if own and own not in NAMELESS else UNNAMED
+    return next((known[word] for word in words if word in known), otherwise)
 
 
 def capacities(site: Site) -> dict[str, int]:

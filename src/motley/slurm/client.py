@@ -72,9 +72,8 @@ class Slurm:
 
     def switches(self) -> dict[str, dict[str, str]]:
         lines = self.run("scontrol", "show", "topology").splitlines()
-        return {
-            row.get("SwitchName", ""): row for row in (dict(re.findall(r"(\w+)=(\S+)", x)) for x in lines)
-        }
+        rows = (dict(re.findall(r"(\w+)=(\S+)", line)) for line in lines)
+        return {row.get("SwitchName", ""): row for row in rows}
 
     def queue(self) -> list[list[str]]:
         """The partitions, state and reason of each job and array task."""

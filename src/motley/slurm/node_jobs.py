@@ -18,11 +18,8 @@ class NodeJobs(NamedTuple):
 def read_node_jobs(listing: str) -> NodeJobs:
     processes = re.findall(r"(?m)^ *(\d+) +(\d+) +(\d+) (.*)$", listing)
     of_root = {pid: words.strip() for pid, _, uid, words in processes if uid == "0"}
-    steps = {
-        pid: found[1]
-        for pid, words in of_root.items()
-        if (found := re.match(r"slurmstepd: \[(\d+)\.", words))
-    }
+    matches = {pid: re.match(r"slurmstepd: \[(\d+)\.", words) for pid, words in of_root.items()}
+    steps = {pid: match[1] for pid, match in matches.items() if match}
     confined = dict(re.findall(r"(?m)^/proc/(\d+)/cgroup:/job_(\d+)/$", listing))
     own = [
         (pid, parent) for pid, parent, *_ in processes if pid not in steps and of_root.get(pid) != PLACEHOLDER

@@ -1,6 +1,8 @@
 """Builds the software tree, and lists what is in it."""
 
 import itertools
+import json
+import tarfile
 import tempfile
 import threading
 import time
@@ -9,9 +11,9 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from motley.bundling.builds import unpacked
+from motley.bundling.manifest import taken
 from motley.derive.repositories import bundle_folder
 from motley.derive.software import builders
 from motley.engine.evaluate import Evaluator
@@ -21,14 +23,19 @@ from motley.model.file_errors import described
 from motley.model.site import Site
 from motley.model.units import Arch, counted
 from motley.runs import Say, require_real
+from motley.software.fetching import execute
 from motley.software.images import image_job
 from motley.software.jobs import Job
 from motley.software.modules import defaults, module_of, tree_files
 from motley.software.oneapi import oneapi_job
-from motley.software.requests import run_builder
 from motley.software.tuned import load_tuned
+from motley.transport.connection import Connection
 
 Row = dict[str, Any]
+# In a mount namespace, so that a build that dies leaves nothing mounted for rm to enter.
+RECEIVE = """scratch=$(mktemp -d /var/tmp/motley-build.XXXXXX) || exit
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+cd "$scratch" && tar -xof - && unshare --mount "$@" -X utf8 -B -m builder"""
 
 
 def jobs_of(site: Site) -> list[Job]:
@@ -60,7 +67,7 @@ class SoftwareTree:
         faults = []
         for name, host in self._hosts.items():
             try:
-                return run_builder(host, {"action": action, "tree": self._software.path, **more}, {}, print)
+                return _run_builder(host, {"action": action, "tree": self._software.path, **more}, {}, print)
             except Failure as failure:
                 faults.append(f"{name}: {failure}")
         raise Failure("\n".join(faults))
@@ -96,9 +103,7 @@ class SoftwareTree:
 
         def run(job: Job) -> Row:
             with places.on_one_of(self._builders[job.arch]) as builder:
-                row = self._build_one(
-                    job, builder, is_forced, lambda step: say(f"  {job} on {builder}: {step}")
-                )
+                row = self._build_one(job, builder, is_forced, say)
             say(f"[{next(ended)}/{len(work)}] {job}: {row['status']} in {row['seconds']} s")
             return row
 
@@ -119,38 +124,40 @@ class SoftwareTree:
 
         known = sorted({name for job in self._jobs for name in called(job)} | {*self._software.environments})
         for name in (name for name in names if name not in known):
-            raise BadInput(
-                f"--only: the site lists no {quoted(name)}; {suggest(name, known, 'it lists none')}"
-            )
+            hint = suggest(name, known, "it lists none")
+            raise BadInput(f"--only: the site lists no {quoted(name)}; {hint}")
         if arch and arch not in self._builders:
             raise BadInput(f"--arch: the cluster has no {arch}")
-        return [
-            job for job in self._jobs if (not names or called(job) & {*names}) and arch in (None, job.arch)
-        ]
+        named = [job for job in self._jobs if not names or called(job) & {*names}]
+        return [job for job in named if arch in (None, job.arch)]
 
     def _build_one(self, job: Job, builder: str, is_forced: bool, say: Say) -> Row:
+        def on_step(step: str) -> None:
+            say(f"  {job} on {builder}: {step}")
+
         started, key = time.monotonic(), (job.module, job.arch)
         # oneAPI is never installed over itself, as jobs may be using it.
         is_kept = not is_forced or job.request["action"] == "oneapi"
-        reuse = (
-            self._records[key]["path"] if is_kept and self._status(job) in ("current", "unchecked") else ""
-        )
+        is_built = self._status(job) in ("current", "unchecked")
+        reuse = self._records[key]["path"] if is_kept and is_built else ""
         request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
         request |= {"tree": self._software.path, "reuse": reuse, "is_forced": is_forced}
         try:
             # Not /tmp, which may be in memory.
             with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
-                say("starting")
+                on_step("starting")
                 files = {} if reuse else self._fetch(job, Path(scratch))
-                self._records[key] = run_builder(self._hosts[builder], request, files, say)
+                self._records[key] = _run_builder(self._hosts[builder], request, files, on_step)
             status, message = "checked" if reuse else "built", ""
         except (Failure, OSError) as failure:
             status, message = "failed", described(failure)
         return {"status": status, "message": message, "seconds": round(time.monotonic() - started)}
 
     def _fetch(self, job: Job, scratch: Path) -> dict[str, Path]:
-        bundle = bundle_folder(self._site)
-        return unpacked(job, bundle, scratch) if bundle else job.fetch(scratch)
+        if not (bundle := bundle_folder(self._site)):
+            return job.fetch(scratch)
+        execute("tar", "-xf", taken(bundle, job.bundled), "-C", scratch)
+        return {part.name: part for part in scratch.iterdir()}
 
     def rewrite_module(self, name: str) -> None:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
@@ -165,6 +172,27 @@ class SoftwareTree:
         files = tree_files(self._software, built, load_tuned(self._site.folder))
         moved, first = defaults(self._site, self._software, built)
         return list(self._on_any_builder("files", files=files | moved, unless_present=first))
+
+
+def _run_builder(host: Connection, request: dict[str, Any], files: dict[str, Path], on_step: Say) -> Any:
+    """Sends a builder its program, a request and the request's files, in one stream. Raises Failure."""
+    program = {f"builder/{file.name}": file for file in (Path(__file__).parent / "builder").glob("*.py")}
+    last: dict[str, Any] = {}
+
+    def send(stdin: IO[bytes]) -> None:
+        with tempfile.NamedTemporaryFile("w") as order, tarfile.open(fileobj=stdin, mode="w|") as tar:
+            print(json.dumps(request), file=order, flush=True)
+            for name, file in {**program, "request.json": Path(order.name), **files}.items():
+                tar.add(file, name)
+
+    def receive(stdout: IO[bytes]) -> None:
+        for event in (json.loads(line) for line in stdout if line.startswith(b"{")):
+            on_step(event["step"]) if "step" in event else last.update(event)
+
+    host.stream("sh", "-c", RECEIVE, "-", *host.python, send=send, receive=receive)
+    if "result" not in last:
+        raise Failure(last.get("error") or "the builder gave no result")
+    return last["result"]
 
 
 class _Places:

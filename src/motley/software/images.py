@@ -37,9 +37,8 @@ def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
     request = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
     request["mirror"] = sources(site, application.os, None)["mirror"]
-    return Job(
-        entry.module, arch, inputs, digest(check), request, functools.partial(_fetch, site, application, arch)
-    )
+    fetch = functools.partial(_fetch, site, application, arch)
+    return Job(entry.module, arch, inputs, digest(check), request, fetch)
 
 
 def _for(arch: Arch, supplied: tuple[Supplied, ...]) -> Supplied | None:

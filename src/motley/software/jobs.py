@@ -20,5 +20,10 @@ class Job:
     # Takes a scratch folder, and gives the files that the builder needs, by their names there.
     fetch: Callable[[Path], dict[str, Path]]
 
+    @property
+    def bundled(self) -> str:
+        """The archive in a bundle that holds what `fetch` gives."""
+        return f"software/{self.module.replace('/', '-')}-{self.arch}-{self.inputs}.tar"
+
     def __str__(self) -> str:
         return f"{self.module} for {self.arch}"

@@ -40,9 +40,8 @@ def versions(oneapi: Oneapi) -> dict[str, str]:
 
 
 def _inputs(oneapi: Oneapi) -> str:
-    return digest(
-        oneapi.source, versions(oneapi), oneapi.packages, [each.sha256 for each in oneapi.installers]
-    )
+    checksums = [each.sha256 for each in oneapi.installers]
+    return digest(oneapi.source, versions(oneapi), oneapi.packages, checksums)
 
 
 def _folder(oneapi: Oneapi) -> str:
@@ -67,7 +66,7 @@ def oneapi_files(tree: str, oneapi: Oneapi) -> dict[str, str]:
 
 
 def oneapi_job(site: Site, tree: str, oneapi: Oneapi) -> Job:
-    files = oneapi_files(tree, oneapi)
+    module, files = f"oneapi/{versions(oneapi)['oneapi']}", oneapi_files(tree, oneapi)
     request = {
         "action": "oneapi",
         "source": oneapi.source,
@@ -77,16 +76,13 @@ def oneapi_job(site: Site, tree: str, oneapi: Oneapi) -> Job:
         "examples": CHECKS,
     }
     fetch = functools.partial(_fetch, site, oneapi, f"{tree}/{_folder(oneapi)}")
-    return Job(
-        f"oneapi/{versions(oneapi)['oneapi']}", "x86_64", _inputs(oneapi), digest(files), request, fetch
-    )
+    return Job(module, "x86_64", _inputs(oneapi), digest(files), request, fetch)
 
 
 def _fetch(site: Site, oneapi: Oneapi, prefix: str, scratch: Path) -> dict[str, Path]:
     if oneapi.source != "packages":
-        return {
-            f"installers/{n:02}.sh": checked(site, each).resolve() for n, each in enumerate(oneapi.installers)
-        }
+        files = [checked(site, each).resolve() for each in oneapi.installers]
+        return {f"installers/{n:02}.sh": file for n, file in enumerate(files)}
     specs = [f"{name}=={PINNED['dpcpp']}" for name in ("dpcpp_impl_linux-64", "intel-opencl-rt")]
     # It compiles with the nodes' own GCC headers and linker.
     unused = ("sysroot_linux-64", "kernel-headers_linux-64", "binutils_impl_linux-64", "ld_impl_linux-64")

@@ -97,7 +97,7 @@ def test_users_are_evaluated_once_except_where_their_homes_are_made():
 
 def test_roles_after_an_install_run_too_but_not_those_after_a_file():
     def stale(*changes):
-        found = [TaskResult(f"play{n}", "state", {"changes": [*each]}) for n, each in enumerate(changes)]
+        found = [TaskResult("state", {}, f"play{n}", {"changes": [*each]}) for n, each in enumerate(changes)]
         return CheckRun(found).stale_plays
 
     assert stale([], ["write /etc/hosts"], []) == ["play1"]

@@ -81,7 +81,7 @@ def test_failed_second_try_at_a_rotation_resumes_no_job(tmp_path, monkeypatch):
     site = load(tmp_path, TINY.replace("example: true", ""))
     for _ in range(2):
         with pytest.raises(Failure, match="stuck"):
-            Rekeying(site, Evaluator(site), print).replace()
+            Rekeying(Evaluator(site), print).replace()
     assert [step for step, _ in itertools.groupby(steps)] == ["pause", "settle", "resume", "pause", "settle"]
 
 

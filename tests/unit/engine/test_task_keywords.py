@@ -92,6 +92,6 @@ def test_variable_that_only_ansible_may_load_is_no_error(steps_with):
 
 def test_plays_after_one_that_cannot_be_foreseen_run_too():
     found = [
-        TaskResult(f"play{n}", module, {"changes": []}) for n, module in enumerate(["state", "", "state"])
+        TaskResult(module, {}, f"play{n}", {"changes": []}) for n, module in enumerate(["state", "", "state"])
     ]
     assert CheckRun(found).stale_plays == ["play1", "play2"]

@@ -12,7 +12,7 @@ from ansible.parsing.vault import VaultLib
 from ansible.template import trust_as_template
 
 from motley.engine.evaluate import Evaluator
-from motley.engine.keywords import conditions_of
+from motley.engine.inputs import conditions_of
 from motley.engine.playbook import ansible_environment
 from motley.engine.secrets import SecretStore
 from motley.engine.state import RoleState

@@ -98,5 +98,5 @@ def test_only_the_client_runs_slurms_commands():
     # The lab's last lines show commands to try.
     assert {name for name in found if not name.startswith(on_hosts)} == {
         "slurm/client.py",
-        "commands/lab_views.py",
+        "commands/lab.py",
     }
