@@ -37,9 +37,15 @@ def playbook_dir():
 
 @pytest.fixture(scope="session")
 def rerun(playbook_dir):
-    """Runs the example again, with these variables overridden. Gives ansible-playbook's result."""
+    """Runs the example again, with these variables overridden. It must succeed, unless `fails` is true."""
     words = ("ansible-playbook", "--inventory", playbook_dir / "inventory", playbook_dir / "play.yml")
-    return lambda **variables: run(*words, "--extra-vars", json.dumps(variables))
+
+    def output(fails=False, **variables):
+        result = run(*words, "--extra-vars", json.dumps(variables))
+        assert bool(result.returncode) == fails, result.stdout + result.stderr
+        return result.stdout + result.stderr
+
+    return output
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,6 @@ def test_prolog_runs_the_sites_scripts_in_order_until_one_fails(host, playbook_d
     for name, command in scripts.items():
         (playbook_dir / name).write_text(f"#!/bin/sh\n{command}\n")
         (playbook_dir / name).chmod(0o755)
-    result = rerun(agent_prologs=[{"name": name, "source": str(playbook_dir / name)} for name in scripts])
-    assert result.returncode == 0, result.stdout
+    rerun(agent_prologs=[{"name": name, "source": str(playbook_dir / name)} for name in scripts])
     prolog = host.run("/etc/slurm/motley-prolog")
     assert (prolog.rc, prolog.stdout) == (7, "one\n")

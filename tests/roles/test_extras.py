@@ -6,5 +6,5 @@ def test_user_has_the_tool_and_the_variable(alice):
 
 
 def test_dropped_file_is_removed(alice, rerun):
-    assert rerun(extras_files=[]).returncode == 0
+    rerun(extras_files=[])
     assert alice("jq --null-input env.SCRATCH").stdout == "null\n"

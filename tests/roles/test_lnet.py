@@ -20,5 +20,5 @@ def test_net_and_route_are_up_now_and_at_boot(host):
 def test_deleted_route_is_put_back_without_a_restart(host, rerun):
     started = host.check_output(since := "systemctl show -p InvocationID lnet")
     host.check_output("lnetctl route del --net o2ib --gateway 10.1.0.21@tcp1")
-    assert rerun().returncode == 0
+    rerun()
     assert (routes(host), host.check_output(since)) == ([("o2ib", "10.1.0.21@tcp1")], started)

@@ -7,7 +7,6 @@ def test_modules_fit_the_running_kernel_and_load(host):
 
 
 def test_version_that_no_source_has_is_refused_and_the_old_one_stays(host, rerun):
-    result = rerun(lustre_client_version="2.15")
-    assert result.returncode
-    assert "no source offers lustre-client-utils 2.15, only 2.17.0-1" in result.stdout
+    output = rerun(fails=True, lustre_client_version="2.15")
+    assert "no source offers lustre-client-utils 2.15, only 2.17.0-1" in output
     assert host.package("lustre-client-utils").version == "2.17.0-1"

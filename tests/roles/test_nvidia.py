@@ -1,8 +1,13 @@
-"""No GPU is needed: the driver's packages, nvidia-smi and the device files are stand-ins."""
+"""Debian's driver packages are real, but not compiled or loaded. nvidia-smi and the GPUs are stand-ins."""
 
 
 def layout(host):
     return [line.split()[1] for line in host.check_output("nvidia-smi -L").splitlines() if "  MIG" in line]
+
+
+def test_driver_is_installed_without_adding_non_free_to_the_sources(host):
+    assert host.package("nvidia-kernel-dkms").is_installed
+    assert "non-free" not in host.check_output("apt-get indextargets")
 
 
 def test_gpus_are_set_up_now_and_at_boot(host):

@@ -8,7 +8,6 @@ def test_nothing_was_changed(host):
 
 def test_every_difference_is_reported(host, rerun):
     host.check_output("useradd --uid 2001 bob")
-    result = rerun(preflight_os="rocky9")
-    assert result.returncode
-    assert "it runs debian13, and the site says rocky9" in result.stdout
-    assert "bob" in result.stdout
+    output = rerun(fails=True, preflight_os="rocky9")
+    assert "it runs debian13, and the site says rocky9" in output
+    assert "belongs to bob" in output

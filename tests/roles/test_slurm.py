@@ -8,9 +8,9 @@ def test_commands_know_the_controller(alice):
 def test_settings_that_slurm_refuses_do_not_replace_the_old_ones(host, rerun):
     before = host.file("/etc/slurm/slurm.conf").content
     settings = {"ClusterName": "example", "NoSuchKey": 1}
-    result = rerun(
-        slurm_tables={"controllers": ["head1"], "settings": settings, "nodes": [], "partitions": []}
+    output = rerun(
+        fails=True,
+        slurm_tables={"controllers": ["head1"], "settings": settings, "nodes": [], "partitions": []},
     )
-    assert result.returncode
-    assert "NoSuchKey" in result.stdout
+    assert "NoSuchKey" in output
     assert host.file("/etc/slurm/slurm.conf").content == before

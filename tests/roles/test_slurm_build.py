@@ -10,6 +10,5 @@ def test_apt_installs_what_was_compiled(host, install):
 
 
 def test_archive_with_another_checksum_is_refused(rerun):
-    result = rerun(slurm_build_sha256="0" * 64)
-    assert result.returncode
-    assert "has the SHA-256" in result.stdout
+    output = rerun(fails=True, slurm_build_sha256="0" * 64)
+    assert "has the SHA-256" in output

@@ -13,7 +13,6 @@ def test_user_logs_in_with_her_key_and_has_her_ids_and_home(host):
 
 def test_removed_user_is_locked_out_and_keeps_her_files(host, rerun):
     host.check_output(f"{LOG_IN} touch thesis")
-    result = rerun(users_accounts=[])
-    assert result.returncode == 0, result.stdout
+    rerun(users_accounts=[])
     assert host.run(f"{LOG_IN} true").failed
     assert host.file("/home/alice/thesis").uid == 2001

@@ -33,7 +33,8 @@ argument_specs:
         become: true
         vars:
           users_groups: [{name: alice, gid: 2001}]
-          users_accounts: [{name: alice, uid: 2001, group: alice}]
+          users_accounts:
+            - {name: alice, uid: 2001, group: alice, shell: /bin/bash, home: /home/alice, make_home_at: /home/alice}
           # The lookup makes up a secret on the first run, and keeps it in secrets/ beside the playbook.
           munge_key: "{{ lookup('ansible.builtin.password', 'secrets/munge_key', length=64) | b64encode }}"
           mariadb_password: "{{ lookup('ansible.builtin.password', 'secrets/database_password') }}"

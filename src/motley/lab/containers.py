@@ -13,7 +13,7 @@ from pathlib import Path
 from motley.lab import access, emulator
 from motley.lab.gpus import LIBCUDA, NVIDIA_SMI, install_stand_ins
 from motley.lab.images import Image
-from motley.lab.network import LabNetwork
+from motley.lab.network import LabNetwork, mac_of
 from motley.lab.places import LABEL, NETWORK, SHARED, STATE, container
 from motley.lab.process import execute, limits, query
 from motley.model.errors import BadInput, Failure
@@ -41,9 +41,7 @@ class ContainerSpec:
         seccomp = [emulator.system_call_filter()] if emulator.is_foreign(self.image.arch) else []
         return [
             *("--hostname", self.hostname, "--no-hosts", "--dns=none", "--http-proxy=false"),
-            # Podman would pick a new MAC at each start, and neighbours keep the old one for half a minute.
-            f"--mac-address=02:00:{self.address.packed.hex(':')}",
-            *("--network", NETWORK, "--ip", str(self.address)),
+            *("--network", NETWORK, "--ip", str(self.address), "--mac-address", mac_of(self.address)),
             *("--systemd=always", "--cgroupns=private", "--cap-add", CAPABILITIES, "--restart=always"),
             *("--security-opt=unmask=/sys/fs/cgroup", "--security-opt=apparmor=unconfined"),
             *(f"--security-opt=seccomp={file}" for file in seccomp),

@@ -13,6 +13,11 @@ from motley.model.errors import Failure
 SPARE_SUBNETS = tuple(map(IPv4Network, ("10.213.47.0/24", "172.29.213.0/24", "192.168.213.0/24")))
 
 
+def mac_of(address: IPv4Address) -> str:
+    """A fixed one, because neighbours keep an old MAC for half a minute."""
+    return f"02:00:{address.packed.hex(':')}"
+
+
 @dataclass(frozen=True)
 class LabNetwork:
     bridge: str
@@ -47,7 +52,8 @@ class LabNetwork:
         if not Path("/sys/class/net", self.bridge).exists():
             execute("ip", "link", "add", self.bridge, "type", "bridge")
         execute("ip", "address", "replace", f"{self.gateway}/{self.subnet.prefixlen}", "dev", self.bridge)
-        execute("ip", "link", "set", self.bridge, "up")
+        # Or the bridge takes a container's MAC, and the others lose the proxy when that container goes.
+        execute("ip", "link", "set", self.bridge, "address", mac_of(self.gateway), "up")
 
     def require_routes(self, addresses: Iterable[IPv4Address]) -> None:
         for address in addresses:

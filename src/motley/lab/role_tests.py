@@ -87,7 +87,7 @@ def _test(role: str, specs: list[ContainerSpec], lab: LabNetwork, runner: Runner
     folder = specs[0].shared
     command = ["env", f"ROLE={role}", f"ROLE_FOLDER={folder}", f"ANSIBLE_HOME={folder}.ansible"]
     # Without the other scenarios' base config, which names a site and takes the lab down.
-    command += molecule("test", "role", f"--base-config={os.devnull}")
+    command += [*molecule("test", "role", f"--base-config={os.devnull}"), "--destroy=never"]
     try:
         _start_hosts(role, specs, lab)
         step = runner.run(name, command, is_buffered)

@@ -6,3 +6,4 @@ install /dev/stdin /usr/sbin/mount.nfs <<'SCRIPT'
 #!/bin/sh
 exec mount --bind "/srv/exports/${1%%:*}${1#*:}" "$2"
 SCRIPT
+install -D -m 644 -t /etc/systemd/system/data.mount.d standin/lustre/netdev.conf
