@@ -38,8 +38,8 @@ REAL_SLURM = {"slurmctld as the judge": python("pytest -q tests/slurm")}
 FROM_GIT = {"install from git": python("pytest -q", GIT_INSTALL)}
 # Outside `--long`, the README's commands take the place of molecule's converge.
 BUILT_FROM_README = ("debian12", "default")
-# Outside `--long`: quick roles, which between them have a secret, a second host and a container's variables.
-ROLES_IN_CI = "munge,chrony,firewall,users,slurmd"
+# Outside `--long`. They are quick, and real programs judge them all.
+ROLES_IN_CI = "chrony,firewall,munge,slurmd,slurmdbd,sssd,users"
 
 
 def run_suite(
