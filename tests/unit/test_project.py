@@ -20,6 +20,7 @@ from motley.lab.role_tests import ROLE_TESTS, choose_roles, example_of
 from motley.model.description import Description
 from motley.model.load import load_site
 from motley.model.schema import json_schema
+from motley.roles.plays import role_order
 from motley.roles.reference import generated_files, standalone_defaults
 from sites import write
 
@@ -94,6 +95,11 @@ def test_playbook_runs_every_role_on_its_own_group(campus):
     assert plays == {f"motley.hpc.{name}": f"motley_{name}:!motley_offline" for name in names}
 
 
+def test_every_role_is_in_the_playbook():
+    missing = [role.name for role in ROLES if role.name not in role_order()]
+    assert not missing, "add its play to playbooks/site.yml, and its hosts to src/motley/derive/roles.py"
+
+
 def test_generated_files_are_current():
     files = {CHECKOUT / name: text for name, text in generated_files().items()}
     stale = [str(file) for file, text in files.items() if not file.exists() or file.read_text() != text]
@@ -122,7 +128,7 @@ def test_each_file_of_the_roles_tests_belongs_to_a_role():
 
 def test_defaults_in_the_readmes_are_those_that_ansible_computes(campus):
     evaluator = Evaluator(campus)
-    for role in ROLES:
+    for role in (role for role in ROLES if role.name in evaluator.roles):
         variables = evaluator.roles[role.name].over({"inventory_hostname": "n1", "group_names": []})
         shown = standalone_defaults(role)
         assert evaluator.templar(variables).template({name: variables[name] for name in shown}) == shown
