@@ -82,7 +82,9 @@ def verify(
         junit.parent.mkdir(parents=True, exist_ok=True)
         junit.write_bytes(b"")
     say(f"Verifying {site.name}")
-    here, recorder, output = Path(__file__).parent, _Recorder(say), io.StringIO()
+    # Not a StringIO, of which Ansible warns when the checks import it.
+    output = io.TextIOWrapper(printed := io.BytesIO(), write_through=True)
+    here, recorder = Path(__file__).parent, _Recorder(say)
     # Nothing from the shell, the folder or the Python that it runs in may change what is checked.
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
@@ -98,7 +100,7 @@ def verify(
     with contextlib.redirect_stdout(output):
         status = pytest.main(arguments, plugins=[recorder])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-        raise Failure(f"the checks did not finish:\n{output.getvalue()[-2000:]}")
+        raise Failure(f"the checks did not finish:\n{printed.getvalue().decode()[-2000:]}")
     return Report(status == pytest.ExitCode.OK, recorder.checks)
 
 

@@ -119,3 +119,17 @@ def test_check_warns_of_variables_that_would_be_ignored(motley, tmp_path):
     warnings = json.loads(motley("check", "--site", tmp_path, "--json")[1])["warnings"]
     assert [(each["line"], each["key"]) for each in warnings] == [(1, "munge_keys"), (4, "motley_host")]
     assert warnings[0]["cure"] == 'did you mean "munge_key"?'
+
+
+def test_verify_draws_no_warning_from_ansible(tmp_path):
+    write(tmp_path, tiny_with("example: false"))
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text("ansible_ssh_executable: /bin/false")
+    # In a process of its own, where the checks are the first to import Ansible.
+    command = [Path(sys.executable).with_name("motley"), "verify", "--site", tmp_path, "--hosts", "node1"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, "checking node1" in result.stderr, "WARNING" in result.stderr) == (
+        1,
+        True,
+        False,
+    )
