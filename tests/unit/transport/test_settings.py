@@ -16,6 +16,7 @@ from motley.engine.secrets import SecretStore
 from motley.lab.network import SPARE_SUBNETS
 from motley.lab.rehearsal import write_miniature
 from motley.model.errors import BadInput
+from programs import plain_environment
 from sites import TINY, load, tiny_with
 
 STAND_IN = f"""#!{sys.executable}
@@ -41,7 +42,7 @@ def site_with(folder, variables, ssh=None):
 
 def start(folder, config, variables, *words):
     (folder / "ansible.cfg").write_text(config)
-    environment = os.environ | {"ANSIBLE_CONFIG": str(folder / "ansible.cfg")} | variables
+    environment = plain_environment() | {"ANSIBLE_CONFIG": str(folder / "ansible.cfg")} | variables
     # In a process of its own, as Ansible reads its configuration once.
     code = "import os, sys; from motley.engine.playbook import ansible_environment as e; "
     command = [sys.executable, "-c", f"{code}os.execvpe(sys.argv[1], sys.argv[1:], e())", *map(str, words)]
