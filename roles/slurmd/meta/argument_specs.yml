@@ -4,7 +4,7 @@ argument_specs:
     short_description: Runs slurmd, Slurm's daemon on a compute node
     description:
       - Running jobs survive a restart of the daemon. It needs the roles munge and slurm first, and a controller that knows the node.
-      - In a site, hosts with the role compute get it. It follows `scheduler` and the node's `shares`.
+      - In a site, hosts with the role compute get it. Its settings come from `scheduler` and `shares` in cluster.yml.
     options:
       slurmd_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.

@@ -13,7 +13,7 @@ from motley.derive.slurm_files import slurms_files
 from motley.model.errors import BadInput, Diagnostic, Errors, InvalidSite, nearest
 from motley.model.site import Site
 from motley.paths import ROLES
-from motley.roles.variables import internal_error, internal_variables, public_variables
+from motley.roles.variables import internal_error, internal_variables, public_variables, type_error
 from motley.software.tuned import load_tuned
 
 
@@ -61,17 +61,19 @@ def _file_clashes(site: Site) -> list[Diagnostic]:
 
 
 def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
-    """Of the variables in group_vars and host_vars that would have no effect."""
+    """Of the variables in group_vars and host_vars that would have no effect, or be misread."""
     paths = sorted([*(site.folder / "group_vars").rglob("*"), *(site.folder / "host_vars").rglob("*")])
     files = [path for path in paths if path.is_file() and path.suffix in ("", ".yml", ".yaml", ".json")]
     roles = [*ROLES.iterdir()] if files else []
-    public = {name for role in roles for name in public_variables(role)}
+    public = {name: role for role in roles for name in public_variables(role)}
     internal = {name: role for role in roles for name in internal_variables(role)}
     for file in files:
-        for name, line in _names(site, file):
+        for name, line, value in _variables(site, file):
             at = (str(file), line, name)
             if name in internal:
                 yield Diagnostic(*at, *internal_error(internal[name], name))
+            elif name in public and (error := type_error(public[name], name, value)):
+                yield Diagnostic(*at, *error)
             elif name.startswith("motley_"):
                 hint = "set it there, or set the role's variable"
                 yield Diagnostic(*at, "comes from cluster.yml", hint, "warning")
@@ -79,7 +81,7 @@ def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
                 yield Diagnostic(*at, "no role of Motley's reads this", f'did you mean "{meant}"?', "warning")
 
 
-def _names(site: Site, file: Path) -> Iterator[tuple[str, int]]:
+def _variables(site: Site, file: Path) -> Iterator[tuple[str, int, yaml.Node]]:
     """Nothing for a file that is broken, or whose vault password is missing: Ansible reports those."""
     try:
         if (content := file.read_bytes()).startswith(b"$ANSIBLE_VAULT"):
@@ -89,6 +91,6 @@ def _names(site: Site, file: Path) -> Iterator[tuple[str, int]]:
         if isinstance(root := yaml.compose(content, yaml.CSafeLoader), yaml.MappingNode):
             # Takes in what `<<` merges.
             yaml.constructor.SafeConstructor().flatten_mapping(root)
-            yield from ((str(key.value), key.start_mark.line + 1) for key, _ in root.value)
+            yield from ((str(key.value), key.start_mark.line + 1, value) for key, value in root.value)
     except (yaml.YAMLError, BadInput):
         return

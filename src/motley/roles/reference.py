@@ -25,7 +25,7 @@ SPEC_KEYS = {
     "examples": "a play that runs the role without a site",
 }
 VARIABLES_NOTE = """\
-The defaults are those without a site. A `computed` one depends on the host or on other variables. In a
+The defaults are those without a site. `computed` ones depend on the host or on other variables. In a
 site, `cluster.yml` supplies most values, including the required ones, and `group_vars/` or `host_vars/` can
 override them. The names in a role's `vars/main.yml` are internal, and setting one is an error."""
 INDEX_HEAD = """\

@@ -7,6 +7,13 @@ from typing import Any
 
 import yaml
 
+HOW_TO_WRITE = {
+    "list": "write a list, like [a, b]",
+    "dict": "write a mapping, like {key: value}",
+    "int": "write a whole number",
+    "bool": "write true or false, without quotes",
+}
+
 
 @functools.cache
 def read(role: Path, name: str) -> Any:
@@ -35,3 +42,18 @@ def internal_error(role: Path, name: str) -> tuple[str, str]:
     else:
         hint = f"remove it, or set one of the role's variables instead: {', '.join(public)}"
     return f"is internal to the role {role.name}, and cannot be set", hint
+
+
+def type_error(role: Path, name: str, value: yaml.Node) -> tuple[str, str] | None:
+    """Ansible only checks that a value could be converted, so a role would read `ntp1` as four servers."""
+    wanted = read(role, "meta/argument_specs.yml")["argument_specs"]["main"]["options"][name].get("type")
+    found = value.tag.rpartition(":")[2]
+    if wanted not in HOW_TO_WRITE or found not in ("str", "seq", "map"):
+        return None
+    if found == "str":
+        # Any other text is true as well.
+        harmless = {"int": r"-?\d+", "bool": "yes|true|on|1"}.get(wanted, "")
+        is_right = re.search(r"\{[{%]", value.value) or re.fullmatch(f"(?i)|{harmless}", value.value)
+    else:
+        is_right = (wanted, found) in (("list", "seq"), ("dict", "map"))
+    return None if is_right else (f"the role {role.name} takes the type {wanted} here", HOW_TO_WRITE[wanted])

@@ -162,6 +162,29 @@ def test_internal_variable_is_an_error_of_the_site(motley, tmp_path, command, fi
     ) in "".join(output)
 
 
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("chrony_servers: ntp1", "write a list"),
+        ("chrony_servers: {a: b}", "write a list"),
+        ("slurmd_kept_logs: four", "write a whole number"),
+        ("chrony_sets_clock: 'no'", "write true or false"),
+        ("lnet_config: [a]", "write a mapping"),
+        ("chrony_servers: [ntp1]", None),
+        ("chrony_servers: '{{ own_servers }}'", None),
+        ("slurmd_kept_logs: '4'", None),
+        ("chrony_sets_clock: no", None),
+        ("chrony_sets_clock: 'Yes'", None),
+    ],
+)
+def test_override_that_a_role_would_misread_is_an_error(motley, tmp_path, line, hint):
+    write(tmp_path, TINY)
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text(line)
+    errors = json.loads(motley("check", "--site", tmp_path, "--json")[1])["errors"]
+    assert [each["cure"].startswith(hint) for each in errors] == ([True] if hint else [])
+
+
 def test_internal_variable_is_found_in_an_encrypted_file_and_in_a_merge(motley, tmp_path):
     store = SecretStore.of(load(tmp_path, tiny_with("{}")))
     store.ensure_password()
