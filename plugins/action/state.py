@@ -32,8 +32,8 @@ class ActionModule(ActionBase):
         except ValidationError as error:
             raise AnsibleActionFail(f"the role {role.name} is not valid: {problems_in(error)}") from None
         state = RoleState(role, declared, self._templar)
-        arguments = {"state": json.dumps(state.payload())}
-        result = dict(self._execute_module("motley.hpc.state", module_args=arguments, task_vars=task_vars))
+        arguments: dict[str, Any] = {"state": json.dumps(state.payload())}
+        result: dict[str, Any] = self._execute_module("motley.hpc.state", arguments, task_vars=task_vars)
         # In check mode the host records nothing, so the clean-up is told this way.
         if claims := result.pop("claims", None):
             result["ansible_facts"] = {FORESEEN: {**task_vars["ansible_facts"].get(FORESEEN, {}), **claims}}

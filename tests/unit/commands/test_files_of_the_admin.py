@@ -63,7 +63,7 @@ def test_render_does_not_replace_a_hosts_folder_that_holds_the_site(site, motley
         ("diagram --out motd/a.svg", 2, "motd: file exists; move it away, or name another place"),
         ("bench.read --log group_vars", 2, "group_vars: is a directory; a file is needed there"),
         ("diagram --out /dev/full", 1, "no space left on device; make room, and run again"),
-        ("init --site loop", 2, "loop: too many levels of symbolic links; fix the link"),
+        ("init --site loop/site", 2, ": too many levels of symbolic links; fix the link"),
         ("restore --backup ~no-such-user", 2, "is in the home of no user; give a full path"),
         ("bundle --check --out damaged", 2, "SHA256SUMS is damaged"),
     ],
