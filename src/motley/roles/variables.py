@@ -53,7 +53,8 @@ def type_error(role: Path, name: str, value: yaml.Node) -> tuple[str, str] | Non
     if found == "str":
         # Any other text is true as well.
         harmless = {"int": r"-?\d+", "bool": "yes|true|on|1"}.get(wanted, "")
-        is_right = re.search(r"\{[{%]", value.value) or re.fullmatch(f"(?i)|{harmless}", value.value)
+        is_template = "{{" in value.value or "{%" in value.value
+        is_right = is_template or bool(re.fullmatch(f"(?i)|{harmless}", value.value))
     else:
         is_right = (wanted, found) in (("list", "seq"), ("dict", "map"))
     return None if is_right else (f"the role {role.name} takes the type {wanted} here", HOW_TO_WRITE[wanted])
