@@ -3,6 +3,8 @@
 import json
 from contextlib import ExitStack
 
+import pytest
+
 from in_lab import as_alice, on, read_until, running_job
 
 NEWER = """
@@ -22,6 +24,7 @@ def is_new(host, daemon):
     )
 
 
+@pytest.mark.last
 def test_controller_goes_first_after_a_backup_and_a_busy_node_waits(draft):
     for host in ("head1", "cpu1"):
         on(host, NEWER)
