@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from motley.applying.probe import probing_evaluator
 from motley.engine.evaluate import Evaluator, explained
 from motley.model.errors import BadInput
 from motley.model.site import Host, Site
@@ -57,7 +58,7 @@ def render(site: Site, hosts: list[Host], out: Path, say: Say) -> dict[str, Rend
 
 def _render_all(site: Site, roots: list[Path]) -> Iterator[Rendered]:
     global _evaluator
-    _evaluator = Evaluator(site, {"motley_is_planning": True})
+    _evaluator = probing_evaluator(site)
     if len(roots) < FEWEST_FOR_WORKERS:
         yield from map(_render_host, roots)
     else:

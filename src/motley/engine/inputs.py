@@ -9,8 +9,6 @@ from typing import Any
 from motley.derive.tables import SITE_TABLES
 
 ABSENT = object()
-# Hosts of one type come one after another, so few results need be kept.
-REMEMBERED = 8
 # What Motley's lookups read.
 ALWAYS = {"motley_site", "motley_secrets"}
 # Stands for the table of that name, which is the same on most hosts.

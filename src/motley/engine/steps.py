@@ -3,7 +3,6 @@
 import functools
 import importlib
 import json
-from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +13,9 @@ from ansible.template import Templar
 
 from motley.derive.users import local_users
 from motley.engine.evaluate import Evaluator, Role, explained
-from motley.engine.inputs import REMEMBERED, USERS, agree, conditions_of, inputs
+from motley.engine.inputs import USERS, agree, conditions_of, inputs
 from motley.engine.state import RoleState
+from motley.engine.templar import no_results
 from motley.model.errors import BadInput
 from motley.paths import COLLECTION, SITE_PLAYBOOK
 from motley.roles.declaration import Declaration
@@ -55,9 +55,7 @@ class Steps:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._members = {play: evaluator.hosts(play.source["hosts"]) for play in evaluator.plays}
-        self._known: dict[str, deque[tuple[dict[str, Any], list[Call]]]] = defaultdict(
-            lambda: deque(maxlen=REMEMBERED)
-        )
+        self._known = no_results()
 
     def of_host(self, host: str, only: str = "") -> list[Task]:
         """Of all roles, of which preflight is the first, or of only one."""
@@ -103,7 +101,7 @@ class Steps:
         if not unknown.isdisjoint(read):
             return [THROUGH_ANSIBLE]
         if known:
-            return known[1]
+            return list(known[1])
         templar = self._evaluator.templar(variables)
         try:
             found = self._of_tasks(role, templar)

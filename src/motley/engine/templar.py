@@ -11,9 +11,11 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar, is_trusted_as_template
 
-from motley.engine.inputs import ALWAYS, REMEMBERED, words_in
+from motley.engine.inputs import ALWAYS, words_in
 
-# By expression and options: the values that it has read, and what it gave.
+# Hosts of one type come one after another, so few results need be kept.
+REMEMBERED = 8
+# By expression, or by role: the values that it has read, and what it gave.
 Results = defaultdict[Any, deque[tuple[dict[str, Any], Any]]]
 ONE_VARIABLE = re.compile(r"\{\{ (\w+) \}\}")
 UNKNOWN = object()
