@@ -25,8 +25,9 @@ from motley.model.systems import System, uses_rpm
 from motley.model.units import Arch
 from motley.runs import Say
 from motley.software.apptainer import packed
-from motley.software.build import jobs_of
 from motley.software.jobs import Job
+from motley.software.locks import lock_missing
+from motley.software.recipes import jobs_of
 
 OWN_FOLDERS = (PACKAGES, "software", "sources")
 
@@ -58,6 +59,7 @@ def make_bundle(
         say(f"Apptainer {version} for {arch}")
         (out / "software").mkdir(exist_ok=True)
         files.add(Path(shutil.copy(packed(version, arch, prefix), out / "software")))
+    lock_missing(site.folder, (each for job in jobs_of(site) for each in job.wanted))
     for job in jobs_of(site):
         say(f"What {job} is made of")
         files.add(_store(job, out))

@@ -13,6 +13,7 @@ from motley.model.site import Host, Site
 from motley.model.systems import System, distribution, uses_rpm
 from motley.model.units import Arch
 from motley.roles.declaration import Bundled
+from motley.software.images import debian_packages
 from motley.software.oneapi import INTELS_PACKAGES
 
 
@@ -51,7 +52,7 @@ def wants_of(site: Site, evaluator: Evaluator) -> Wants:
     for entry in listed(software) if software else ():
         application = entry.application
         for arch in site.image_architectures(application) if application.packages else ():
-            names = (*application.packages, *["python3"] * bool(application.pip))
+            names = tuple(debian_packages(application))
             wants.packages[application.os, arch].add(Want(names))
             if any(distribution(host.profile.os) != "debian" for host in builders(site).get(arch, ())):
                 wants.packages[application.os, arch].add(Want(names, is_from_release=True))

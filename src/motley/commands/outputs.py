@@ -9,10 +9,12 @@ from pathlib import Path
 from motley.derive.inventory import secret_store
 from motley.model.errors import BadInput
 from motley.model.site import SITE_FILE, Site
+from motley.software.locks import LOCK_FILE
 from motley.software.tuned import TUNED_FILE
 
 FLAGS = ("out", "junit")
-SITE_PARTS = (SITE_FILE, TUNED_FILE, "benchmarks", "discovered", "group_vars", "host_vars", "roles", ".git")
+SITE_FOLDERS = ("benchmarks", "discovered", "group_vars", "host_vars", "roles", ".git")
+SITE_PARTS = (SITE_FILE, TUNED_FILE, LOCK_FILE, *SITE_FOLDERS)
 HEAD_BYTES = 1024
 
 

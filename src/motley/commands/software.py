@@ -29,6 +29,18 @@ def build(
     finish(report, json, views.print_built)
 
 
+@command(
+    only="Names, like tensorflow, with commas between. Default: all.",
+    shipped="Renew the locks in Motley's own source, in place of a site's.",
+)
+def lock(site: str = ".", only: str | None = None, shipped: bool = False, json: bool = False) -> None:
+    """Renew the locked versions of the PyPI and conda packages that the site's software is made of."""
+    from motley.software.renewing import renew_shipped, renew_site
+
+    names = names_in(only)
+    finish(renew_shipped(names) if shipped else renew_site(open_site(site), names), json, views.print_locked)
+
+
 @command("list")
 def list_software(site: str = ".", json: bool = False) -> None:
     """Show each application by architecture: built, checked, size."""

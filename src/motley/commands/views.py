@@ -142,6 +142,14 @@ def print_built(report: dict[str, Any]) -> None:
     print(f"Software: {counts}; {counted(len(report['written']), 'module file')} written")
 
 
+def print_locked(report: dict[str, Any]) -> None:
+    for each in report["changes"]:
+        versions = f"{each['before'] or 'new'} -> {each['after'] or 'gone'}"
+        print(f"{each['module']} for {each['arch']}: {each['package']} {versions}")
+    next_step = "; `software.build` builds them" if report["changes"] else ""
+    print(f"{report['file']}: {counted(len(report['changes']), 'package')} changed{next_step}")
+
+
 def print_software(report: dict[str, Any]) -> None:
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     for each in report["builds"]:

@@ -1,6 +1,7 @@
 """Motley's catalogue of applications, merged with the site's own entries."""
 
 import functools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from motley.model.errors import KeyPath
 from motley.model.keys.software import Application, Software
 
 ORIGINS = ("packages", "definition", "registry", "sif")
-WITH_PACKAGES = ("os", "unpack_only", "pip", "archive")
+WITH_PACKAGES = ("os", "unpack_only", "pip", "cuda", "archive")
 # Their licences keep them out of Debian.
 NEED_ARCHIVE = frozenset({"gatk", "namd"})
+# What the catalogue had in a release. Users' scripts name these, and the site never chose to drop them.
+EARLIER = frozenset({"pytorch/2.6.0"})
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,29 @@ def _over_catalogue(name: str, stated: Application) -> Application:
     keys = stated.model_fields_set
     # An entry with the site's own image inherits the commands and the check, but no build keys.
     is_own = not keys.isdisjoint(ORIGINS[1:])
-    dropped = {"version", "architectures", "environment", *ORIGINS, *WITH_PACKAGES} if is_own else set()
+    dropped = (
+        {"version", "version_of", "architectures", "environment", *ORIGINS, *WITH_PACKAGES}
+        if is_own
+        else set()
+    )
     entry = catalogue()[name]
     merged = {key: getattr(entry, key) for key in entry.model_fields_set - dropped}
-    return Application.model_construct(**merged | {key: getattr(stated, key) for key in keys})
+    merged |= {key: getattr(stated, key) for key in keys}
+    if "pip" in keys and "pip" not in dropped:
+        merged |= _with_wheels(entry, stated)
+    return Application.model_construct(**merged)
+
+
+def _with_wheels(entry: Application, stated: Application) -> dict[str, object]:
+    """The site's wheels add to the catalogue's, unless they bring the application itself."""
+    if not stated.pip or {*entry.version_of} & {*map(project_name, stated.pip)}:
+        return {"cuda": stated.cuda}
+    cuda = entry.cuda
+    if cuda and cuda.pip:
+        cuda = cuda.model_copy(update={"pip": (*cuda.pip, *stated.pip)})
+    return {"pip": (*entry.pip, *stated.pip), "cuda": stated.cuda or cuda}
+
+
+def project_name(requirement: str) -> str:
+    """As PyPI compares names."""
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()

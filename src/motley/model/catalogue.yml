@@ -51,6 +51,7 @@ cp2k:
 nwchem:
   version: 7.2.3
   summary: Computational chemistry
+  version_of: nwchem-openmpi
   packages: nwchem-openmpi, nwchem-data
   commands: nwchem.openmpi
   environment: {NWCHEM_BASIS_LIBRARY: /usr/share/nwchem/libraries/}
@@ -289,6 +290,7 @@ fasttree:
 r:
   version: 4.5.0
   summary: Statistics
+  version_of: r-base-core
   packages: r-base-core, r-recommended
   commands: R, Rscript
   check: {run: "Rscript -e 'cat(round(coef(lm(c(5, 8, 11) ~ c(1, 2, 3))), 6))'", expect: 2 3}
@@ -336,35 +338,69 @@ hpcc:
       hpcc && grep Success= hpccoutf.txt
     expect: Success=1
 
-# Ready environments
+# Ready environments. With the compiler and Python's headers, pip can build what has no wheel.
 data:
   version: "2.2"
-  summary: Python with NumPy, SciPy, pandas and scikit-learn
-  packages: python-is-python3, python3-numpy, python3-scipy, python3-pandas, python3-sklearn, libopenblas0
+  version_of: python3-numpy
+  summary: Python with NumPy, SciPy, pandas, Matplotlib and scikit-learn
+  packages: >-
+    python-is-python3, python3-dev, g++, make, libopenblas0,
+    python3-numpy, python3-scipy, python3-pandas, python3-matplotlib, python3-sklearn
   commands: python, python3
   check:
     run: |
-      python -c 'import pandas, sklearn.linear_model as m
+      python -c 'import matplotlib.pyplot as plot, pandas, sklearn.linear_model as m
       table = pandas.DataFrame({"x": [1, 2, 3], "y": [5, 8, 11]})
+      table.plot(); plot.savefig("line.png")
       print("slope %.6f" % m.LinearRegression().fit(table[["x"]], table.y).coef_[0])'
     expect: slope 3.000000
+# The last release whose wheels are for CUDA 12, which Debian 13's driver and a V100 need.
+# PyPI has one build for each architecture: CUDA's for x86_64, which also runs on CPUs, and a CPU build for ARM.
 pytorch:
-  version: 2.6.0
-  summary: Python with PyTorch, for CPUs
-  packages: python-is-python3, python3-torch, python3-numpy, libopenblas0
-  commands: python, python3
+  version: 2.10.0
+  version_of: torch
+  summary: Python with PyTorch, torchvision, pandas and Matplotlib
+  packages: python-is-python3, python3-dev, g++, make
+  pip: [torch==2.10.0, torchvision, numpy<2.6, pandas, matplotlib]
+  commands: python, python3, torchrun
   check:
-    run: python -c 'import torch; x = torch.tensor(2., requires_grad=True); (x**3).backward(); print("slope", x.grad.item())'
-    expect: slope 12.0
+    run: |
+      python -c 'import matplotlib.pyplot as plot, pandas, torch, torchvision
+      x = torch.tensor(pandas.Series([2.]).to_numpy(copy=True), requires_grad=True); (x**3).backward()
+      plot.plot(x.grad); plot.savefig("line.png")
+      kept = torchvision.ops.nms(torch.tensor([[0., 0, 2, 2], [0, 0, 2, 2]]), torch.tensor([.1, .9]), .5)
+      print("slope", x.grad.item(), "box", kept.item())'
+    expect: slope 12.0 box 1
+  cuda:
+    check:  # cuBLAS and cuDNN
+      run: |
+        python -c 'import torch; x = torch.ones(1, 1, 4, 4, device="cuda")
+        y = torch.nn.functional.conv2d(x @ x, x); print("sum", y.item(), "on", y.device.type)'
+      expect: sum 64.0 on cuda
 tensorflow:
   version: 2.22.0
-  summary: Python with TensorFlow, for CPUs
-  packages: python-is-python3, libstdc++6
-  pip: ["tensorflow-cpu==2.22.0; platform_machine == 'x86_64'", "tensorflow==2.22.0; platform_machine != 'x86_64'"]
+  version_of: tensorflow, tensorflow-cpu
+  summary: Python with TensorFlow, pandas and Matplotlib
+  packages: python-is-python3, python3-dev, g++, make
+  pip:  # TensorFlow 2.22 needs a function that NumPy 2.6 lacks, and does not say so.
+    - tensorflow-cpu==2.22.0; platform_machine == 'x86_64'
+    - tensorflow==2.22.0; platform_machine != 'x86_64'
+    - numpy<2.6
+    - pandas
+    - matplotlib
   commands: python, python3
   check:
     run: |
-      python -c 'import tensorflow as tf; x = tf.Variable(2.)
+      python -c 'import matplotlib.pyplot as plot, pandas, tensorflow as tf; x = tf.Variable(pandas.Series([2.]).to_numpy())
       with tf.GradientTape() as tape: y = x**3
-      print("slope", float(tape.gradient(y, x)))'
+      plot.plot(y); plot.savefig("line.png")
+      print("slope", float(tape.gradient(y, x)[0]))'
     expect: slope 12.0
+  cuda:
+    pip: ["tensorflow[and-cuda]==2.22.0", numpy<2.6, pandas, matplotlib]
+    check:  # cuBLAS and cuDNN
+      run: |
+        python -c 'import tensorflow as tf; x = tf.ones([4, 4])
+        y = tf.nn.conv2d(tf.reshape(x @ x, [1, 4, 4, 1]), tf.ones([4, 4, 1, 1]), 1, "VALID")
+        print("sum", float(tf.squeeze(y)), "on", y.device.split(":")[-2])'
+      expect: sum 64.0 on GPU

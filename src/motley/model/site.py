@@ -275,6 +275,11 @@ class Site:
             if arch in (application.architectures or (arch,)) and supplied & {arch, None}
         ]
 
+    def takes_cuda_build(self, application: Application, arch: Arch) -> bool:
+        """All nodes of an architecture share one image, so that a user's packages fit them all."""
+        has_gpus = any(each.has_nvidia_gpus and each.settings.arch == arch for each in self.profiles)
+        return has_gpus and application.cuda is not None and arch in application.cuda.architectures
+
     @property
     def slurm_version(self) -> SlurmVersion:
         system = self.controllers[0].profile.os if self.controllers else self.description.os

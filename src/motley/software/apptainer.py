@@ -6,8 +6,10 @@ from pathlib import Path
 
 from motley.bundling.manifest import taken
 from motley.model.errors import Failure
+from motley.model.keys.software import Wanted
 from motley.model.units import DEBIAN_ARCHES, Arch
 from motley.software.fetching import cached, conda, digest, execute
+from motley.software.locks import shipped_locks
 
 # Container networks need root, and the rest serves only programs that Apptainer never runs.
 UNUSED = ("cni", "cni-plugins", "icu", "libarchive", "libxml2", "libxml2-16", "jq", "oniguruma")
@@ -16,8 +18,15 @@ FUSE = "libfuse=3.10"
 SEARCH = "$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
+def wanted_for(version: str, arch: str) -> Wanted:
+    return Wanted.model_validate(
+        {"source": "conda", "arch": arch, "requirements": [f"apptainer=={version}", FUSE]}
+    )
+
+
 def _lay_out(version: str, arch: str, folder: Path, prefix: str) -> None:
-    conda([f"apptainer=={version}", FUSE], arch, folder, prefix, UNUSED)
+    wanted = wanted_for(version, arch)
+    conda(shipped_locks().get(wanted, wanted.requirements), arch, folder, prefix, UNUSED)
     # Its own helpers first. The file is a hard link into the package cache, so it is replaced.
     settings = (file := folder / "etc/apptainer/apptainer.conf").read_text()
     file.unlink()

@@ -17,17 +17,16 @@ from motley.bundling.manifest import taken
 from motley.derive.repositories import bundle_folder
 from motley.derive.software import builders
 from motley.engine.evaluate import Evaluator
-from motley.model.catalogue import listed
-from motley.model.errors import BadInput, Failure, quoted, suggest
+from motley.model.errors import BadInput, Failure
 from motley.model.file_errors import described
 from motley.model.site import Site
 from motley.model.units import Arch, counted
 from motley.runs import Say, require_real
 from motley.software.fetching import execute
-from motley.software.images import image_job
-from motley.software.jobs import Job
+from motley.software.jobs import Job, is_named, require_known
+from motley.software.locks import lock_missing
 from motley.software.modules import defaults, module_of, tree_files
-from motley.software.oneapi import oneapi_job
+from motley.software.recipes import jobs_of, software_of
 from motley.software.tuned import load_tuned
 from motley.transport.connection import Connection
 
@@ -38,23 +37,10 @@ trap 'rm -rf --one-file-system "$scratch"' EXIT
 cd "$scratch" && tar -xof - && unshare --mount "$@" -X utf8 -B -m builder"""
 
 
-def jobs_of(site: Site) -> list[Job]:
-    if not (software := site.description.software):
-        return []
-    images = [
-        image_job(site, entry, arch)
-        for entry in listed(software)
-        for arch in site.image_architectures(entry.application)
-    ]
-    return images + ([oneapi_job(site, software.path, software.oneapi)] if software.oneapi else [])
-
-
 class SoftwareTree:
     def __init__(self, site: Site) -> None:
-        if not site.description.software:
-            raise BadInput(f"{site.name} has no `software`; add it, like `software: {{path: /apps}}`")
+        self._site, self._software = site, software_of(site)
         require_real(site)
-        self._site, self._software = site, site.description.software
         self._builders = {arch: [host.name for host in hosts] for arch, hosts in builders(site).items()}
         if not all(self._builders.values()):
             raise BadInput("no builder is in service; name one in `software.builders`")
@@ -82,6 +68,9 @@ class SoftwareTree:
             return "outdated"
         return "current" if record["check"] == job.check else "unchecked"
 
+    def _is_built(self, job: Job) -> bool:
+        return self._status(job) in ("current", "unchecked")
+
     def rows(self) -> list[Row]:
         """What the site lists, then what only the tree has."""
         self._read()
@@ -97,13 +86,15 @@ class SoftwareTree:
     def build(self, names: list[str], arch: Arch | None, is_forced: bool, at_once: int, say: Say) -> Row:
         jobs = self._chosen(names, arch)
         self._read()
+        unlockable = self._lock([job for job in jobs if is_forced or not self._is_built(job)])
+        jobs = self._chosen(names, arch)
         work = [job for job in jobs if is_forced or self._status(job) != "current"]
         say(f"{counted(len(work), 'build')} to make, {len(jobs) - len(work)} up to date")
         places, ended = _Places(at_once), itertools.count(1)
 
         def run(job: Job) -> Row:
             with places.on_one_of(self._builders[job.arch]) as builder:
-                row = self._build_one(job, builder, is_forced, say)
+                row = unlockable.get(str(job)) or self._build_one(job, builder, is_forced, say)
             say(f"[{next(ended)}/{len(work)}] {job}: {row['status']} in {row['seconds']} s")
             return row
 
@@ -118,18 +109,23 @@ class SoftwareTree:
         is_ok = all(row["status"] != "failed" for row in rows)
         return {"ok": is_ok, "builds": rows, "written": self._write_modules()}
 
-    def _chosen(self, names: list[str], arch: Arch | None) -> list[Job]:
-        def called(job: Job) -> set[str]:
-            return {job.module, job.module.partition("/")[0]}
+    def _lock(self, jobs: list[Job]) -> dict[str, Row]:
+        """Locks the packages that are not yet. Returns the result of each job whose packages cannot be."""
+        failed = {}
+        # `bundle` has done it, and there may be no internet.
+        for job in () if bundle_folder(self._site) else jobs:
+            try:
+                lock_missing(self._site.folder, job.wanted)
+            except (Failure, OSError) as failure:
+                failed[str(job)] = {"status": "failed", "message": described(failure), "seconds": 0}
+        self._jobs = jobs_of(self._site)
+        return failed
 
-        known = sorted({name for job in self._jobs for name in called(job)} | {*self._software.environments})
-        for name in (name for name in names if name not in known):
-            hint = suggest(name, known, "it lists none")
-            raise BadInput(f"--only: the site lists no {quoted(name)}; {hint}")
+    def _chosen(self, names: list[str], arch: Arch | None) -> list[Job]:
+        require_known(names, (*(job.module for job in self._jobs), *self._software.environments))
         if arch and arch not in self._builders:
             raise BadInput(f"--arch: the cluster has no {arch}")
-        named = [job for job in self._jobs if not names or called(job) & {*names}]
-        return [job for job in named if arch in (None, job.arch)]
+        return [job for job in self._jobs if is_named(job.module, names) and arch in (None, job.arch)]
 
     def _build_one(self, job: Job, builder: str, is_forced: bool, say: Say) -> Row:
         def on_step(step: str) -> None:
@@ -138,8 +134,7 @@ class SoftwareTree:
         started, key = time.monotonic(), (job.module, job.arch)
         # oneAPI is never installed over itself, as jobs may be using it.
         is_kept = not is_forced or job.request["action"] == "oneapi"
-        is_built = self._status(job) in ("current", "unchecked")
-        reuse = self._records[key]["path"] if is_kept and is_built else ""
+        reuse = self._records[key]["path"] if is_kept and self._is_built(job) else ""
         request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
         request |= {"tree": self._software.path, "reuse": reuse, "is_forced": is_forced}
         try:

@@ -6,13 +6,18 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from motley.files import digest_of, file_lock
 from motley.model.errors import Failure
 from motley.model.keys.software import Supplied
 from motley.model.site import Site
+
+if TYPE_CHECKING:
+    import rattler
 
 CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 # Of Enterprise Linux 9, the oldest system that hosts run, and of Debian 12, the oldest in an image.
@@ -36,51 +41,76 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return kept
 
 
-def execute(*words: str | Path) -> str:
-    result = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+def execute(*words: str | Path, stdin: str = "") -> str:
+    result = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace")
     if result.returncode:
         raise Failure("\n".join((result.stdout + result.stderr).strip().splitlines()[-15:]))
     return result.stdout
 
 
-def conda(specs: list[str], arch: str, folder: Path, prefix: str, without: Collection[str] = ()) -> None:
-    """Lays packages out in the folder, fit to be moved to the prefix."""
+@contextmanager
+def _from_conda_forge(arch: str) -> Iterator[None]:
+    try:
+        yield
+    # rattler's exceptions share no other base.
+    except Exception as error:
+        raise Failure(f"conda-forge gave no packages for {arch}: {error}") from None
+
+
+def _solved(specs: Collection[str], arch: str) -> list["rattler.RepoDataRecord"]:
     import rattler
 
-    platform = rattler.Subdir(CONDA_PLATFORMS[arch])
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(has), rattler.BuildString("0")
         )
         for name, has in {"__glibc": HOSTS_GLIBC, "__linux": "5.14", "__unix": "0"}.items()
     ]
+    platforms = [rattler.Subdir(CONDA_PLATFORMS[arch]), rattler.Subdir("noarch")]
+    return asyncio.run(rattler.solve(["conda-forge"], [*specs], platforms=platforms, virtual_packages=system))
 
-    async def install() -> None:
-        platforms = [platform, rattler.Subdir("noarch")]
-        found = await rattler.solve(["conda-forge"], specs, platforms=platforms, virtual_packages=system)
-        await rattler.install(
-            [record for record in found if record.name.normalized not in without],
+
+def resolve_conda(specs: Collection[str], arch: str) -> tuple[str, ...]:
+    with _from_conda_forge(arch):
+        found = _solved(specs, arch)
+    return tuple(sorted(f"{each.name.normalized}={each.version}={each.build}" for each in found))
+
+
+def conda(
+    specs: Collection[str], arch: str, folder: Path, prefix: str, without: Collection[str] = ()
+) -> None:
+    """Lays packages out in the folder, fit to be moved to the prefix."""
+    import rattler
+
+    with _from_conda_forge(arch):
+        installing = rattler.install(
+            [record for record in _solved(specs, arch) if record.name.normalized not in without],
             folder,
-            platform=platform,
+            platform=rattler.Subdir(CONDA_PLATFORMS[arch]),
             alternative_target_prefix=prefix,
             execute_link_scripts=False,
             show_progress=False,
         )
+        asyncio.run(installing)
 
-    try:
-        asyncio.run(install())
-    # Its exceptions share no other base.
-    except Exception as error:
-        raise Failure(f"conda-forge gave no {' '.join(specs)} for {arch}: {error}") from None
+
+def _uv(command: str, arch: str, python: str, *words: str | Path, stdin: str = "") -> str:
+    platform = f"{arch}-manylinux_{GLIBC.replace('.', '_')}"
+    return execute(
+        *(sys.executable, "-m", "uv", "pip", command, "--quiet", "--only-binary=:all:", "--system-certs"),
+        *(f"--python={sys.executable}", f"--python-version={python}", f"--python-platform={platform}"),
+        *words,
+        stdin=stdin,
+    )
+
+
+def resolve_wheels(requirements: Iterable[str], arch: str, python: str) -> tuple[str, ...]:
+    options = ("--no-header", "--no-annotate", "--refresh", "-")
+    return tuple(_uv("compile", arch, python, *options, stdin="\n".join(requirements)).split())
 
 
 def wheels(requirements: Iterable[str], arch: str, python: str, *options: str | Path) -> None:
-    platform = f"{arch}-manylinux_{GLIBC.replace('.', '_')}"
-    execute(
-        *(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--only-binary=:all:", "--system-certs"),
-        *(f"--python={sys.executable}", f"--python-version={python}", f"--python-platform={platform}"),
-        *(*options, "--", *requirements),
-    )
+    _uv("install", arch, python, *options, "--", *requirements)
 
 
 def checked(site: Site, supplied: Supplied) -> Path:

@@ -8,13 +8,14 @@ from typing import Any
 from motley.derive.repositories import sources
 from motley.model.catalogue import Listed
 from motley.model.errors import Failure
-from motley.model.keys.software import Application, Supplied
+from motley.model.keys.software import Application, Supplied, Wanted
 from motley.model.site import Site
 from motley.model.systems import RELEASES
 from motley.model.units import DEBIAN_ARCHES, Arch
 from motley.software.apptainer import pull
 from motley.software.fetching import checked, digest, wheels
 from motley.software.jobs import Job
+from motley.software.locks import Pins, pins
 
 # A stage's header, up to its first section.
 PULLED_BASE = re.compile(r"(?im)^bootstrap:[ \t]*(docker|oras)[ \t]*(?:#.*)?$(?:\n(?![ \t]*%|bootstrap:).*)*")
@@ -31,14 +32,42 @@ def variables(entry: Listed) -> dict[str, str]:
 def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     application = entry.application
     assert application.check
-    recipe = _recipe(application, arch)
+    wanted = wanted_wheels(application, arch, site.takes_cuda_build(application, arch))
+    locked = pins(site.folder, wanted) if wanted else None
+    recipe = _recipe(application, arch) | ({"locked": locked} if locked else {})
     own = [site.path(name).read_bytes() for name in application.files]
     inputs = digest(recipe, own, _definition(site, application))
     check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
     request = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
+    request["version_of"] = _version_of(entry)
     request["mirror"] = sources(site, application.os, None)["mirror"]
-    fetch = functools.partial(_fetch, site, application, arch)
-    return Job(entry.module, arch, inputs, digest(check), request, fetch)
+    fetch = functools.partial(_fetch, site, application, arch, locked or ())
+    return Job(entry.module, arch, inputs, digest(check), request, fetch, (wanted,) if wanted else ())
+
+
+def wanted_wheels(application: Application, arch: Arch, is_cuda: bool) -> Wanted | None:
+    requirements = (is_cuda and application.cuda and application.cuda.pip) or application.pip
+    python = RELEASES[application.os].python
+    return (
+        Wanted(source="pypi", arch=arch, python=python, requirements=requirements) if requirements else None
+    )
+
+
+def debian_packages(application: Application) -> list[str]:
+    has_pip = application.is_python and not application.unpack_only
+    more = ["python3-pip", "python3-venv"] * has_pip + ["python3"] * bool(application.pip)
+    return sorted({*application.packages, *more})
+
+
+def _version_of(entry: Listed) -> list[str]:
+    """The names of packages, the likeliest first. The first that the image has must have the version."""
+    application = entry.application
+    if application.version_of:
+        return [name for name in application.version_of if name != "none"]
+    if application.archive or not application.packages:
+        return [entry.name]
+    sole = application.packages if len(application.packages) == 1 and not application.pip else ()
+    return [name for name in (entry.name, *application.commands, *sole) if not name.startswith("python")]
 
 
 def _for(arch: Arch, supplied: tuple[Supplied, ...]) -> Supplied | None:
@@ -55,7 +84,7 @@ def _recipe(application: Application, arch: Arch) -> dict[str, Any]:
     if not application.packages:
         return recipe
     return recipe | {
-        "packages": sorted({*application.packages, *(["python3"] if application.pip else [])}),
+        "packages": debian_packages(application),
         "suite": RELEASES[application.os].suite,
         "python": RELEASES[application.os].python,
         "pip": application.pip,
@@ -67,7 +96,7 @@ def _definition(site: Site, application: Application) -> str:
     return site.path(application.definition).read_text(encoding="utf-8-sig") if application.definition else ""
 
 
-def _fetch(site: Site, application: Application, arch: Arch, scratch: Path) -> dict[str, Path]:
+def _fetch(site: Site, application: Application, arch: Arch, locked: Pins, scratch: Path) -> dict[str, Path]:
     assert site.description.software
     version = site.description.software.apptainer.version
     found = {f"context/{name}": site.path(name).resolve() for name in application.files}
@@ -88,9 +117,9 @@ def _fetch(site: Site, application: Application, arch: Arch, scratch: Path) -> d
         found.setdefault("image.def", scratch / "image.def").write_bytes(text.encode())
     if application.registry:
         pull(application.registry, arch, version, found.setdefault("image.sif", scratch / "image.sif"))
-    if application.pip:
+    if locked:
         target = found["wheels"] = scratch / "wheels"
-        wheels(application.pip, arch, RELEASES[application.os].python, "--target", target)
+        wheels(locked, arch, RELEASES[application.os].python, "--no-deps", "--target", target)
     for name, supplied in (("image.sif", application.sif), ("archive", application.archive)):
         if chosen := _for(arch, supplied):
             found[name] = checked(site, chosen).resolve()

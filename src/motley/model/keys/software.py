@@ -14,6 +14,10 @@ Variable = Annotated[str, v.matching(r"[A-Za-z_]\w*", "a variable's name", "use 
 Requirement = Annotated[
     str, v.matching(r"\w[\w.,;=<>!~*+\[\]' -]*", "a requirement", "write it like numpy==2.2.4")
 ]
+Pin = Annotated[
+    str,
+    v.matching(r"\w[\w.-]*(==[\w.+!]+|=[\w.+!]+=[\w.+]+)", "an exact version", "write it like numpy==2.2.4"),
+]
 Reference = Annotated[
     str, v.matching(r"(docker|oras)://\w[\w.:/@-]*", "a reference", "write it like docker://host/name:tag")
 ]
@@ -35,9 +39,20 @@ class Supplied(Section):
     """The architecture that it runs on. Default: any."""
 
 
+class Cuda(Section):
+    check: Check
+    """A test that must compute on a GPU. `verify` runs it in a job."""
+    pip: v.Several[Requirement] = ()
+    """Wheels that take the place of the application's `pip`. Default: the same."""
+    architectures: v.Words[v.Arch] = ("x86_64",)
+    """The architectures that have a CUDA build."""
+
+
 class Application(Section):
     version: Label | None = None
     """The module's version."""
+    version_of: v.Words[v.Package] = ()
+    """The package or wheel whose version it must be, or none. Default: one named like it or a command."""
     default: bool = False
     """True: `module load` gives this version if none is named. Default: the first listed."""
     summary: v.Text = ""
@@ -52,6 +67,8 @@ class Application(Section):
     """With `packages`: run none of their set-up scripts. Quick and small, for simple programs."""
     pip: v.Several[Requirement] = ()
     """With `packages`: wheels to add."""
+    cuda: Cuda | None = None
+    """With `packages`: the build for an architecture that has NVIDIA nodes."""
     archive: v.Several[Supplied] = ()
     """With `packages`: a tar or zip file, unpacked to /opt/NAME, which is on PATH with its bin."""
     definition: v.Text | None = None
@@ -68,6 +85,10 @@ class Application(Section):
     """Environment variables for its commands."""
     check: Check | None = None
     """A test that an image must pass before it is published."""
+
+    @property
+    def is_python(self) -> bool:
+        return not {"python", "python3"}.isdisjoint(self.commands)
 
 
 class Oneapi(Section):
@@ -88,6 +109,25 @@ class Apptainer(Section):
     """conda-forge (by way of the admin's machine), packages (from `repositories.extra`), or none."""
     version: v.Version = "1.4.5"
     """With conda-forge: Apptainer's version."""
+
+
+class Wanted(Section):
+    """What a recipe takes from PyPI or conda-forge."""
+
+    source: v.Choice[Literal["pypi", "conda"]]
+    arch: v.Arch
+    python: v.Text = ""
+    requirements: tuple[Requirement, ...]
+
+
+class Lock(Section):
+    wanted: Wanted
+    packages: tuple[Pin, ...] = ()
+
+
+class LockFile(Section):
+    format: v.Number
+    locks: tuple[Lock, ...] = ()
 
 
 def _by_name(value: Any) -> Any:

@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from .running import PATH, execute, package_proxy
 
@@ -17,11 +18,14 @@ DPKG_OPTIONS = (
     "path-include=/usr/share/doc/*/copyright",
     "path-include=/usr/share/man/man1",
 )
+UNPACKED = "unpacked-packages"
+STATUS = re.compile(r"(?m)^Package: (\S+)$(?:\n.+)*?\nVersion: (\S+)")
 # Of the role repositories. A bundle outlives the dates in its lists.
 BUNDLE_SETTINGS = Path("/etc/apt/apt.conf.d/50motley-bundle")
 
 
-def bootstrap(recipe: dict[str, Any], mirror: str, root: Path) -> None:
+def bootstrap(recipe: dict[str, Any], mirror: str, root: Path) -> dict[str, str]:
+    """Returns the version of each package that the recipe names."""
     if shutil.which("mmdebstrap", path=PATH):
         _with_mmdebstrap(recipe, _own_sources(recipe["suite"]) or [mirror] * bool(mirror), root)
     else:
@@ -30,6 +34,14 @@ def bootstrap(recipe: dict[str, Any], mirror: str, root: Path) -> None:
     for name in ("passwd", "group", "hosts", "resolv.conf"):
         (root / "etc" / name).touch()
     shutil.rmtree(root / "dev", ignore_errors=True)
+    # Packages that are only unpacked are not in dpkg's database, but their files' names tell as much.
+    if Path(UNPACKED).exists():
+        versions = dict(
+            unquote(name).split("_")[:2] for name in Path(UNPACKED).read_text().split() if "_" in name
+        )
+    else:
+        versions = dict(STATUS.findall((root / "var/lib/dpkg/status").read_text()))
+    return {name: version for name, version in versions.items() if name in recipe["packages"]}
 
 
 def _own_sources(suite: str) -> list[str]:
@@ -51,6 +63,7 @@ def _with_mmdebstrap(recipe: dict[str, Any], sources: list[str], root: Path) -> 
         f"--include={','.join((*recipe['packages'], *(ESSENTIALS if is_bare else ())))}",
         *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
         '--aptopt=Acquire::Languages "none"',
+        *([f'--extract-hook=ls "$1/var/cache/apt/archives" >{Path(UNPACKED).absolute()}'] if is_bare else []),
         *([f"--aptopt={BUNDLE_SETTINGS}"] if BUNDLE_SETTINGS.exists() else []),
         *(recipe["suite"], root, *sources),
         **package_proxy(),

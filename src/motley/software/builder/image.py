@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from .bootstrap import bootstrap
-from .running import BuildError, execute, package_proxy, report, require_output
+from .running import PATH, BuildError, as_owner, execute, package_proxy, report, require_output
 from .tree import Tree, replacing
+from .versions import LISTING, installed, require_version
 
 # An image whose check failed waits here, so that a corrected check needs no new build.
 UNCHECKED = Path("/var/cache/motley/images")
@@ -74,8 +75,11 @@ def _build(request: dict[str, Any], image: Path) -> None:
     recipe, source = request["recipe"], Path("image.def").absolute()
     if "packages" in recipe:
         report(step="installing packages")
-        bootstrap(recipe, request["mirror"], source := Path("root").absolute())
+        debs = bootstrap(recipe, request["mirror"], source := Path("root").absolute())
+        require_version(request, debs | dict(pin.split("==") for pin in recipe.get("locked", ())))
         _add_wheels(source, recipe["python"])
+        # It keeps pip from harming the system's packages, which are read-only here.
+        (source / f"usr/lib/python{recipe['python']}/EXTERNALLY-MANAGED").unlink(missing_ok=True)
         _add_archive(source / "opt" / request["name"])
     report(step="packing" if "packages" in recipe else "running its definition")
     Path("context").mkdir(exist_ok=True)
@@ -107,6 +111,16 @@ def _add_wheels(root: Path, python: str) -> None:
     shutil.rmtree(packages, ignore_errors=True)
     packages.parent.mkdir(parents=True, exist_ok=True)
     Path("wheels").rename(packages)
+    report(step="compiling Python's modules")
+    # Else each start would, as an image is read-only. Bytecode suits any architecture, so spare the emulator.
+    own = shutil.which(f"python{python}", path=PATH)
+    command = [own] if own else ["chroot", str(root), "python3"]
+    folder = packages if own else "/" / packages.relative_to(root)
+    # Some wheels hold templates that are named like modules, so its result says nothing.
+    compiling = """import compileall, py_compile, re, sys
+compileall.compile_dir(sys.argv[1], quiet=2, rx=re.compile("/tests/"), stripdir=sys.argv[2], prependdir="/",
+    invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)"""
+    execute(*command, "-I", "-c", compiling, folder, root if own else "/")
 
 
 def _add_archive(folder: Path) -> None:
@@ -133,5 +147,9 @@ def _check(image: Path, request: dict[str, Any]) -> None:
         f"command -v {name} >/dev/null || {{ echo it has no command {name} >&2; exit 1; }}"
         for name in map(shlex.quote, test["commands"])
     ]
-    script = "\n".join([*present, test["run"]])
-    require_output(["motley-run", str(image), "sh", "-ec", script], test["expect"], **test["variables"])
+    inside = ["motley-run", str(image), "sh", "-ec"]
+    # The builder's own commands must not make up for what the image lacks.
+    variables = {**test["variables"], "MOTLEY_HOST_COMMANDS": "0"}
+    require_output([*inside, "\n".join([*present, test["run"]])], test["expect"], **variables)
+    if "packages" not in request["recipe"]:
+        require_version(request, installed(as_owner(*inside, LISTING, **variables)))
