@@ -31,6 +31,9 @@ apptainer_state:
     - "{{ apptainer_system.build_packages if apptainer_builds else [] }}"
     - "{{ apptainer_system.emulator if apptainer_emulates else [] }}"
   files:
+    - "{{ 'motley.launcher' | motley.hpc.package_files('/usr/local/lib/motley/launcher') }}"
+    - {path: /usr/local/lib/motley/launcher/run, source: run, mode: "0755"}
+    - {path: /usr/local/lib/motley/launcher/module.bash, source: module.bash}
     - {path: /usr/local/bin/motley-run, template: motley-run.j2, mode: "0755"}
     - path: /usr/local/bin/{item}
       template: apptainer.j2

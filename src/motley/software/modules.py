@@ -74,10 +74,18 @@ def _default(module: str) -> tuple[str, str]:
 
 
 def _application_files(tree: str, entry: Listed, types: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    commands = {f"{entry.name}-exec": ""} | {name: name for name in entry.application.commands}
+    is_python = entry.application.is_python
+    names = (*entry.application.commands, *("pip", "pip3") * is_python)
+    commands = {f"{entry.name}-exec": ""} | {name: name for name in names}
     module = printed("image.lua", entry=entry, tree=tree, commands=commands)
     folder = f"{tree}/images/{entry.module}"
-    values = {"folder": folder, "variables": variables(entry), "types": types, "kind_file": KIND_FILE}
+    values: dict[str, object] = {
+        "folder": folder,
+        "variables": variables(entry),
+        "types": types,
+        "kind_file": KIND_FILE,
+    }
+    values |= {"is_python": is_python, "commands": f"{tree}/commands/{entry.module}"}
     # The modulefile last, so that it never names commands that are not there yet.
     return {
         f"commands/{entry.module}/{name}": printed("image.sh", command=inside, **values)

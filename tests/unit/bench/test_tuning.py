@@ -139,7 +139,7 @@ def test_module_takes_the_settings_of_the_node_that_loads_it(
 )
 def test_images_command_takes_those_of_the_node_that_it_starts_on(tuned_files, tmp_path, given, found):
     (tmp_path / "kind").write_text("box\n")
-    shown = "echo $OMP_PROC_BIND $MOTLEY_CPUS_A_THREAD $OMP_WAIT_POLICY #"
+    shown = "echo $APPTAINERENV_OMP_PROC_BIND $MOTLEY_CPUS_A_THREAD $APPTAINERENV_OMP_WAIT_POLICY #"
     script = tuned_files["commands/data/2.2/python"].replace("exec /usr/local/bin/motley-run", shown)
     assert subprocess.check_output(["/bin/sh", "-c", script], env=given, text=True).strip() == found
 
