@@ -155,6 +155,12 @@
   become: true
   roles: [motley.hpc.users]
 
+- name: Scratch folders
+  hosts: motley_user_scratch:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.user_scratch]
+
 - name: Slurm's packages
   hosts: motley_slurm_build:!motley_offline
   gather_facts: false
@@ -310,6 +316,12 @@
   gather_facts: false
   become: true
   roles: [motley.hpc.desktop]
+
+- name: Users' tools
+  hosts: motley_login_tools:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.login_tools]
 
 - name: The site's packages and files
   hosts: motley_extras:!motley_offline

@@ -36,6 +36,11 @@ def pick(table: Mapping[str, Any], keys: Iterable[str]) -> list[Any]:
     return [value for position, value in enumerate(values) if value not in values[:position]]
 
 
+def packages_of(tools: Iterable[str], table: Mapping[str, list[str]]) -> list[str]:
+    """A tool that the table lacks is a package itself."""
+    return list(dict.fromkeys(package for tool in tools for package in table.get(tool, [tool])))
+
+
 def role_names(groups: list[str]) -> list[str]:
     """Of a host that is in these inventory groups."""
     return [group.removeprefix("motley_") for group in groups]
@@ -56,5 +61,14 @@ def mount_units(paths: list[str]) -> list[str]:
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        filters = (for_os, os_name, pick, role_names, kernel_packages, has_mount_type, mount_units)
+        filters = (
+            for_os,
+            os_name,
+            pick,
+            packages_of,
+            role_names,
+            kernel_packages,
+            has_mount_type,
+            mount_units,
+        )
         return {each.__name__: each for each in filters} | {"lnet_conf": import_text}

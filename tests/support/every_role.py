@@ -21,7 +21,7 @@ EVERY_ROLE = tiny_with(
     users:
       local: {{user1: {{uid: 2001, keys: ssh-ed25519 AAAAkey}}}}
       ldap: {{uri: 'ldaps://ldap.example.org', base: dc=example}}
-    shares: {{home: {{path: /home, server: head1}}}}
+    shares: {{home: {{path: /home, server: head1}}, fast: {{path: /fast, server: head1, user_scratch: true}}}}
     software: {{path: /home/apps, environments: mpi}}
     nvidia: {{driver: nvidia, branch: 580, cuda: '12.8'}}
     monitoring: {{prometheus: true}}

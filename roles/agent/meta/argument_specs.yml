@@ -46,7 +46,7 @@ argument_specs:
         type: list
         elements: str
       agent_runs_jobs:
-        description: Whether to install the prolog and the epilog.
+        description: Whether to install the prolog, the task prolog and the epilog.
         type: bool
       agent_slurm_conf_dir:
         description: The folder that the prolog and the epilog go into.

@@ -24,5 +24,6 @@ agent_state:
       mode: "0755"
       each: [motley-prolog, motley-epilog]
       when: "{{ agent_runs_jobs }}"
+    - {path: "{{ agent_slurm_conf_dir }}/motley-task-prolog", source: motley-prolog, mode: "0755", when: "{{ agent_runs_jobs }}"}
     - "{{ agent_prologs | motley.hpc.script_files(agent_slurm_conf_dir ~ '/motley-prolog.d') }}"
     - "{{ agent_epilogs | motley.hpc.script_files(agent_slurm_conf_dir ~ '/motley-epilog.d') }}"

@@ -22,6 +22,7 @@ from motley.derive import (
     slurm,
     slurm_files,
     software,
+    user_scratch,
     users,
 )
 from motley.derive.nodes import node_type
@@ -128,6 +129,7 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         **({"nvidia": gpus.nvidia_variables(site, profile)} if gpus.has_nvidia_role(profile) else {}),
         **({"is_driver_canary": gpus.is_driver_canary(site, host)} if profile.has_nvidia_gpus else {}),
         **({"metrics": monitoring.metrics_variables(site, host)} if monitoring.is_monitored(site) else {}),
+        **({"user_scratch": user_scratch.scratch_variables(site, host)} if roles["user_scratch"] else {}),
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
         "is_for_admins": users.is_for_admins(site, host),
         "firewall_rules": access.firewall_rules(site, host),
@@ -184,6 +186,7 @@ def _site_variables(site: Site) -> dict[str, Any]:
         },
         "motley_ldap": ldap.model_dump(mode="json", exclude_none=True) | {"ca_file": ca_file} if ldap else {},
         "motley_admins": list(description.access.admins),
+        "motley_tools": list(description.login.tools),
         "motley_monitoring": description.monitoring.model_dump(mode="json")
         | {"readers": portal.gmetad_readers(site)},
         "motley_scheduler": _scheduler(site),

@@ -12,6 +12,7 @@ from motley.derive.scheduling import runs_slurmdbd
 from motley.derive.shares import mounts, servers
 from motley.derive.slurm_files import slurms_files
 from motley.derive.software import tree_maker
+from motley.derive.user_scratch import makes_scratch
 from motley.model.site import Host, Site
 
 
@@ -40,6 +41,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "nfs_server": is_server,
         "mounts": mounts(site, host),
         "users": (users.local or users.groups or users.ldap) and knows_users,
+        "user_scratch": makes_scratch(site, host),
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
         "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site),
@@ -59,6 +61,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "ganglia": host is monitor(site),
         "metrics": is_monitored(site),
         "desktop": host.name in desktop_packages(site),
+        "login_tools": description.login.tools and profile.has("login"),
         "extras": settings.packages or {*settings.files} - {*slurms_files(site, profile)},
         "portal": profile.has("portal"),
         "site_roles": settings.ansible_roles,

@@ -16,6 +16,7 @@ from motley.derive import (
     scheduling,
     shares,
     slurm,
+    user_scratch,
     users,
 )
 from motley.derive.nodes import node_types
@@ -86,5 +87,6 @@ HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
     "exports": shares.exports,
     "ipoib": networks.ipoib_interfaces,
     "lnet": lnet.lnet_config,
+    "scratch_users": user_scratch.scratch_users,
     "users": users.local_users,
 }

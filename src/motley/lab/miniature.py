@@ -240,6 +240,8 @@ class Miniature:
         site, description = self._site, self._description
         for name, share in description.shares.items():
             self._bind(name, share.path, share.clients)
+            if share.user_scratch:
+                self.data["shares"][name]["user_scratch"] = True
         if names := ", ".join(description.shares):
             self.stand_ins.append(f"shares: {names} are folders of this machine, not NFS")
         # What the site mounts by itself.

@@ -10,6 +10,7 @@ from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
 from motley.model.keys.gpus import Nvidia
 from motley.model.keys.lnet import Lnet
+from motley.model.keys.login import Login
 from motley.model.keys.lustre import Lustre, LustreSoftware
 from motley.model.keys.monitoring import Health, HealthLimits, Monitoring
 from motley.model.keys.networks import Interface, Network, Rdma
@@ -219,6 +220,8 @@ class Description(Additions):
     """Time sync, with chrony."""
     users: Users = Users()
     """Local users, or an LDAP directory. Without it, users are left to the site."""
+    login: Login = Login()
+    """What users find on login nodes."""
     shares: dict[v.Name, Share] = {}
     """Shared folders, by name."""
     repositories: Repositories = Repositories()

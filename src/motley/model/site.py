@@ -164,6 +164,18 @@ class Site:
         """The Lustre file systems that these hosts mount."""
         return {name: each for name, each in self.filesystems.items() if profile.group_name in each.clients}
 
+    @property
+    def scratch_path(self) -> str:
+        """The folder that holds the users' scratch folders; empty if they have none."""
+        shares = [each.path for each in self.description.shares.values() if each.user_scratch]
+        return next(
+            iter(shares + [each.mount for each in self.filesystems.values() if each.user_scratch]), ""
+        )
+
+    def has_scratch(self, profile: Profile) -> bool:
+        shares = (each for each in self.description.shares.values() if profile.mounts(each))
+        return any(each.user_scratch for each in (*shares, *self.filesystems_of(profile).values()))
+
     def lustre_shares_of(self, profile: Profile) -> list[tuple[Share, LustreSource]]:
         """The entries of `shares` that these hosts mount through Lustre."""
         shares = self.description.shares.values()

@@ -110,3 +110,19 @@ def test_directory_admits_users_to_the_login_node_and_admins_everywhere_until_it
     assert not attempt("login1", "pgrep --uid 30001; getent passwd dora").stdout
     assert (logs_in("dora", "login1"), logs_in("bob", "login1")) == (False, True)
     assert on("login1", rules).split() == before.split()
+
+
+@pytest.mark.long
+@pytest.mark.usefixtures("directory")
+def test_directory_user_gets_a_scratch_folder_at_the_first_login(draft):
+    on("login1", "mkdir -p /srv/shared/fast")
+    bind = {"source": "/srv/shared/fast", "type": "none", "options": "bind"}
+    draft.data["shares"]["fast"] = {"path": "/fast", "clients": ["login"], "user_scratch": True, **bind}
+    try:
+        draft.apply("login1")
+        ssh = f"{SSH} -i /home/bob/.ssh/id_ed25519 dora@login1"
+        assert on("login1", f"{ssh} stat -c %u:%a /fast/dora") == "30001:700"
+        assert on("login1", f"{ssh} 'sh -lc \"printenv SCRATCH\"'") == "/fast/dora"
+    finally:
+        restore("login1")
+    assert on("login1", "stat -c %u /srv/shared/fast/dora; rm -r /srv/shared/fast") == "30001"

@@ -69,6 +69,8 @@ SWITCHES = {
     "slurmdbd_takes_tokens": True,
     "sssd_bind_dn": "cn=reader",
     "sssd_bind_password": "a-long-password",
+    "user_scratch_opens": True,
+    "user_scratch_runs_jobs": True,
     "users_admins_only": True,
 }
 

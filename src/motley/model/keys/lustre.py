@@ -46,6 +46,8 @@ class LustreFilesystem(Section):
     """Groups that mount it."""
     options: v.Options = "flock"
     """Mount options. nosuid and nodev are added, unless the options include `suid` or `dev`."""
+    user_scratch: bool = False
+    """True: each user gets a private folder in it, named after them, and `$SCRATCH` points there."""
 
 
 class Lustre(LustreSoftware):

@@ -23,3 +23,5 @@ class Share(Section):
     """Mount options. nosuid and nodev are added, unless the options include `suid` or `dev`."""
     clients: v.Words[v.Name] | None = None
     """Groups that mount it. Default: controllers, login and compute nodes."""
+    user_scratch: bool = False
+    """True: each user gets a private folder in it, named after them, and `$SCRATCH` points there."""

@@ -7,6 +7,7 @@ from motley.model.rules import (
     folders,
     gpus,
     lnet,
+    login,
     lustre,
     monitoring,
     networks,
@@ -23,6 +24,7 @@ from motley.model.rules import (
     slurm_packages,
     slurm_settings,
     software,
+    user_scratch,
     users,
 )
 from motley.model.site import Site
@@ -40,6 +42,8 @@ def check_rules(site: Site, errors: Errors) -> None:
         scheduling,
         shares,
         lustre,
+        user_scratch,
+        login,
         lnet,
         routes,
         site_files,

@@ -1,0 +1,10 @@
+---
+user_scratch_os: "{{ motley_host.os | default(ansible_facts | motley.hpc.os_name) }}"
+user_scratch_path: "{{ motley_host.user_scratch.path | default('/scratch') }}"
+user_scratch_is_mounted: "{{ motley_host.user_scratch.is_mounted | default(true) }}"
+user_scratch_export: "{{ motley_host.user_scratch.export | default('') }}"
+user_scratch_opens: "{{ motley_host.user_scratch.opens | default(false) }}"
+user_scratch_users: "{{ lookup('motley.hpc.table', 'scratch_users', default=[]) }}"
+user_scratch_takes_logins: "{{ motley_host.user_scratch.takes_logins | default(true) }}"
+user_scratch_runs_jobs: "{{ 'compute' in motley_host.roles | default([]) }}"
+user_scratch_slurm_conf_dir: "{{ motley_scheduler.conf_dir | default('/etc/slurm') }}"
