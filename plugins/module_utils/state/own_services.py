@@ -20,7 +20,7 @@ Dropped = dict[str, dict[str, Any]]
 
 def note_services(state_file: StateFile, names: Iterable[str]) -> None:
     """Records whether each is enabled and active. Call it before anything is installed or started."""
-    for name in (name for name in names if name not in state_file.found and "@." not in name):
+    for name in (name for name in names if name not in state_file.found and not _is_template(name)):
         if name in state_file.services or _unit_file(name) in state_file.files:
             state_file.found[name] = _deduced(state_file, name)
         else:
@@ -49,7 +49,7 @@ def was_there(state_file: StateFile, name: str) -> bool:
 def stop_services(run: Run, state_file: StateFile, names: Iterable[str]) -> None:
     """Stops and disables the services, as far as Motley started and enabled them."""
     # All are queried first, as one may stop with another that it requires.
-    for name, status in {name: unit_status(name) for name in names if "@." not in name}.items():
+    for name, status in {name: unit_status(name) for name in names if not _is_template(name)}.items():
         stays = was_there(state_file, name)
         if name in SSH_UNITS or name not in state_file.found:
             continue
@@ -77,6 +77,11 @@ def forget_services(run: Run, state_file: StateFile, dropped: Dropped) -> None:
         state_file.services.pop(name, None)
         state_file.found.pop(name, None)
         state_file.save()
+
+
+def _is_template(name: str) -> bool:
+    """It has no state, and systemctl refuses its name. A service's name comes without its suffix."""
+    return "@." in name or name.endswith("@")
 
 
 def _unit_file(name: str) -> str:
