@@ -157,14 +157,14 @@ class SoftwareTree:
     def rewrite_module(self, name: str) -> None:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
         self._read()
-        files = tree_files(self._software, self._records, load_tuned(self._site.folder))
+        files = tree_files(self._software, self._records, load_tuned(self._site.folder), self._site.folder)
         paths = (path for path in files if path.startswith(("modules/", "commands/")) and "/." not in path)
         own = {path: files[path] for path in paths if module_of(path) == name}
         self._on_any_builder("files", files=own, unless_present={})
 
     def _write_modules(self) -> list[str]:
         built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
-        files = tree_files(self._software, built, load_tuned(self._site.folder))
+        files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
         moved, first = defaults(self._site, self._software, built)
         return list(self._on_any_builder("files", files=files | moved, unless_present=first))
 

@@ -1,6 +1,7 @@
 """The text files of the tree, for what has been built."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from motley.derive.software import KIND_FILE
 from motley.model.catalogue import Listed, listed
@@ -18,7 +19,9 @@ def tunable_modules(software: Software) -> set[str]:
     return {*software.applications, *software.environments, *intels}
 
 
-def tree_files(software: Software, built: Collection[tuple[str, str]], tuned: Tunings) -> dict[str, str]:
+def tree_files(
+    software: Software, built: Collection[tuple[str, str]], tuned: Tunings, site_folder: Path
+) -> dict[str, str]:
     """By their paths in the tree. `built` has each module and architecture that is as the site says."""
     modules = {module for module, _ in built}
     entries = [entry for entry in listed(software) if entry.module in modules]
@@ -30,7 +33,7 @@ def tree_files(software: Software, built: Collection[tuple[str, str]], tuned: Tu
         files |= {f"modules/{name}.lua": printed("gnu.lua", name=name) for name in ("gnu", *native)}
         files |= examples(native)
     if software.oneapi and f"oneapi/{versions(software.oneapi)['oneapi']}" in modules:
-        files |= oneapi_files(software.path, software.oneapi)
+        files |= oneapi_files(software.path, software.oneapi, site_folder)
         files |= dict(_default(f"{name}/{version}") for name, version in versions(software.oneapi).items())
     # An image's commands tune themselves, as only they know the node that they start on.
     for path in (path for path in files if path.startswith("modules/") and "/." not in path):

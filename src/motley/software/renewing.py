@@ -12,6 +12,7 @@ from motley.software.apptainer import wanted_for
 from motley.software.images import wanted_wheels
 from motley.software.jobs import is_named, require_known
 from motley.software.locks import LOCK_FILE, SHIPPED, Pins, load_locks, pins, resolve, write_locks
+from motley.software.oneapi import CONDA, PINNED
 from motley.software.recipes import jobs_of, software_of
 
 # The module that wants each.
@@ -26,6 +27,7 @@ def shipped_wants() -> Wants:
         for is_cuda in (False, bool(entry.cuda and arch in entry.cuda.architectures))
         if (wanted := wanted_wheels(entry, arch, is_cuda))
     }
+    wants |= dict.fromkeys(CONDA.values(), f"oneapi/{PINNED['dpcpp']}")
     return wants | {wanted_for(Apptainer().version, "x86_64"): f"apptainer/{Apptainer().version}"}
 
 

@@ -105,7 +105,7 @@ def tuned_files(tmp_path, monkeypatch):
     monkeypatch.setattr(modules, "KIND_FILE", str(tmp_path / "kind"))
     kinds = {"box": {"threads": "1/2", **SPREAD}, "other": PASSIVE}
     software = load(tmp_path, SITE).description.software
-    return modules.tree_files(software, {("data/2.2", "x86_64")}, {"openmp": kinds, "data": kinds})
+    return modules.tree_files(software, {("data/2.2", "x86_64")}, {"openmp": kinds, "data": kinds}, tmp_path)
 
 
 @pytest.mark.parametrize(

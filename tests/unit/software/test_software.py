@@ -143,7 +143,7 @@ def test_sites_text_stays_text_in_commands_and_modulefiles(tmp_path):
     site = site_with(
         tmp_path, f"{{applications: {{bwa: {{summary: {quoted}, environment: {{X: {quoted}}}}}}}}}"
     )
-    files = tree_files(site.description.software, {("bwa/0.7.18", "x86_64")}, {})
+    files = tree_files(site.description.software, {("bwa/0.7.18", "x86_64")}, {}, tmp_path)
     script = files["commands/bwa/0.7.18/bwa"].replace(
         "/usr/local/bin/motley-run", "printenv APPTAINERENV_X #"
     )

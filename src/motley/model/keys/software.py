@@ -99,7 +99,7 @@ class Oneapi(Section):
     version: Label | None = None
     """With repository or installer: the modules' version."""
     packages: v.Words[v.Package] = ()
-    """With repository. Default: the newest compiler, MKL, MPI and TBB."""
+    """With repository. Default: the newest C, C++ and Fortran compilers, MKL, MPI and TBB."""
     installers: v.Several[Supplied] = ()
     """With installer: Intel's offline installers, run in this order."""
 
@@ -151,7 +151,7 @@ class Software(Section):
     environments: v.Words[v.Choice[Literal["mpi", "openmp", "pytorch", "tensorflow", "data"]]] = ()
     """mpi, openmp, pytorch, tensorflow or data."""
     oneapi: Oneapi | None = None
-    """Intel's compiler and libraries, for x86_64."""
+    """Intel's compilers and libraries, for x86_64."""
     builders: v.Hosts = Hostlist()
     """Build hosts, which emulate other architectures. Default: a login or compute node per architecture."""
     binds: v.Words[v.HostPath] = ()

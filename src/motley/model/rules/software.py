@@ -11,7 +11,7 @@ from motley.model.rules.site_files import existing, text_in_site
 from motley.model.site import Site
 
 OWN_MODULES = frozenset(
-    {"gnu", "mpi", "openmp", "oneapi", "dpcpp", "mkl", "intel-mpi", "intel-openmp", "tbb"}
+    {"gnu", "mpi", "openmp", "oneapi", "dpcpp", "ifx", "mkl", "intel-mpi", "intel-openmp", "tbb"}
 )
 
 

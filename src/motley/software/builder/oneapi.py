@@ -13,12 +13,16 @@ from .tree import Tree
 # Each module's folder in Intel's own layout.
 INTELS_FOLDERS = {
     "dpcpp": "compiler",
+    "ifx": "compiler",
     "intel-openmp": "compiler",
     "mkl": "mkl",
     "intel-mpi": "mpi",
     "tbb": "tbb",
 }
 SUPPORT = ("umf", "tcm")
+OPTIONAL = ("ifx", *SUPPORT)
+# The compilers can be of different versions, and so in different folders.
+PROGRAMS = {"dpcpp": "bin/icx", "ifx": "bin/ifx"}
 
 
 def publish_oneapi(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
@@ -35,16 +39,34 @@ def publish_oneapi(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
             _link_parts(prefix)
             (prefix / "installed").touch()
     report(step="checking")
-    tree.write({name: text for name, text in request["files"].items() if name.startswith(request["folder"])})
-    for name, text in request["files"].items():
-        Path("trial", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("trial", name).write_text(text)
+    with tree.owned():
+        commands = [each for each in request["commands"] if _has(prefix, each["needs"])]
+        examples = {name: says for name, (says, needs) in request["examples"].items() if _has(prefix, needs)}
+    folder = f"{request['folder']}/{request['commands_folder']}"
+    tree.write({f"{folder}/{each['module']}/bin/{each['name']}": each["text"] for each in commands})
     trial = Path("trial").absolute()
-    for name, expected in request["examples"].items():
+    for name, text in request["files"].items():
+        (trial / name).parent.mkdir(parents=True, exist_ok=True)
+        (trial / name).write_text(text)
+    for name, expected in examples.items():
         # Here there is no job, so the one rank is started as it is.
-        script = 'module use "$0/modules"; srun() { "$@"; }; . "$0/examples/$1.sh"'
-        require_output(["bash", "-lc", script, str(trial), name], expected)
+        _check(trial, f"{name}.sh", f'srun() {{ "$@"; }}; . "$0/examples/{name}.sh"', expected)
+    for each in commands:
+        _check(trial, each["name"], each["check"], "passed")
     return tree.record(request, prefix, int(as_owner("du", "--summarize", "--bytes", prefix).split()[0]))
+
+
+def _has(prefix: Path, files: list[str]) -> bool:
+    return all((prefix / file).is_file() for file in files)
+
+
+def _check(trial: Path, what: str, script: str, expected: str) -> None:
+    # With the tree's modules in sight, Lmod would take their default, and the old installation would pass.
+    only_trial = 'module --force purge; export MODULEPATH="$0/modules" LMOD_IGNORE_CACHE=1'
+    try:
+        require_output(["bash", "-lc", f"{only_trial}\n{script}", str(trial)], expected)
+    except BuildError as error:
+        raise BuildError(f"{what}: {error}") from None
 
 
 def _install(prefix: Path, request: dict[str, Any]) -> None:
@@ -75,12 +97,19 @@ def _install(prefix: Path, request: dict[str, Any]) -> None:
 def _link_parts(prefix: Path) -> None:
     """Gives every source the same layout."""
     for name, folder in {**INTELS_FOLDERS, **{name: name for name in SUPPORT}}.items():
-        found = prefix.glob(f"opt/intel/oneapi/{folder}/[0-9]*")
+        every = prefix.glob(f"opt/intel/oneapi/{folder}/[0-9]*")
+        found = (path for path in every if (path / PROGRAMS.get(name, ".")).exists())
         if newest := max(found, key=lambda path: [*map(int, re.findall(r"\d+", path.name))], default=None):
             (prefix / name).symlink_to(newest.relative_to(prefix))
-        if name in INTELS_FOLDERS and not (prefix / name).is_dir():
+        if name not in OPTIONAL and not (prefix / name).is_dir():
             raise BuildError(f"it has no {folder}; it must hold the compiler, MKL, MPI and TBB")
     # A wheel can hold no link, and -lmkl_rt needs one.
     for library in prefix.glob("mkl/lib/*.so.*"):
         if not os.path.lexists(plain := library.with_name(library.name.partition(".so.")[0] + ".so")):
             plain.symlink_to(library.name)
+    # By this file, Intel's wrappers tell their present layout from an older one. The wheel lacks it, so
+    # mpif90 would look for gfortran's mpi.mod in the wrong folder, and give it the one of ifx.
+    mpi = prefix / "intel-mpi"
+    if (mpi / "include/mpi").is_dir() and not os.path.lexists(debug := mpi / "lib/mpi/debug/libmpi.so"):
+        debug.parent.mkdir(parents=True, exist_ok=True)
+        debug.symlink_to("../../libmpi.so")
