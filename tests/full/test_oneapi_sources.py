@@ -1,22 +1,28 @@
 """Intel's installer and repository. The stand-ins lay out links to the real parts as Intel does."""
 
 import hashlib
+import json
+import shutil
 import subprocess
 
 import pytest
 
-from in_lab import as_alice, motley, on, restore
+from in_lab import as_alice, attempt, motley, on, restore
 from motley.lab.places import RUNNING_SITE, STATE
 
 TREE = STATE / "shared/apps"
-PARTS = {"compiler": "dpcpp", "mkl": "mkl", "mpi": "intel-mpi", "tbb": "tbb"}
+# Intel has one folder for the compilers and OpenMP.
+FOLDERS = {"dpcpp": "compiler", "intel-openmp": "compiler", "mkl": "mkl", "intel-mpi": "mpi", "tbb": "tbb"}
 
 
-def lay_out():
+def lay_out(has_ifx=True):
     """A script that fills the folder in $1."""
-    (real,) = (f"/apps/oneapi/{each.name}" for each in TREE.glob("oneapi/2025.3.2-*"))
+    real = json.loads((TREE / "records/oneapi/2025.3.2/x86_64.json").read_text())["path"]
+    folders = {part: f"{name}/9.9" for part, name in FOLDERS.items()}
+    folders |= {"ifx": "compiler/9.8"} if has_ifx else {}
     lines = [
-        f'mkdir -p "$1/{name}/9.9"; ln -s {real}/{part}/* "$1/{name}/9.9"' for name, part in PARTS.items()
+        f'mkdir -p "$1/{folder}"; cp -Rsf /apps/{real}/{part}/. "$1/{folder}"'
+        for part, folder in folders.items()
     ]
     return "\n".join([*lines, ""])
 
@@ -35,16 +41,45 @@ def require_it_builds(draft):
     assert as_alice("module load oneapi && echo $MKLROOT").startswith("/apps/oneapi/9.9-")
 
 
-def test_offline_installer(draft, oneapi):
+def installer(draft, script):
     usage = 'test "$1 $2 $3 $4 $5" = "-a --silent --eula accept --install-dir" || exit; shift 5\n'
-    draft.write("installer.sh", script := usage + lay_out())
-    digest = hashlib.sha256(script.encode()).hexdigest()
-    oneapi |= {"source": "installer", "installers": {"file": "installer.sh", "sha256": digest}}
+    draft.write("installer.sh", usage + script)
+    digest = hashlib.sha256((usage + script).encode()).hexdigest()
+    return {"source": "installer", "installers": {"file": "installer.sh", "sha256": digest}}
+
+
+def fortran_commands():
+    found = as_alice("module load oneapi && command -v mpif90 ifx mpiifx").split()
+    return [path.rpartition("/")[2] for path in found if path.startswith("/apps/oneapi/9.9-")]
+
+
+def test_offline_installer(draft, oneapi):
+    oneapi |= installer(draft, lay_out())
     require_it_builds(draft)
+    assert fortran_commands() == ["mpif90", "ifx", "mpiifx"]
+
+
+def test_source_without_fortran_offers_no_ifx(draft, oneapi):
+    oneapi |= installer(draft, lay_out(has_ifx=False))
+    require_it_builds(draft)
+    assert fortran_commands() == ["mpif90"]
+    refused = attempt("login1", "module load ifx", "alice")
+    assert "installed without Intel's Fortran compiler" in " ".join(refused.stderr.split())
+
+
+def test_broken_wrapper_is_never_published(draft, oneapi):
+    oneapi |= installer(draft, lay_out() + 'rm -r "$1/mpi/9.9/include/mpi/gfortran"\n')
+    result = motley("software.build", "--site", draft.save(), "--only", "oneapi")
+    assert result.returncode == 1
+    assert "mpif77: its check failed" in result.stdout
+    assert not list(TREE.glob("modules/*/9.9.lua"))
+    assert as_alice("module load oneapi && echo $MKLROOT").startswith("/apps/oneapi/2025.3.2-")
 
 
 def test_repository(draft, oneapi, tmp_path):
-    subprocess.run(["sh", "-ec", lay_out(), "-", tmp_path / "root/opt/intel/oneapi"], check=True)
+    # Only a host of the lab sees the real parts at their own path.
+    on("login1", f"set -e -- /srv/shared/intel-root/opt/intel/oneapi\n{lay_out()}")
+    shutil.move(STATE / "shared/intel-root", tmp_path / "root")
     (tmp_path / "root/DEBIAN").mkdir()
     control = (
         "Package: intel-standin\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: A stand-in\n"

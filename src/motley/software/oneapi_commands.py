@@ -24,8 +24,7 @@ COMMANDS = {
     **dict.fromkeys(("mpirun", "mpiexec", "mpiexec.hydra"), Command("intel-mpi", ("launch",))),
     **dict.fromkeys(("mpicc", "mpigcc"), Command("intel-mpi", ("mpi.c",))),
     **dict.fromkeys(("mpicxx", "mpigxx"), Command("intel-mpi", ("mpi.cpp",))),
-    **dict.fromkeys(("mpif90", "mpifc"), Command("intel-mpi", GFORTRAN)),
-    "mpif77": Command("intel-mpi", ("mpif.h",)),
+    **dict.fromkeys(("mpif77", "mpif90", "mpifc"), Command("intel-mpi", GFORTRAN)),
     # Intel has none of these names, so Open MPI's would answer to them.
     **dict.fromkeys(("mpic++", "mpiCC"), Command("intel-mpi", ("mpi.cpp",), program="mpicxx")),
     "mpifort": Command("intel-mpi", GFORTRAN, program="mpif90"),

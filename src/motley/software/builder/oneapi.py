@@ -40,6 +40,8 @@ def publish_oneapi(tree: Tree, request: dict[str, Any]) -> dict[str, Any]:
             (prefix / "installed").touch()
     report(step="checking")
     with tree.owned():
+        if request["source"] == "packages":
+            _complete_wheels(prefix)
         commands = [each for each in request["commands"] if _has(prefix, each["needs"])]
         examples = {name: says for name, (says, needs) in request["examples"].items() if _has(prefix, needs)}
     folder = f"{request['folder']}/{request['commands_folder']}"
@@ -102,14 +104,22 @@ def _link_parts(prefix: Path) -> None:
         if newest := max(found, key=lambda path: [*map(int, re.findall(r"\d+", path.name))], default=None):
             (prefix / name).symlink_to(newest.relative_to(prefix))
         if name not in OPTIONAL and not (prefix / name).is_dir():
-            raise BuildError(f"it has no {folder}; it must hold the compiler, MKL, MPI and TBB")
+            raise BuildError(f"it has no {folder}; it must hold the C++ compiler, MKL, MPI and TBB")
+
+
+def _complete_wheels(prefix: Path) -> None:
+    """Adds the links by which Intel's tools find things. It replaces nothing that a job may use."""
     # A wheel can hold no link, and -lmkl_rt needs one.
-    for library in prefix.glob("mkl/lib/*.so.*"):
-        if not os.path.lexists(plain := library.with_name(library.name.partition(".so.")[0] + ".so")):
-            plain.symlink_to(library.name)
-    # By this file, Intel's wrappers tell their present layout from an older one. The wheel lacks it, so
-    # mpif90 would look for gfortran's mpi.mod in the wrong folder, and give it the one of ifx.
-    mpi = prefix / "intel-mpi"
-    if (mpi / "include/mpi").is_dir() and not os.path.lexists(debug := mpi / "lib/mpi/debug/libmpi.so"):
-        debug.parent.mkdir(parents=True, exist_ok=True)
-        debug.symlink_to("../../libmpi.so")
+    links = {
+        library.with_name(library.name.partition(".so.")[0] + ".so"): library
+        for library in prefix.glob("mkl/lib/*.so.*")
+    }
+    # Where -qmkl and MKL's CMake files look for its Fortran modules.
+    links[prefix / "mkl/include/mkl/intel64"] = prefix / "mkl/include/intel64"
+    # By this file, the MPI wrappers tell their present layout from an older one. Without it, mpif90 looks
+    # for gfortran's mpi.mod in the wrong folder, and gfortran then reads the one of ifx.
+    links[prefix / "intel-mpi/lib/mpi/debug/libmpi.so"] = prefix / "intel-mpi/lib/libmpi.so"
+    for link, target in links.items():
+        if not os.path.lexists(link):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(target, link.parent))
