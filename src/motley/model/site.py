@@ -173,8 +173,10 @@ class Site:
         )
 
     def has_scratch(self, profile: Profile) -> bool:
-        shares = (each for each in self.description.shares.values() if profile.mounts(each))
-        return any(each.user_scratch for each in (*shares, *self.filesystems_of(profile).values()))
+        has_share = any(
+            each.user_scratch and profile.mounts(each) for each in self.description.shares.values()
+        )
+        return has_share or any(each.user_scratch for each in self.filesystems_of(profile).values())
 
     def lustre_shares_of(self, profile: Profile) -> list[tuple[Share, LustreSource]]:
         """The entries of `shares` that these hosts mount through Lustre."""

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
 SITE = tiny_with("""
 names: {managed: false}
 time: {managed: false}
+login: {tools: [pkg-config, seff]}
 hardware: {arm: {arch: aarch64, cpu: {cores: 4}, memory: 8G}}
 groups: {arm: {hosts: kp1, roles: [compute], hardware: arm, packages: tool}}
 """)
@@ -37,6 +38,7 @@ NAMES = (
     "munge",
     "logrotate",
     "age",
+    "pkgconf",
     "slurm-client",
     "slurmctld",
     "slurmd",
