@@ -15,5 +15,5 @@ def printed(template: str, **values: object) -> str:
 
 def examples(names: Iterable[str]) -> dict[str, str]:
     """By their paths in the tree."""
-    files = (HERE / f"examples/{name}.sh" for name in names)
+    files = (HERE / f"examples/{name}{kind}.sh" for name in names for kind in ("", "-distributed"))
     return {f"examples/{file.name}": file.read_text() for file in files if file.is_file()}
