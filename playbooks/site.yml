@@ -179,6 +179,12 @@
   become: true
   roles: [motley.hpc.agent]
 
+- name: Task prolog
+  hosts: motley_task_prolog:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.task_prolog]
+
 - name: GPU changes
   hosts: motley_slurm:!motley_offline
   gather_facts: false
@@ -196,6 +202,18 @@
       run_once: true
       register: motley_gpu_changes
       # A controller that is out of reach is told nothing new, and has been reported.
+      ignore_unreachable: true
+      when: motley_scheduler.controller in groups.motley_slurmctld | difference(groups.motley_offline)
+
+    - name: Slurm names no task prolog that a node lacks  # noqa: run-once[task]
+      motley.hpc.slurm_task_prolog:
+        wanted: "{{ lookup('motley.hpc.table', 'task_prolog') }}"
+        reached: "{{ ansible_play_hosts }}"
+        prefix: "{{ motley_scheduler.prefix }}"
+        conf_dir: "{{ motley_scheduler.conf_dir }}"
+      delegate_to: "{{ motley_scheduler.controller }}"
+      run_once: true
+      register: motley_first_task_prolog
       ignore_unreachable: true
       when: motley_scheduler.controller in groups.motley_slurmctld | difference(groups.motley_offline)
 

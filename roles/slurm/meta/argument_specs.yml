@@ -28,10 +28,14 @@ argument_specs:
       slurm_held:
         description: The nodes that keep their old GPUs in slurm.conf until their jobs end, as the module motley.hpc.slurm_gpus returns them.
         type: dict
+      slurm_task_prolog_waits:
+        description: Whether some nodes may still lack Motley's TaskProlog, so that slurm.conf names only the site's own.
+        type: bool
       slurm_tables:
         description: >-
           The content of the configuration files, which a configless host does not need. It has controllers, a list of names; settings, a mapping; and
-          nodes and partitions, with a mapping for each line. It may also have cgroup, gres and topology.
+          nodes and partitions, with a mapping for each line. It may also have cgroup, gres and topology. For the role task_prolog it may
+          have own_task_prolog, a path; and networks, the best first, each with a name, kind, subnet and nodes.
         type: dict
         required: true
       slurm_origin:

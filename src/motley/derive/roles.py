@@ -45,6 +45,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
         "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site),
+        "task_prolog": profile.has("compute"),
         "nvidia": has_nvidia_role(profile),
         "mariadb": runs_slurmdbd(site, host) and not description.accounting.server,
         "backup": backed_up_parts(site, host),

@@ -10,6 +10,7 @@ from motley.derive.placement import gpu_type_limits, mixed_partitions
 from motley.derive.scheduling import partition_settings, scheduling_settings, token_settings
 from motley.derive.slurm_files import brings, plugins_of
 from motley.derive.slurm_settings import merge, states
+from motley.derive.task_prolog import job_networks, own_task_prolog, task_prolog
 from motley.derive.topology import topology_lines, trees
 from motley.model.hostlist import fold, fold_in_order
 from motley.model.keys.slurm import Partition
@@ -53,6 +54,8 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
             *({"NodeName": fold(each.names), **device} for each in types for device in each.devices),
         ],
         "topology": _topology(site),
+        "networks": job_networks(site),
+        "own_task_prolog": own_task_prolog(site),
         # A site that names the plugin itself may have its own file on the hosts.
         "keeps_topology": bool(site.slurm_setting("TopologyPlugin")),
     }
@@ -165,6 +168,10 @@ def cluster_settings(site: Site) -> dict[str, str]:
         derived["HealthCheckInterval"] = site.description.health.interval
         # Spread over the interval, so that the nodes do not all ask the controller at once.
         derived["HealthCheckNodeState"] = "ANY,CYCLE"
+    if script := task_prolog(site):
+        # It runs the site's own.
+        derived["TaskProlog"] = script
+        stated = {key: value for key, value in stated.items() if key.lower() != "taskprolog"}
     return merge(derived, stated)
 
 

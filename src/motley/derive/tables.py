@@ -16,6 +16,7 @@ from motley.derive import (
     scheduling,
     shares,
     slurm,
+    task_prolog,
     user_scratch,
     users,
 )
@@ -81,6 +82,7 @@ SITE_TABLES: dict[str, Callable[[Site], Any]] = {
     "portal": portal.portal_table,
     "provisioner": provisioning.provisioner_table,
     "slurm": slurm.slurm_tables,
+    "task_prolog": task_prolog.first_use,
     "traffic": access.traffic_table,
 }
 HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {

@@ -1,0 +1,4 @@
+---
+- name: The task prolog is installed
+  motley.hpc.state:
+    state: "{{ task_prolog_state }}"
