@@ -58,6 +58,8 @@ target_link_libraries(c MPI::MPI_C)
 add_executable(fortran module.f90)
 target_link_libraries(fortran MPI::MPI_Fortran)
 """,
+    # As `gnu` does on Enterprise Linux.
+    "system.lua": 'prepend_path("PATH", "/bin")\n',
     # As a gfortran that came out after this Intel MPI.
     "new-gfortran": """#!/bin/sh
 [ "$1" != --version ] || exec echo 'GNU Fortran (GCC) 99.1.0'
@@ -115,13 +117,20 @@ def test_mpirun_spans_the_nodes_of_a_job(folder):
     assert job(folder, "module load intel-mpi; mpif90 module.f90; mpirun ./a.out") == TWO_NODES
 
 
-def test_no_wrapper_or_launcher_of_open_mpi_answers():
+@pytest.mark.parametrize("later", ["", "openmp", "system"])
+def test_no_wrapper_or_launcher_of_open_mpi_answers(folder, later):
     # mpicc.openmpi and the like say whose they are, and Intel has no wrapper for Java.
     names = [name for name in on("login1", "cd /usr/bin; ls mpi*").split() if "." not in name]
     names = sorted({*names} - {"mpijavac"})
-    found = as_alice(f"module load intel-mpi && command -v {' '.join(names)}").split()
+    found = as_alice(
+        f"module use {folder}; module load intel-mpi {later} && command -v {' '.join(names)}"
+    ).split()
     assert "mpifort" in names
     assert [path.startswith("/apps/oneapi/") for path in found] == [True] * len(names)
+
+
+def test_loading_open_mpi_takes_intels_wrappers_away():
+    assert as_alice("module load intel-mpi && module load mpi && command -v mpifort") == "/usr/bin/mpifort"
 
 
 def test_gfortran_with_mpi_f08_names_what_has_it(folder):
