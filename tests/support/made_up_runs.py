@@ -1,7 +1,9 @@
 """A stand-in for the queue, whose jobs print what a test makes up; and logs in the programs' own layouts."""
 
+from motley.bench.entry import Entry
 from motley.bench.jobs import Outcome
 from motley.model.hostlist import fold
+from motley.slurm.admission import Submitter
 
 XEON = "model name\t: Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz\nflags\t\t: fma avx512f\n"
 
@@ -51,6 +53,16 @@ def outcome(job, texts, is_emulated=False, trouble=""):
 class Queue:
     def __init__(self):
         self.jobs, self.out, self.answer = [], {}, None
+        # By partition: the refusals of the closed ones, and the node counts of those that limit them.
+        self.closed, self.counts = {}, {}
+
+    def opened(self, site, *_):
+        ways = {name: Submitter("alice") for name in site.partitions if name not in self.closed}
+        self.entry = Entry("alice", ways, self.closed)
+        return self
+
+    def node_counts(self, partition):
+        return self.counts.get(partition, range(2**32))
 
     def require_folder(self):
         pass

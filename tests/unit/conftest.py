@@ -44,5 +44,5 @@ def motley(capsys):
 @pytest.fixture
 def queue(monkeypatch):
     stand_in = Queue()
-    monkeypatch.setattr("motley.bench.session.Batch", lambda *_: stand_in)
+    monkeypatch.setattr("motley.bench.session.Batch", stand_in.opened)
     return stand_in

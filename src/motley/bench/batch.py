@@ -6,17 +6,18 @@ import json
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from motley.bench.entry import choose_entry
 from motley.bench.jobs import Job, Outcome
-from motley.derive.policy import verifying_user
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
 from motley.model.units import format_duration
 from motley.runs import Say, in_service
+from motley.slurm.admission import Admission
 from motley.slurm.client import Slurm
 from motley.transport.connection import RemoteError
 
@@ -31,16 +32,22 @@ RETRY_SECONDS = 600
 class Batch:
     """One run's jobs. `logs` gets their scripts and output."""
 
-    def __init__(self, site: Site, user: str | None, wait: float, logs: Path, say: Say) -> None:
+    def __init__(
+        self, site: Site, user: str | None, nodes: Collection[str], wait: float, logs: Path, say: Say
+    ) -> None:
         self._settings = site.description.benchmarks
-        self._user = user or self._settings.user or verifying_user(site)
         self._wait, self._logs, self._say = wait, logs, say
         self._folder = f"{self._settings.folder or '~'}/motley-bench-{logs.name}"
         self._numbers = itertools.count(1)
         connect = Evaluator(site).connect
         self._host = connect(next(iter(in_service(site.with_role("login"))), site.serving_controller.name))
         self._slurm = Slurm.on_controller(site, connect)
-        self.as_user = Slurm(site, self._host, self._user).run
+        self._admission = Admission(self._slurm, self._host.name)
+        self.entry, self.node_counts = (
+            choose_entry(site, self._admission, user, nodes),
+            self._admission.node_counts,
+        )
+        self.as_user = Slurm(site, self._host, self.entry.user).run
 
     def require_folder(self) -> None:
         test = 'test -w "${0:-$HOME}" || echo "${0:-$HOME}"'
@@ -50,8 +57,8 @@ class Batch:
             raise (Failure if why.is_unreachable else BadInput)(f"{self._host.name}: {why}") from None
         if closed:
             raise BadInput(
-                f"{self._user} cannot write to {closed} on {self._host.name}; give --user an ordinary user "
-                "whose home is shared, or set `benchmarks.folder`"
+                f"{self.entry.user} cannot write to {closed} on {self._host.name}; give --user an "
+                "ordinary user whose home is shared, or set `benchmarks.folder`"
             )
 
     def nodes_out(self) -> Callable[[str], str]:
@@ -61,7 +68,16 @@ class Batch:
         def why(name: str) -> str:
             if name not in nodes:
                 return "Slurm has it in no partition"
-            return "" if nodes[name].takes_jobs else f"it is {nodes[name].state}: {nodes[name].reason}"
+            if not nodes[name].takes_jobs:
+                return f"it is {nodes[name].state}: {nodes[name].reason}"
+            held = self._admission.reservation_of(name)
+            if (
+                held
+                and held != self._settings.reservation
+                and self._admission.seconds_left(held) > self._wait
+            ):
+                return f"reservation {held} holds it for longer than --wait; see `benchmarks.reservation`"
+            return ""
 
         return why
 

@@ -6,6 +6,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from motley.bench.figures import ratio, speed_ratio
 from motley.bench.results import Result
 from motley.grouping import grouped
 from motley.model.hostlist import brief
@@ -19,16 +20,27 @@ SHORTFALLS = defaultdict(lambda: 0.1, {"mpi-latency": 0.5})
 def stragglers(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
     """Those well below the median of the others of their type, each with a sentence."""
     timed = (each for each in results if each.speed and each.is_pinned)
-    for alike in grouped(timed, lambda each: (each.benchmark, each.kind, each.nodes, each.problem)).values():
+    for alike in grouped(
+        timed, lambda each: (each.benchmark, each.kind, each.nodes, each.size, each.problem)
+    ).values():
         ranked = sorted(alike, key=lambda each: each.speed or 0)
         # The upper median of those that are left without a slow one.
         usual = ranked[min((len(ranked) + 1) // 2, len(ranked) - 1)]
         for each in alike:
             short = 1 - (each.speed or 0) / (usual.speed or 1)
             if short > SHORTFALLS[each.benchmark]:
-                figures = f"{format_figure(each.value)} against {format_figure(usual.value)} {each.unit}"
-                slower = f"{each.hosts} is {short:.0%} slower than its peers in {each.benchmark}"
-                yield each, f"{slower}: {figures}"
+                yield each, _shortfall(each, usual)
+
+
+def _shortfall(result: Result, usual: Result) -> str:
+    share = abs(ratio(result.value, usual.value) - 1)
+    how = f"takes {share:.0%} longer" if result.is_lower_better else f"is {share:.0%} slower"
+    where = f"{result.benchmark} (size small)" if result.size == "small" else result.benchmark
+    return f"{result.hosts} {how} than its peers in {where}: {_both(result, usual)}"
+
+
+def _both(one: Result, other: Result) -> str:
+    return f"{format_figure(one.value)} against {format_figure(other.value)} {one.unit}"
 
 
 def add_efficiency(results: Iterable[Result]) -> None:
@@ -48,7 +60,10 @@ def ratios(results: list[Result], declared: Mapping[str, Benchmark]) -> Iterator
             theirs = f"{other.benchmark} on {other.kind}" if is_rival else other.kind
             subject = f"{one.benchmark}, {counted(one.nodes, 'node')}: {one.kind}"
             if one.speed and other.speed:
-                yield f"{subject} is {one.speed / other.speed:.2f} times as fast as {theirs}"
+                times = speed_ratio(one.value, other.value, one.is_lower_better)
+                factor = f"{times:.2f}" if times >= 0.1 else f"{times:.2g}"
+                sizes = " and ".join(dict.fromkeys((one.size, other.size)))
+                yield f"{subject} is {factor} times as fast as {theirs}: {_both(one, other)}, at size {sizes}"
             else:
                 yield f"{subject} against {theirs} is meaningless, as a node is emulated"
 

@@ -9,6 +9,7 @@ from motley.bench.files import text_beside
 from motley.bench.jobs import Job, Outcome
 from motley.bench.logs import read_lammps, read_namd
 from motley.bench.pools import Place, Pool
+from motley.bench.results import Size
 from motley.model.errors import Unreadable, quoted
 from motley.model.keys.benchmarks import Benchmark
 from motley.model.saved import number_in
@@ -32,6 +33,11 @@ class Sized:
     @property
     def variables(self) -> dict[str, str]:
         return self.benchmark.variables | (self.benchmark.small if self.is_small else {})
+
+    @property
+    def size(self) -> Size:
+        """A benchmark without a small problem runs its full one."""
+        return "small" if self.is_small and self.benchmark.small else "full"
 
     def problem(self, supplied: dict[str, str]) -> str:
         values = {name: supplied[name] for name in self.benchmark.needs} | self.variables

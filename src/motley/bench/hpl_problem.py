@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from motley.bench.pools import Pool
 
@@ -15,6 +16,7 @@ BLOCKS_A_COLUMN = 16
 # MPI's buffers, and the image's own processes.
 MIB_A_RANK = 128
 SMALL_N = 1536
+USUAL_SHARE = 0.8
 # Double precision, for each core. By implementer and part, as /proc/cpuinfo gives them.
 ARM_FLOPS = {
     ("0x48", "0xd01"): 4,  # Kunpeng 920
@@ -42,10 +44,16 @@ class Problem:
 
 @dataclass(frozen=True)
 class Wishes:
-    memory_share: float = 0.8
+    memory_share: float = USUAL_SHARE
     is_small: bool = False
     n: int | None = None
     nb: int | None = None
+
+    @property
+    def size(self) -> Literal["full", "small", "custom"]:
+        if self.is_small and not self.n:
+            return "small"
+        return "custom" if self.n or self.memory_share != USUAL_SHARE else "full"
 
 
 def grid(ranks: int) -> tuple[int, int]:

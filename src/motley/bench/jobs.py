@@ -60,7 +60,9 @@ class Job:
             "mem": "0",
             "gres": f"gpu:{self.gpus}" if self.gpus else "",
             "time": "UNLIMITED" if math.isinf(place.longest) else math.ceil(place.longest / 60),
-            **settings.model_dump(include={"account", "qos", "reservation"}),
+            "account": settings.account or place.account,
+            "qos": settings.qos or place.qos,
+            "reservation": settings.reservation,
         }
         words = ["--exclusive", "--no-requeue", *(f"--{key}={word}" for key, word in options.items() if word)]
         variables, template = {**settings.variables, **self.variables}, TEMPLATES.get_template("job.sh.j2")
@@ -84,6 +86,12 @@ class Outcome:
     @property
     def is_emulated(self) -> bool:
         return self.said("emulated") is not None
+
+    @property
+    def cache_bytes(self) -> int | None:
+        """Of all the data caches of the job's first node."""
+        kibibytes = self.said("cache") or ""
+        return int(kibibytes) * 1024 or None if kibibytes.isdecimal() else None
 
     @property
     def cpu(self) -> dict[str, str]:

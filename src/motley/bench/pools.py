@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from motley.derive.nodes import node_types
@@ -11,6 +11,7 @@ from motley.model.hostlist import brief, in_order
 from motley.model.keys.slurm import Partition
 from motley.model.site import Host, Site
 from motley.model.units import Arch
+from motley.slurm.admission import Submitter
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Place:
     nodes: list[str]
     others: list[str]
     longest: float
+    # Of the job, where the partition does not admit the usual account or QOS.
+    account: str = ""
+    qos: str = ""
 
 
 def pools(site: Site, chosen: list[Host]) -> list[Pool]:
@@ -60,23 +64,38 @@ def pools(site: Site, chosen: list[Host]) -> list[Pool]:
 
 
 class Places:
-    def __init__(self, site: Site) -> None:
+    """`way_in` takes a partition, and `counts` gives the node counts that it allows a job."""
+
+    def __init__(
+        self,
+        site: Site,
+        way_in: Callable[[str], Submitter | None] = lambda _: Submitter(""),
+        counts: Callable[[str], range] = lambda _: range(2**32),
+    ) -> None:
         self._site, named = site, site.description.benchmarks.partition
-        self._members = {name: set(nodes) for name, nodes in site.partitions.items() if named in (None, name)}
+        self.members = {name: set(nodes) for name, nodes in site.partitions.items() if named in (None, name)}
+        self._ways, self.counts = {name: way_in(name) for name in self.members}, counts
 
     def best(self, nodes: Collection[str], count: int, seconds: float) -> Place:
-        """It has fewer nodes than `count` where no partition has so many."""
+        """It has fewer nodes than `count` where no partition gives the user so many."""
 
         def stated(name: str) -> Partition:
             return self._site.description.partitions.get(name, Partition())
 
+        def granted(name: str) -> int:
+            allowed = self.counts(name)
+            most = min(len(self.members[name].intersection(nodes)), count, allowed.stop - 1)
+            return most if self._ways[name] and most in allowed else 0
+
         def rank(name: str) -> tuple[float, ...]:
-            has = min(len(self._members[name].intersection(nodes)), count)
             time = min(stated(name).max_time or math.inf, seconds)
             # A job of a higher tier could push users' jobs out.
-            return -has, stated(name).tier or 1, -time, name != self._site.default_partition
+            return -granted(name), stated(name).tier or 1, -time, name != self._site.default_partition
 
-        name = min(self._members, key=rank)
-        inside = [node for node in nodes if node in self._members[name]]
-        others = list(self._members[name].difference(nodes)) if len(inside) > count else []
-        return Place(name, inside, others, min(stated(name).max_time or math.inf, seconds))
+        name = min(self.members, key=rank)
+        inside = [node for node in nodes if node in self.members[name]]
+        inside = inside[: granted(name)] if granted(name) < count else inside
+        others = list(self.members[name].difference(nodes)) if len(inside) > count else []
+        way = self._ways[name] or Submitter("")
+        longest = min(stated(name).max_time or math.inf, seconds)
+        return Place(name, inside, others, longest, way.account, way.qos)

@@ -1,5 +1,7 @@
 """What a benchmark measured, and the folder that keeps each run."""
 
+import math
+import re
 import secrets
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,10 +9,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from motley.bench import stream
+from motley.bench.hpl_problem import SMALL_N
 from motley.model.discovered import store
 from motley.model.site import Site
 
 RESULTS_FILE = "results.json"
+# `custom` is HPL with --order or --memory. Results of earlier releases may have none.
+Size = Literal["full", "small", "custom", ""]
 
 
 class Result(BaseModel):
@@ -25,7 +31,8 @@ class Result(BaseModel):
     is_pinned: bool = False
     status: Literal["passed", "failed", "skipped"] = "passed"
     message: str = ""
-    # Figures can be compared only where this is the same.
+    # Figures can be compared only where these two are the same.
+    size: Size = ""
     problem: str = ""
     value: float | None = None
     unit: str = ""
@@ -79,4 +86,16 @@ def kept_runs(site: Site) -> tuple[list[Run], list[str]]:
         except ValidationError as failure:
             first = failure.errors()[0]
             faults.append(f"{file} is left out: {' '.join((*map(str, first['loc']), first['msg'].lower()))}")
+    for result in (each for run in runs if run.command == "hpl" for each in run.results if not each.size):
+        _judge_size(result)
     return sorted(runs, key=lambda run: run.started.timestamp()), faults
+
+
+def _judge_size(result: Result) -> None:
+    """Earlier releases kept only N, and called any STREAM run the memory's bandwidth."""
+    if found := re.match(r"N=(\d{1,9})\b", result.problem):
+        n = int(found[1])
+        result.size = "small" if n <= SMALL_N * math.sqrt(result.nodes) else ""
+        if result.benchmark == stream.MEMORY:
+            result.benchmark = stream.bandwidth_name(n, None, result.size == "small")
+            result.details["array_bytes"] = stream.array_bytes(n)

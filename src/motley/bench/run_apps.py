@@ -7,7 +7,6 @@ from motley.bench import comparing
 from motley.bench.declared import Sized
 from motley.bench.files import load_benchmarks
 from motley.bench.jobs import A_RANK_A_CORE, Job, Outcome
-from motley.bench.pools import Pool
 from motley.bench.results import Run
 from motley.bench.session import Bench, Options
 from motley.model.errors import BadInput, Unreadable, quoted, suggest
@@ -62,20 +61,14 @@ def _jobs(bench: Bench, sized: Sized, wanted: list[int]) -> Iterator[Job]:
     for pool in fitting:
         for count in counts:
             place = bench.places.best(bench.working(pool), count, benchmark.time)
-            if why := _obstacle(bench, pool, count, lacking.get(pool.arch, ""), len(place.nodes)):
-                bench.add_unrun(sized.name, pool, count, status=why[0], message=why[1])
+            if len(place.nodes) < count:
+                status, why = bench.obstacle(pool, count)
+                bench.add_unrun(sized.name, pool, count, sized.size, status=status, message=why)
+            elif lack := lacking.get(pool.arch):
+                bench.add_unrun(sized.name, pool, count, sized.size, status="failed", message=lack)
             else:
                 job = sized.job(f"{sized.name} on {count} of {pool.name}", pool, place, count)
                 yield dataclasses.replace(job, over_modules=binding)
-
-
-def _obstacle(bench: Bench, pool: Pool, count: int, lack: str, working: int) -> tuple[str, str] | None:
-    """A run that the cluster is too small for is skipped. One that it ought to manage has failed."""
-    if len(bench.places.best(pool.nodes, count, 0).nodes) < count:
-        return "skipped", "no partition has so many"
-    if lack:
-        return "failed", lack
-    return ("failed", f"only {working} of its nodes take jobs") if working < count else None
 
 
 def _read(bench: Bench, sized: Sized, job: Job, outcome: Outcome) -> None:
@@ -83,7 +76,7 @@ def _read(bench: Bench, sized: Sized, job: Job, outcome: Outcome) -> None:
     try:
         figure = dataclasses.asdict(sized.figure(job, outcome))
     except Unreadable as why:
-        bench.add(sized.name, job, outcome, problem=problem, status="failed", message=str(why))
+        bench.add(sized.name, job, outcome, sized.size, problem=problem, status="failed", message=str(why))
         return
     details = {} if (answer := figure.pop("answer")) is None else {"answer": answer}
-    bench.add(sized.name, job, outcome, problem=problem, details=details, **figure)
+    bench.add(sized.name, job, outcome, sized.size, problem=problem, details=details, **figure)

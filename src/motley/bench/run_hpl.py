@@ -1,15 +1,18 @@
 """HPL and memory bandwidth on each node, MPI between pairs, and HPL across the nodes of each type."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 
+from motley.bench import stream
 from motley.bench.comparing import stragglers
+from motley.bench.figures import ratio
 from motley.bench.hpl_problem import Problem, Wishes, grid, largest_n, peak, problem
 from motley.bench.jobs import A_RANK_A_CORE, TEMPLATES, Job, Outcome, Trial
 from motley.bench.logs import Solve, read_hpcc, read_hpl
 from motley.bench.pools import Pool
-from motley.bench.results import Run
+from motley.bench.results import Run, Size
 from motley.bench.session import Bench, Options
 from motley.grouping import grouped
 from motley.model.errors import BadInput, Unreadable
@@ -60,9 +63,12 @@ class _Hpl:
     def _usable(self, pool: Pool) -> list[str]:
         bench, nodes = self._bench, []
         for node in pool.nodes:
-            out = "" if bench.places.best([node], 1, 0).nodes else "`benchmarks.partition` does not have it"
-            if why := bench.why_out(node) or out:
-                bench.add_unrun("hpl", pool, 1, hosts=node, is_pinned=True, status="failed", message=why)
+            why = bench.why_out(node)
+            if not why and not bench.places.best([node], 1, 0).nodes:
+                why = bench.obstacle(pool, 1, [node])[1]
+            if why:
+                unrun = {"hosts": node, "is_pinned": True, "status": "failed", "message": why}
+                bench.add_unrun("hpl", pool, 1, self._wishes.size, **unrun)
             else:
                 nodes.append(node)
         return nodes
@@ -77,22 +83,25 @@ class _Hpl:
         seconds = OTHER_SECONDS + chosen.gigaflops / ranks / LEAST_GFLOPS_A_CORE
         files, modules, trials = {"run.sh": HPCC, "hpccinf.txt": dat(chosen, FILE)}, ["hpcc"], [Trial()]
         if self._own and chosen != PAIR_PROBLEM:
-            stream = problem(pool, 1, Wishes(STREAM_SHARE, self._wishes.is_small))
             files = {"run.sh": f"srun {self._own.command}\n", "HPL.dat": dat(chosen, SCREEN)}
-            files |= {"stream.sh": HPCC, "hpccinf.txt": dat(stream, FILE)}
+            files |= {"stream.sh": HPCC, "hpccinf.txt": dat(self._stream_problem(pool), FILE)}
             modules += self._own.modules
             trials += [Trial("stream.sh")] * with_stream
         place = self._bench.places.best(nodes, len(nodes), seconds)
         title, tasks = f"{what} on {brief(nodes)}", ranks // len(nodes)
         return Job(title, pool, place, len(nodes), tasks, modules, files, trials, over_modules=A_RANK_A_CORE)
 
+    def _stream_problem(self, pool: Pool) -> Problem:
+        return problem(pool, 1, Wishes(STREAM_SHARE, self._wishes.is_small) if self._own else self._wishes)
+
     def _solves(self, name: str, job: Job, outcome: Outcome, chosen: Problem, is_pinned: bool) -> list[Solve]:
+        add = functools.partial(self._bench.add, name, job, outcome, self._wishes.size, is_pinned=is_pinned)
         try:
             solves = read_hpl(outcome.trial()[0])
             if len(solves) != (wanted := len(chosen.sizes) * len(chosen.blocks)):
                 raise Unreadable(f"HPL solved {len(solves)} of {wanted} problems")
         except Unreadable as why:
-            self._bench.add(name, job, outcome, is_pinned=is_pinned, status="failed", message=str(why))
+            add(status="failed", message=str(why))
             return []
         node_peak = None if outcome.is_emulated else peak(job.pool, outcome.cpu)
         for solve in solves:
@@ -101,11 +110,11 @@ class _Hpl:
                 details |= {"peak": node_peak * job.nodes, "of_peak": solve.gflops / node_peak / job.nodes}
             sizes = f"N={solve.n} NB={solve.nb} {solve.p}x{solve.q}"
             measured = {"value": solve.gflops, "unit": "Gflop/s", "problem": sizes, "details": details}
-            self._bench.add(name, job, outcome, is_pinned=is_pinned, **measured)
+            add(**measured)
         return solves
 
     def _figures(
-        self, job: Job, outcome: Outcome, fields: dict[str, tuple[str, str]], size: str = ""
+        self, job: Job, outcome: Outcome, fields: dict[str, tuple[str, str]], size: Size, **more: object
     ) -> None:
         """Of hpcc's summary. `fields` has each result's name, with its field and its unit."""
         for name, (field, unit) in fields.items():
@@ -117,7 +126,7 @@ class _Hpl:
                 found = {"value": value, "unit": unit, "is_lower_better": field == "latency"}
             except Unreadable as why:
                 found = {"status": "failed", "message": str(why)}
-            self._bench.add(name, job, outcome, is_pinned=True, problem=size, **found)
+            self._bench.add(name, job, outcome, size, is_pinned=True, **more, **found)
 
     def _each_node(self, usable: dict[Pool, list[str]]) -> dict[Pool, list[str]]:
         """Returns the nodes that solved their problem."""
@@ -129,9 +138,15 @@ class _Hpl:
         for job, outcome in zip(jobs, self._bench.batch.run(jobs), strict=True):
             if self._solves("hpl", job, outcome, chosen[job.pool], True):
                 sound[job.pool] += job.place.nodes
-            fields = {"memory-bandwidth": ("memory_bandwidth", "GB/s")}
-            self._figures(job, outcome, fields, f"N={chosen[job.pool].sizes[0]}")
+            self._stream(job, outcome)
         return sound
+
+    def _stream(self, job: Job, outcome: Outcome) -> None:
+        (n,), cache = self._stream_problem(job.pool).sizes, outcome.cache_bytes
+        size = Wishes(is_small=self._wishes.is_small).size if self._own else self._wishes.size
+        details = {"array_bytes": stream.array_bytes(n), **({"cache_bytes": cache} if cache else {})}
+        fields = {stream.bandwidth_name(n, cache, size == "small"): ("memory_bandwidth", "GB/s")}
+        self._figures(job, outcome, fields, size, problem=f"N={n}", details=details)
 
     def _together(self, pool: Pool, nodes: list[str]) -> list[str]:
         """The most of them that one job can have, in a grid that is not flat."""
@@ -140,7 +155,7 @@ class _Hpl:
         square = (count for count in counts for p, q in [grid(count * pool.cores)] if q <= 8 * p)
         taken = inside[: next(square, len(inside))]
         if left := set(nodes).difference(taken):
-            why = "no partition has all" if len(inside) < len(nodes) else "the grid would be flat"
+            why = "no partition gives one job all" if len(inside) < len(nodes) else "the grid would be flat"
             self._bench.run.notes.append(f"{brief(left)} is not in the run across {pool.name}: {why}")
         return taken
 
@@ -153,10 +168,12 @@ class _Hpl:
             for pool in sound
             for nodes in grouped(sound[pool], partition).values()
             for pair in pairs(nodes)
+            if self._bench.places.best(pair, 2, OTHER_SECONDS).nodes == pair
         ]
         fields = {"mpi-latency": ("latency", "µs"), "mpi-bandwidth": ("bandwidth", "GB/s")}
         for job, outcome in zip(jobs, self._bench.batch.run(jobs), strict=True):
-            self._figures(job, outcome, fields)
+            # Ping-pong is the same whatever the size.
+            self._figures(job, outcome, fields, "full")
 
     def _run(
         self, name: str, sets: list[tuple[Pool, list[str]]], is_swept: bool
@@ -200,5 +217,7 @@ def verdict(solves: list[Solve]) -> str:
     best, sizes = max(solves, key=lambda each: each.gflops), sorted({each.n for each in solves})
     smallest = max(each.gflops for each in solves if each.n == sizes[0])
     text = f"best at N={best.n} NB={best.nb}, with {format_figure(best.gflops)} Gflop/s"
-    text += f", {best.gflops / smallest - 1:.0%} more than at N={sizes[0]}" if best.n > sizes[0] else ""
+    if best.n > sizes[0]:
+        more = ratio(best.gflops, smallest) - 1
+        text += f", {more:.0%} more than the {format_figure(smallest)} at N={sizes[0]}"
     return text + ("; a larger problem may give more" if best.n == sizes[-1] else "")

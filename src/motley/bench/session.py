@@ -2,21 +2,23 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from motley.bench import results
 from motley.bench.batch import Batch
 from motley.bench.jobs import Job, Outcome
 from motley.bench.pools import Places, Pool, pools
-from motley.bench.results import Result, Run
+from motley.bench.results import Result, Run, Size
 from motley.checks.runner import require_user_name
+from motley.grouping import grouped
 from motley.model.catalogue import NEED_ARCHIVE, catalogue, listed
 from motley.model.errors import BadInput, Failure
-from motley.model.hostlist import fold
+from motley.model.hostlist import brief, fold
 from motley.model.site import Host, Site
 from motley.model.units import Arch
 from motley.runs import Say, require_real
+from motley.slurm.admission import in_words
 from motley.software.build import SoftwareTree
 
 AVAILABLE = 'for name; do if module is-avail "$name" 2>/dev/null; then echo "@ $name"; fi; done'
@@ -39,14 +41,37 @@ class Bench:
         self.pools = pools(site, options.hosts)
         if not self.pools:
             raise BadInput("no compute node in service is among these hosts")
-        self.run, self.places = results.begin(command), Places(site)
+        self.run, nodes = results.begin(command), {node for pool in self.pools for node in pool.nodes}
         logs = results.results_folder(site) / self.run.name
-        self.batch = Batch(site, options.user, options.wait, logs, options.say)
+        self.batch = Batch(site, options.user, nodes, options.wait, logs, options.say)
+        self.places = Places(site, self.batch.entry.ways.get, self.batch.node_counts)
         self.batch.require_folder()
         self.why_out = self.batch.nodes_out()
 
     def working(self, pool: Pool) -> list[str]:
         return [node for node in pool.nodes if not self.why_out(node)]
+
+    def obstacle(self, pool: Pool, count: int, nodes: Collection[str] = ()) -> tuple[str, str]:
+        """The status and the reason of a job that gets no place on so many of the pool's nodes, or of these.
+
+        One that the cluster is too small for is skipped. One that it ought to manage has failed.
+        """
+        places, wanted = self.places, {*(nodes or pool.nodes)}
+        if len(wanted) < count:
+            return "skipped", "the chosen hosts do not include so many"
+        if not (large := [name for name, own in places.members.items() if len(own & wanted) >= count]):
+            named = self.site.description.benchmarks.partition
+            where = "`benchmarks.partition` does not have" if named else "no partition has"
+            return "skipped", f"{where} {'so many' if count > 1 else brief(wanted)}"
+        if not (fitting := [name for name in large if count in places.counts(name)]):
+            return "skipped", f"MinNodes or MaxNodes of partition {', '.join(large)} does not allow it"
+        if all(name in self.batch.entry.refusals for name in fitting):
+            refusals = [each for name in fitting for each in self.batch.entry.refusals[name]]
+            hint = "; name a user who may with --user" if any(each.user for each in refusals) else ""
+            return "failed", in_words(refusals) + hint
+        out = grouped((node for node in pool.nodes if node in wanted and self.why_out(node)), self.why_out)
+        reasons = "; ".join(f"{brief(names)}: {why}" for why, names in out.items())
+        return "failed", f"too few of its nodes take jobs ({reasons})"
 
     def available(self, modules: Iterable[str]) -> set[str]:
         said = self.batch.as_user("bash", "-lc", AVAILABLE, "-", *modules)
@@ -78,13 +103,13 @@ class Bench:
                 raise Failure(f"{module} could not be built for {arch}: {why}")
         return lacking
 
-    def add(self, benchmark: str, job: Job, outcome: Outcome, **more: object) -> Result:
+    def add(self, benchmark: str, job: Job, outcome: Outcome, size: Size, **more: object) -> Result:
         hosts = outcome.said("nodes") or (fold(job.place.nodes) if len(job.place.nodes) == job.nodes else "")
         facts = {"hosts": hosts, "is_emulated": outcome.is_emulated, "log": outcome.log}
-        return self.add_unrun(benchmark, job.pool, job.nodes, **facts, **more)
+        return self.add_unrun(benchmark, job.pool, job.nodes, size, **facts, **more)
 
-    def add_unrun(self, benchmark: str, pool: Pool, nodes: int, **more: object) -> Result:
-        where = {"benchmark": benchmark, "kind": pool.name, "arch": pool.arch, "nodes": nodes}
+    def add_unrun(self, benchmark: str, pool: Pool, nodes: int, size: Size, **more: object) -> Result:
+        where = {"benchmark": benchmark, "kind": pool.name, "arch": pool.arch, "nodes": nodes, "size": size}
         self.run.results.append(result := Result.model_validate(where | more))
         return result
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from motley.bench import tuning
 from motley.bench.comparing import agree
 from motley.bench.declared import Figure, Sized
+from motley.bench.figures import as_printed, speed_ratio
 from motley.bench.files import load_benchmarks
 from motley.bench.jobs import Job, Outcome, Trial
 from motley.bench.pools import Pool
@@ -19,6 +20,7 @@ from motley.grouping import grouped
 from motley.model.discovered import store
 from motley.model.errors import BadInput, Unreadable, quoted, suggest
 from motley.model.site import Site
+from motley.model.units import format_figure
 from motley.software import oneapi
 from motley.software.build import SoftwareTree
 from motley.software.modules import tunable_modules
@@ -95,26 +97,33 @@ class _Tuner:
             if finals:
                 best, gain = max(finals, key=lambda each: (each[1].is_proved, each[1].gain))
                 winners[pool] = best.settings if gain.is_proved else {}
-                words = tuning.in_words(best.settings)
-                end = "the module now uses it" if gain.is_proved else "no gain, and the default stays"
-                figures = f"{gain.gain:+.1%} against a noise of {gain.noise:.1%}"
-                notes.append(f"{self._module} on {pool.node_type}: {words} gives {figures}; {end}")
+                notes.append(f"{self._module} on {pool.node_type}: {self._verdict(best, gain)}")
         return winners
+
+    def _verdict(self, best: Result, gain: Gain) -> str:
+        own = (each for each in self._bench.run.results if (each.kind, each.problem) == (best.kind, "final"))
+        default = next(each for each in own if not each.settings)
+        figures = (
+            f"{format_figure(best.value)} {best.unit} against the default's {format_figure(default.value)}"
+        )
+        speed = f"gives {gain.gain:+.1%} against a noise of {gain.noise:.1%}"
+        end = "the module now uses it" if gain.is_proved else "no gain, and the default stays"
+        return f"{tuning.in_words(best.settings)} {speed}; {end} (speed at size {best.size}: {figures})"
 
     def _job(self, pool: Pool) -> Job | None:
         bench, benchmark, name = self._bench, self._sized.benchmark, f"tune {self._module}"
-        is_intels = self._module in oneapi.PINNED
+        is_intels, size = self._module in oneapi.PINNED, self._sized.size
         if pool.gpus < benchmark.gpus or (is_intels and pool.arch != "x86_64"):
-            bench.add_unrun(name, pool, 1, status="skipped", message="it does not run on these nodes")
+            bench.add_unrun(name, pool, 1, size, status="skipped", message="it does not run on these nodes")
             return None
-        place = bench.places.best(bench.working(pool), max(benchmark.nodes), benchmark.time)
-        count = max((count for count in benchmark.nodes if count <= len(place.nodes)), default=0)
+        places = {n: bench.places.best(bench.working(pool), n, benchmark.time) for n in benchmark.nodes}
+        count = max((count for count, place in places.items() if count <= len(place.nodes)), default=0)
         lacks = [why for each in benchmark.modules for why in bench.provide(each, [pool.arch]).values()]
         if lacks or not count:
-            bench.add_unrun(name, pool, 1, status="failed", message=[*lacks, "too few nodes take jobs"][0])
+            why = lacks[0] if lacks else bench.obstacle(pool, min(places))[1]
+            bench.add_unrun(name, pool, 1, size, status="failed", message=why)
             return None
-        place = bench.places.best(bench.working(pool), count, benchmark.time)
-        return self._sized.job(f"{self._module} on {pool.node_type}", pool, place, count)
+        return self._sized.job(f"{self._module} on {pool.node_type}", pool, places[count], count)
 
     def _series(self, job: Job, changes: list[Settings], effort: int) -> _Series:
         tried = [{}, *changes]
@@ -133,14 +142,15 @@ class _Tuner:
     def _judge(self, series: _Series, outcome: Outcome, stage: str) -> list[tuple[Result, Gain]] | None:
         def add(index: int, **more: object) -> Result:
             facts = {"problem": stage, "settings": series.tried[index], **more}
-            return self._bench.add(f"tune {self._module}", series.job, outcome, **facts)
+            return self._bench.add(f"tune {self._module}", series.job, outcome, self._sized.size, **facts)
 
         def figures(index: int) -> list[Figure]:
             turns = (turn for turn, each in enumerate(series.order) if turn and each == index)
             return [self._sized.figure(series.job, outcome, turn) for turn in turns]
 
         def measured(taken: list[Figure]) -> dict[str, object]:
-            value = statistics.median(each.value for each in taken)
+            # Only this mean keeps the gain of the paired test: the mean of ratios is the ratio of means.
+            value = as_printed(statistics.geometric_mean(each.value for each in taken))
             return {"value": value, "unit": taken[0].unit, "is_lower_better": taken[0].is_lower_better}
 
         if outcome.is_emulated:
@@ -156,7 +166,7 @@ class _Tuner:
         except Unreadable as why:
             add(0, status="failed", message=str(why))
             return None
-        add(0, **measured(defaults))
+        default = add(0, **measured(defaults))
         gains = []
         for index in range(1, len(series.tried)):
             try:
@@ -166,8 +176,11 @@ class _Tuner:
                 message = f"{tuning.in_words(series.tried[index])} does not work: {why}"
                 add(index, status="skipped", message=message)
                 continue
-            gain = tuning.gain(*([_speed(each) for each in side] for side in (taken, defaults)))
-            gains.append((add(index, **measured(taken), details=dataclasses.asdict(gain)), gain))
+            paired = tuning.gain(*([_speed(each) for each in side] for side in (taken, defaults)))
+            result = add(index, **measured(taken))
+            gain = Gain(speed_ratio(result.value, default.value, result.is_lower_better) - 1, paired.noise)
+            result.details = dataclasses.asdict(gain)
+            gains.append((result, gain))
         return gains
 
     def _require_agreement(self, figures: list[Figure]) -> None:

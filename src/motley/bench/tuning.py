@@ -56,7 +56,7 @@ def mixed_order(count: int, rounds: int) -> list[int]:
 
 
 def gain(speeds: Sequence[float], defaults: Sequence[float]) -> Gain:
-    """From each round's pair."""
+    """From each round's pair. The gain is also the ratio of the two sides' geometric means."""
     logs = [math.log(speed / default) for speed, default in zip(speeds, defaults, strict=True)]
     student = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
     margin = student * statistics.stdev(logs) / math.sqrt(len(logs))

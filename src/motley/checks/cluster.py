@@ -1,21 +1,29 @@
 """The cluster under test: its site, its hosts through testinfra, and what each should be."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, NoReturn
 
 import pytest
 from testinfra.backend.base import BaseBackend, CommandResult
 from testinfra.host import Host as TestinfraHost
 
+from motley.checks.trace import Trace
+from motley.derive.policy import verifying_user
 from motley.engine.evaluate import Evaluator
 from motley.engine.state import RoleState
 from motley.model.site import Host, Site
 from motley.runs import in_service
+from motley.slurm.admission import Admission
 from motley.slurm.client import Slurm
 from motley.slurm.nodes import Node
 from motley.transport.connection import Connection, RemoteError, Result
 from motley.transport.fan_out import on_each
 from motley.waiting import is_met_within
+
+# Each costs a look-up in the directory, and an account may have thousands.
+USERS_AN_ACCOUNT = 3
 
 
 class _Backend(BaseBackend):
@@ -34,11 +42,28 @@ class _Backend(BaseBackend):
 
 
 class Cluster:
-    def __init__(self, site: Site, chosen: list[Host], user: str) -> None:
-        self.site, self.user = site, user
+    def __init__(self, site: Site, chosen: list[Host], user: str | None) -> None:
+        self.site, self.user, self._is_named = site, user or verifying_user(site), bool(user)
+        self.trace = Trace()
         self.chosen = {host.name: host for host in chosen}
         self._evaluator = Evaluator(site)
         self._states: dict[str, list[RoleState]] = {}
+
+    def users(self) -> Iterator[str]:
+        """Who may be asked to run a job: the one named, or else local users before others of the policy."""
+        policy, names = self.site.description.policy, [self.user]
+        if not self._is_named:
+            names += self.site.description.users.local
+            names += (name for each in policy.reservations.values() for name in each.users)
+            names += (
+                name for each in policy.accounts.values() for name in islice(each.users, USERS_AN_ACCOUNT)
+            )
+        return (name for name in dict.fromkeys(names) if name != "root" or self._is_named)
+
+    def does_not_apply(self, why: str) -> NoReturn:
+        """Skips a check that the site leaves nothing to do. Unlike other skips, that ends an old failure."""
+        self.trace.applies = False
+        pytest.skip(why)
 
     def states(self, name: str) -> list[RoleState]:
         if name not in self._states:
@@ -62,7 +87,9 @@ class Cluster:
 
     def connect(self, name: str) -> Connection:
         """Skips the check if the host is unreachable, as one check reports that."""
-        if name in self.unreachable or not self.site.hosts[name].profile.is_in_service:
+        if not (profile := self.site.hosts[name].profile).is_in_service:
+            pytest.skip(f"{name} is {'marked offline' if profile.settings.offline else 'not managed'}")
+        if name in self.unreachable:
             pytest.skip(f"{name} is out of reach")
         return self._evaluator.connect(name)
 
@@ -87,13 +114,20 @@ class Cluster:
 
     @property
     def as_user(self) -> Slurm:
-        return Slurm(self.site, self.connect(self.submit_host.name), self.user)
+        return self.acting_as(self.user)
+
+    def acting_as(self, user: str) -> Slurm:
+        return Slurm(self.site, self.connect(self.submit_host.name), user)
+
+    @cached_property
+    def admission(self) -> Admission:
+        return Admission(self.slurm, self.submit_host.name)
 
     def nodes_now(self) -> dict[str, Node]:
         try:
             return self.slurm.nodes()
-        except RemoteError:
-            pytest.skip("the controller does not answer")
+        except RemoteError as why:
+            pytest.skip(f"sinfo fails on {self.site.serving_controller.name}: {why}")
 
     @cached_property
     def nodes(self) -> dict[str, Node]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from motley.checks.cluster import Cluster
+from motley.checks.trace import Trace
 from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import mixed_partitions
-from motley.derive.policy import verifying_user
 from motley.derive.roles import ansible_roles
 from motley.engine.evaluate import start_ansible
 from motley.grouping import grouped
@@ -22,13 +22,14 @@ from motley.runs import require_real
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--motley-site", help="the site's folder")
     parser.addoption("--motley-hosts", help="a hostlist or a group (default: all)")
-    parser.addoption("--motley-user", help="who runs the jobs (default: the first local user, or daemon)")
+    parser.addoption("--motley-user", help="who runs the jobs (default: one who may use the nodes)")
 
 
 @functools.cache
 def _choice(config: pytest.Config) -> tuple[Site, list[Host]]:
     site = load_site(find_site(config.getoption("motley_site")))
-    require_real(site)
+    if not config.getoption("collectonly"):
+        require_real(site)
     return site, site.select(config.getoption("motley_hosts"))
 
 
@@ -70,6 +71,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "for_role(role): only for the hosts that get this Ansible role")
     config.addinivalue_line("markers", "for_hosts(having): only where having(site, host) gives something")
     config.addinivalue_line("markers", "for_sites(having): only where having(site) gives something")
+    config.addinivalue_line("markers", "whole_cluster: its result does not depend on the chosen hosts")
     # Checks import from the collection, which Ansible must be the one to load.
     start_ansible()
 
@@ -90,4 +92,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 @pytest.fixture(scope="session")
 def cluster(pytestconfig: pytest.Config) -> Cluster:
     site, chosen = _choice(pytestconfig)
-    return Cluster(site, chosen, pytestconfig.getoption("motley_user") or verifying_user(site))
+    return Cluster(site, chosen, pytestconfig.getoption("motley_user"))
+
+
+@pytest.fixture(autouse=True)
+def own_trace(cluster: Cluster) -> None:
+    cluster.trace = Trace()

@@ -24,14 +24,15 @@ def requests(profile: Profile) -> Counter[str]:
 @pytest.mark.for_hosts(having=lambda site, host: requests(host.profile))
 def test_job_runs_a_cuda_kernel(cluster: Cluster, node_type: NodeType) -> None:
     program = ("python3", "-I", "-c", Path(cuda_kernel.__file__).read_text())
-    place, found = on_nodes(cluster, node_type.names), []
+    place, found = on_nodes(cluster, node_type.names, request=["--gres=gpu:1"]), []
+    user = cluster.acting_as(place.submitter.user)
     for name, most in sorted(requests(cluster.site.hosts[node_type.names[0]].profile).items()):
         gres = f"--gres=gpu:{name}".rstrip(":")
         # The user may be allowed fewer than a node has, and the job then refused or kept waiting.
-        count = most if most == 1 or cluster.as_user.is_within_limits(*place, f"{gres}:{most}") else 1
+        count = most if most == 1 or user.is_within_limits(*place.options, f"{gres}:{most}") else 1
         printed = output(srun(cluster, *place, f"{gres}:{count}", *program))
         found += cuda_kernel.problems(json.loads(printed.splitlines()[-1]), count)
-    assert not found, f"{place[1].partition('=')[2]}: {'; '.join(dict.fromkeys(found))}"
+    assert not found, f"{place.nodes[0]}: {'; '.join(dict.fromkeys(found))}"
 
 
 @pytest.mark.for_hosts(having=lambda site, host: nvidia_variables(site, host.profile)["peermem"])

@@ -89,7 +89,7 @@ def test_services_and_mounts_are_up(cluster: Cluster, name: str) -> None:
     units = [service.name for each in declared for service in each.services]
     units += [unit_name(mount.path) for each in declared for mount in each.mounts]
     if not units:
-        pytest.skip("its roles declare none")
+        cluster.does_not_apply("its roles declare none")
     states = lines(cluster, name, "systemctl", "is-active", "--", *units)
     down = [f"{unit} is {state}" for unit, state in zip(units, states, strict=True) if state != "active"]
     assert not down, "; ".join(down)

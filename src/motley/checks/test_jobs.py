@@ -2,21 +2,23 @@
 
 import json
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pytest
 
 from motley.checks.cluster import Cluster
+from motley.checks.placing import Place, find_place, why_taken
 from motley.derive.nodes import NodeType
 from motley.derive.slurm import cluster_settings
+from motley.grouping import grouped
 from motley.model.gpus import device_files
-from motley.model.hostlist import fold
-from motley.model.slurm_values import stated_value
+from motley.model.hostlist import brief
+from motley.model.slurm_values import YES, stated_value
+from motley.slurm.admission import Submitter, why_it_waited
 from motley.transport.connection import Result
 from motley.waiting import is_met_within
 
-FREE = {"idle", "completing"}
 NO_MPI = "no Open MPI"
 
 
@@ -25,9 +27,23 @@ def program(name: str, *arguments: str) -> list[str]:
     return ["python3", "-c", (Path(__file__).parent / "jobs" / f"{name}.py").read_text(), *arguments]
 
 
-def srun(cluster: Cluster, *words: str, under: Iterable[str] = ()) -> Result:
-    if not (result := cluster.as_user.run_job("motley-verify", *words, under=under)):
-        pytest.skip("other jobs took the nodes")
+def srun(
+    cluster: Cluster,
+    submitter: Submitter,
+    partition: str,
+    nodes: Sequence[str],
+    *words: str,
+    under: Iterable[str] = (),
+) -> Result:
+    """Takes the parts of a Place first."""
+    slurm, token = cluster.acting_as(submitter.user), secrets.token_hex(8)
+    options = [*Place(submitter, partition, nodes).options, f"--comment={token}"]
+    cluster.trace.hosts.update(nodes)
+    cluster.trace.other_users.update({submitter.user} - {cluster.user})
+    if not (result := slurm.run_job("motley-verify", *options, *words, under=under)):
+        reason = why_it_waited(slurm, token)
+        why = f"Slurm's reason: {reason}" if reason else "Slurm gave no reason"
+        pytest.skip(f"the job of {submitter.user} in partition {partition} did not start in time; {why}")
     return result
 
 
@@ -37,39 +53,38 @@ def output(result: Result) -> str:
 
 
 def idle(cluster: Cluster, names: Iterable[str]) -> list[str]:
-    """Idle when the checks began, and still free of trouble; a job of theirs may be finishing there."""
-    before, now = cluster.nodes, cluster.nodes_now()
-    known = (name for name in names if name in cluster.chosen and name in now)
-    return [name for name in known if {before[name].state, now[name].state} <= FREE]
+    """Of the chosen ones."""
+    taken = why_taken(cluster, [name for name in names if name in cluster.chosen])
+    return [name for name, why in taken.items() if not why]
 
 
-def on_nodes(cluster: Cluster, names: list[str], count: int = 1) -> list[str]:
-    """The options that put a job on so many of these nodes. The default partition is tried first."""
-    site, free = cluster.site, set(idle(cluster, names))
-    for partition in sorted(site.partitions, key=lambda name: name != site.default_partition):
-        if len(nodes := [node for node in site.partitions[partition] if node in free][:count]) == count:
-            return [f"--partition={partition}", f"--nodelist={fold(nodes)}", f"--nodes={count}"]
-    pytest.skip(
-        "no node is idle" if count == 1 else f"no partition has {count} idle nodes of one architecture"
-    )
+def on_nodes(
+    cluster: Cluster, names: Sequence[str], count: int = 1, partition: str = "", request: Sequence[str] = ()
+) -> Place:
+    """For a job on so many of these nodes. `request` has the options that limits may depend on."""
+    partitions = [partition] if partition else [*cluster.site.partitions]
+    if isinstance(place := find_place(cluster, names, count, partitions, request), str):
+        pytest.skip(place)
+    return place
 
 
 def require_confinement(cluster: Cluster, key: str) -> None:
-    stated = {name.lower(): value for name, value in cluster.site.description.scheduler.cgroup.items()}
-    if stated.get(key.lower(), "yes").lower() != "yes":
-        pytest.skip(f"the site turns {key} off")
+    if stated_value(cluster.site.description.scheduler.cgroup, key, "yes").lower() not in YES:
+        cluster.does_not_apply(f"the site turns {key} off")
 
 
 def test_job_runs_on_its_architecture(cluster: Cluster, node_type: NodeType) -> None:
     place = on_nodes(cluster, node_type.names)
     printed = output(srun(cluster, *place, "sh", "-c", "uname -m; id -un")).split()
-    assert printed == [node_type.arch, cluster.user], f"ran as {printed}"
+    assert printed == [node_type.arch, place.submitter.user], f"ran as {printed}"
 
 
+@pytest.mark.whole_cluster
 @pytest.mark.for_sites(having=lambda site: site.database_host)
 def test_job_is_recorded(cluster: Cluster) -> None:
-    job = output(srun(cluster, *on_nodes(cluster, list(cluster.chosen)), "printenv", "SLURM_JOB_ID"))
-    is_there = is_met_within(lambda: cluster.slurm.is_recorded_as_completed(job, cluster.user), 60)
+    place = on_nodes(cluster, list(cluster.site.hosts))
+    job = output(srun(cluster, *place, "printenv", "SLURM_JOB_ID"))
+    is_there = is_met_within(lambda: cluster.slurm.is_recorded_as_completed(job, place.submitter.user), 60)
     assert is_there, f"sacct does not show job {job} as completed"
 
 
@@ -94,7 +109,7 @@ def test_job_opens_only_its_own_gpu(cluster: Cluster, node_type: NodeType) -> No
     require_confinement(cluster, "ConstrainDevices")
     gpus = cluster.site.hosts[node_type.names[0]].profile.settings.gpus or ()
     if any(gpu.mig for gpu in gpus):
-        pytest.skip("MIG slices share their GPU's device file")
+        cluster.does_not_apply("MIG slices share their GPU's device file")
     files = [file for files in device_files(gpus) for file in files]
     place = on_nodes(cluster, node_type.names)
     for request in (["--gres=gpu:1"], []):
@@ -108,34 +123,40 @@ def test_job_opens_only_its_own_gpu(cluster: Cluster, node_type: NodeType) -> No
 @pytest.mark.for_hosts(having=lambda site, host: site.fabrics_of(host.profile))
 def test_job_may_lock_memory(cluster: Cluster, node_type: NodeType) -> None:
     """Submitted under a low limit, which Slurm would by default hand on."""
-    place, node = on_nodes(cluster, node_type.names), idle(cluster, node_type.names)[0]
+    place = on_nodes(cluster, node_type.names)
     found = output(srun(cluster, *place, "sh", "-c", "ulimit -l", under=["prlimit", "--memlock=65536:"]))
     # In a container, not even root may lift the limit.
-    most = output(cluster.run(node, "sh", "-c", "ulimit -l unlimited; ulimit -Hl"))
+    most = output(cluster.run(place.nodes[0], "sh", "-c", "ulimit -l unlimited; ulimit -Hl"))
     assert found in ("unlimited", most), f"a job may lock only {found} KiB, and RDMA needs more"
 
 
 def test_job_sees_the_users_home(cluster: Cluster, node_type: NodeType) -> None:
-    home = cluster.as_user.run("printenv", "HOME").strip()
-    share = cluster.site.share_holding(home)
-    if not share or not all(cluster.site.hosts[name].profile.mounts(share) for name in node_type.names):
-        pytest.skip(f"the home of {cluster.user} is on no share that these nodes mount")
+    site, place = cluster.site, on_nodes(cluster, node_type.names)
+    user = cluster.acting_as(name := place.submitter.user)
+    home = user.run("printenv", "HOME").strip()
+    if not (share := site.share_holding(home)):
+        pytest.skip(f"the home of {name}, {home}, is on none of the site's shares")
+    if not (mounting := [node for node in node_type.names if site.hosts[node].profile.mounts(share)]):
+        cluster.does_not_apply(f"the site does not mount {share.path} on {brief(node_type.names)}")
+    if place.nodes[0] not in mounting and (place := on_nodes(cluster, mounting)).submitter.user != name:
+        user = cluster.acting_as(place.submitter.user)
+        home = user.run("printenv", "HOME").strip()
     token = secrets.token_hex(8)
     file = f"{home}/.motley-verify-{token}"
-    output(srun(cluster, *on_nodes(cluster, node_type.names), "sh", "-c", 'echo "$1" >"$0"', file, token))
-    read = cluster.as_user.attempt("sh", "-c", 'cat "$0" && rm "$0"', file)
+    output(srun(cluster, *place, "sh", "-c", 'echo "$1" >"$0"', file, token))
+    read = user.attempt("sh", "-c", 'cat "$0" && rm "$0"', file)
     assert output(read) == token, "the submit host reads other bytes than the job wrote"
 
 
+@pytest.mark.whole_cluster
 def test_job_stays_on_one_architecture(cluster: Cluster, mixed: str) -> None:
     site = cluster.site
-    free = {site.hosts[node].profile.settings.arch for node in idle(cluster, site.partitions[mixed])}
-    if len(free) < len(site.architectures):
-        pytest.skip("not every architecture has an idle node")
+    by_arch = grouped(site.partitions[mixed], lambda node: site.hosts[node].profile.settings.arch)
+    submitters = {arch: on_nodes(cluster, nodes, 1, mixed).submitter for arch, nodes in by_arch.items()}
     home = site.arch(cluster.submit_host.profile)
     wishes = {(): home, (f"--constraint={'|'.join(site.architectures)}",): home}
     for options, arch in (wishes | {(f"--constraint={arch}",): arch for arch in site.architectures}).items():
-        printed = output(srun(cluster, f"--partition={mixed}", *options, "uname", "-m"))
+        printed = output(srun(cluster, submitters[arch], mixed, (), *options, "uname", "-m"))
         assert printed == arch, f"srun {' '.join(options)} ran on {printed}, not {arch}"
 
 

@@ -64,7 +64,7 @@ def test_lnet_is_as_the_site_says(cluster: Cluster, name: str) -> None:
 def test_client_reaches_its_mgs(cluster: Cluster, name: str) -> None:
     by_mount = mgs_by_mount(cluster.site, cluster.site.hosts[name].profile)
     if not any(by_mount.values()):
-        pytest.skip("its shares give no MGS by address")
+        cluster.does_not_apply("its shares give no MGS by address")
     for mount, targets in by_mount.items():
         is_reached = not targets or answering(cluster, name, targets)
         assert is_reached, f"no MGS of {mount} answers: {', '.join(targets)}"
@@ -72,8 +72,10 @@ def test_client_reaches_its_mgs(cluster: Cluster, name: str) -> None:
 
 def test_ping_crosses_the_router(cluster: Cluster, router: str) -> None:
     ways = [(way, one_of(cluster, way.clients)) for way in crossings(cluster.site).get(router, ())]
+    if not ways:
+        cluster.does_not_apply("the site routes no client through it")
     if not (usable := [(way, client) for way, client in ways if client]):
-        pytest.skip("no client in reach uses it")
+        pytest.skip("no client that uses it is in service and in reach")
     for way, client in usable:
         _cross(cluster, cluster.site.hosts[router], way, client)
 
@@ -112,8 +114,12 @@ def test_clients_read_what_others_wrote(cluster: Cluster, filesystem: str) -> No
     mounting = (profile for profile in site.profiles if filesystem in site.filesystems_of(profile))
     clients = grouped(mounting, lambda profile: (site.arch(profile), profile.group.lnets))
     names = [host.name for profiles in clients.values() if (host := one_of(cluster, profiles))]
+    if len(clients) < 2:
+        cluster.does_not_apply("its clients are of one architecture and LNet")
     if len(names) < 2:
-        pytest.skip("the clients in reach are of one architecture and LNet")
+        unlike = f"of another architecture or LNet than {names[0]} " if names else ""
+        pytest.skip(f"no client {unlike}is in service and in reach")
+    cluster.trace.hosts.update(names)
     unmounted = [name for name in names if cluster.run(name, "mountpoint", "--quiet", mount).rc]
     assert not unmounted, f"{mount} is not mounted on {brief(unmounted)}"
     token = secrets.token_hex(8)
@@ -132,6 +138,6 @@ def test_clients_read_what_others_wrote(cluster: Cluster, filesystem: str) -> No
 def _write(cluster: Cluster, name: str, file: str) -> str:
     result = cluster.run(name, "sh", "-c", WRITE, file)
     if "Permission denied" in result.stderr or "Read-only file system" in result.stderr:
-        pytest.skip(f"root on {name} may not write there")
+        pytest.skip(f"root on {name} may not write to {file.rpartition('/')[0]}: {result.error}")
     assert not result.rc, f"{name} cannot write: {result.stderr or 'it hangs'}"
     return result.stdout

@@ -38,4 +38,6 @@ def test_ganglia_has_every_hosts_metrics(cluster: Cluster) -> None:
         found = read_ganglia(dump.stdout)
         return [name for name, metrics in wanted.items() if metrics - found.get(name, {}).keys()]
 
-    assert is_met_within(lambda: not missing(), 90), f"metrics of {brief(missing())} are missing"
+    lacking = [] if is_met_within(lambda: not missing(), 90) else missing()
+    cluster.trace.hosts.update(lacking or wanted)
+    assert not lacking, f"metrics of {brief(lacking)} are missing"

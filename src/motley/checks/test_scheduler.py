@@ -12,12 +12,14 @@ from motley.runs import in_service
 from motley.slurm.client import Slurm
 
 
+@pytest.mark.whole_cluster
 def test_controllers_answer(cluster: Cluster) -> None:
     up, message = cluster.as_user.ping()
     down = [name for name in in_service(cluster.site.controllers) if name not in up]
     assert not down, f"no answer from {brief(down)}: {message}"
 
 
+@pytest.mark.whole_cluster
 def test_partitions_hold_their_nodes(cluster: Cluster) -> None:
     live = cluster.slurm.partitions()
     if cluster.site.takes_dynamic_nodes:
@@ -37,6 +39,7 @@ def test_rest_answers_in_each_of_its_versions(cluster: Cluster, name: str) -> No
 
 # A site that names the plugin itself may have its own file on the hosts.
 @pytest.mark.for_sites(having=lambda site: has_topology(site) and not site.slurm_setting("TopologyPlugin"))
+@pytest.mark.whole_cluster
 def test_topology_is_the_sites(cluster: Cluster) -> None:
     live = cluster.slurm.switches()
     wrong = [
@@ -50,7 +53,7 @@ def test_topology_is_the_sites(cluster: Cluster) -> None:
 
 def test_node_is_in_service(cluster: Cluster, node: str) -> None:
     if not any(node in nodes for nodes in cluster.site.partitions.values()):
-        pytest.skip("it is in no partition")
+        cluster.does_not_apply("it is in no partition")
     assert node in cluster.nodes, "the controller does not know it"
     seen = cluster.nodes[node]
     is_drained = seen.state.startswith("drain")
@@ -66,7 +69,13 @@ def test_node_is_in_service(cluster: Cluster, node: str) -> None:
 def test_nodes_have_their_attributes(cluster: Cluster, node_type: NodeType) -> None:
     sizes = (node_type.cpus, node_type.number("RealMemory"), node_type.number("Weight"))
     wanted = (*sizes, {*node_type.features}, {*node_type.gres})
-    for name in node_type.names:
-        if name in cluster.chosen and (seen := cluster.nodes.get(name)):
-            live = (seen.cpus, seen.memory, seen.weight, seen.features, seen.gres)
-            assert live == wanted, f"{name} has CPUs, memory, weight, features and GRES {live}, not {wanted}"
+    nodes = {name: cluster.nodes.get(name) for name in node_type.names if name in cluster.chosen}
+    live = {
+        name: (seen.cpus, seen.memory, seen.weight, seen.features, seen.gres)
+        for name, seen in nodes.items()
+        if seen
+    }
+    if wrong := [name for name in live if live[name] != wanted]:
+        cluster.trace.hosts.update(wrong)
+        found = f"{wrong[0]} has CPUs, memory, weight, features and GRES {live[wrong[0]]}, not {wanted}"
+        raise AssertionError(f"{found}; {brief(wrong[1:])} differs too" if wrong[1:] else found)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from motley.bench.session import Options
 
 RUNNING = {
-    "user": "Who runs the jobs. Default: `benchmarks.user`, or the first local user who may.",
+    "user": "Who runs the jobs. Default: `benchmarks.user`, or a local user who may use the nodes.",
     "size": "full, or small: problems of seconds. Default: `benchmarks.size`.",
     "wait": "Give up when none of the jobs has run for this long. Default: 4h.",
 }
@@ -153,7 +153,7 @@ def tune(
 @command(
     out="The file to write. Default: report.html.",
     months="Months of utilisation, this one included. Default: 12.",
-    verify="Run `verify` first. Default: show its last run.",
+    verify="Run `verify` first. Default: show each check's latest result.",
     offline="Connect to no host, and leave utilisation out.",
 )
 def report(
@@ -179,11 +179,12 @@ def _print_run(run: "Run", folder: Path) -> None:
 
     table = plain_table(*tables.HEADINGS)
     for alike in tables.alike_sets(run.results):
-        table.add_row(*tables.row(alike))
+        table.add_row(*tables.row(alike, run.results))
     if table.rows:
         print_trimmed(table, "")
     findings = (f"look at: {each}" for each in run.findings)
-    for line in (*run.notes, *comparing.by_message(run.results), *findings):
+    caveat = [tables.SMALL] if any(each.size == "small" and each.value for each in run.results) else []
+    for line in (*caveat, *run.notes, *comparing.by_message(run.results), *findings):
         print(textwrap.indent(line, "    ").lstrip())
     tally = Counter(each.status for each in run.results)
     print(f"{tally['passed']} passed, {tally['failed']} failed, {tally['skipped']} skipped; kept in {folder}")

@@ -8,7 +8,7 @@ from motley.commands.common import command, finish, open_site, say
 
 
 @command(
-    user="The user who runs the test jobs. Default: the site's first local user, or else daemon.",
+    user="The user who runs the test jobs. Default: for each job, a user of the site who may use its nodes.",
     junit="Also write the results to this file, as JUnit XML.",
 )
 def verify(
@@ -19,15 +19,15 @@ def verify(
     json: bool = False,
 ) -> None:
     """Prove that the cluster works, with checks on each host and real jobs."""
-    from motley.checks import runner
+    from motley.checks import latest, runner
 
     loaded = open_site(site)
     report = runner.verify(loaded, loaded.select(hosts), user, say, junit=Path(junit) if junit else None)
     try:
-        runner.remember(loaded, report, hosts)
+        latest.remember(loaded, report, hosts)
     except OSError as error:
         say(f"These results are not kept for `report`: {error}")
-    finish(asdict(report), json, views.print_verified)
+    finish({"ok": report.ok, "checks": [*map(asdict, report.checks)]}, json, views.print_verified)
 
 
 @command()

@@ -33,7 +33,7 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 BEFORE, SLOW = "#9aa5b1", "#c62828"
-MOST_LABELS = 12
+MOST_LABELS, MOST_LETTERS = 12, 28
 
 
 @dataclass
@@ -58,7 +58,12 @@ def _drawing(chart: Chart, unit: str, across: str = "") -> Iterator[Axes]:
 
 def _label(text: str) -> str:
     """Matplotlib hides a label that starts with an underscore, and XML has no control characters."""
-    return " " + "".join(filter(str.isprintable, text))[:28]
+    plain = "".join(filter(str.isprintable, text))
+    return f" {plain}" if len(plain) <= MOST_LETTERS else f" {plain[: MOST_LETTERS - 1]}…"
+
+
+def _sized(title: str, result: Result) -> str:
+    return f"{title}, size {result.size}" if result.size else title
 
 
 def _name_some(axes: Axes, names: Sequence[str]) -> None:
@@ -68,8 +73,9 @@ def _name_some(axes: Axes, names: Sequence[str]) -> None:
 
 
 def by_host(results: list[Result], history: History, slow: Sequence[Result]) -> Chart:
-    first, marked = results[0], {each.hosts for each in slow if each.benchmark == results[0].benchmark}
-    with _drawing(chart := Chart(f"{first.benchmark} on {first.kind}"), first.unit) as axes:
+    first, marked = results[0], {each.hosts for each in slow if each in results}
+    title = _sized(f"{first.benchmark} on {first.kind}", first)
+    with _drawing(chart := Chart(title), first.unit, first.problem) as axes:
         size = 6 if len(results) < 60 else 2
 
         def dots(chosen: Mapping[int, Result], **style: Any) -> None:
@@ -88,7 +94,7 @@ def by_host(results: list[Result], history: History, slow: Sequence[Result]) -> 
 
 
 def by_nodes(results: list[Result], history: History) -> Chart:
-    with _drawing(chart := Chart(results[0].benchmark), results[0].unit, "nodes") as axes:
+    with _drawing(chart := Chart(_sized(results[0].benchmark, results[0])), results[0].unit, "nodes") as axes:
         ordered = sorted(results, key=lambda each: each.nodes)
         for name, series in grouped(ordered, lambda each: each.kind).items():
             counts, values = [each.nodes for each in series], [each.value or 0 for each in series]
@@ -105,7 +111,8 @@ def by_nodes(results: list[Result], history: History) -> Chart:
 
 def by_size(results: list[Result]) -> Chart:
     first = results[0]
-    with _drawing(chart := Chart(f"hpl-sweep on {first.nodes} of {first.kind}"), first.unit, "N") as axes:
+    title = _sized(f"hpl-sweep on {first.nodes} of {first.kind}", first)
+    with _drawing(chart := Chart(title), first.unit, "N") as axes:
         for block, series in sorted(grouped(results, lambda each: each.details["nb"]).items()):
             sizes = [each.details["n"] for each in series]
             axes.plot(sizes, [each.value or 0 for each in series], "o-", label=f"NB {block:.0f}")

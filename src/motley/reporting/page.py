@@ -1,6 +1,7 @@
 """The report as one page, which needs no other file."""
 
 import base64
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,15 +10,17 @@ from typing import Any
 import jinja2
 
 from motley.bench import comparing, tables
+from motley.bench.figures import percent, ratio
 from motley.bench.results import Result, Run
+from motley.checks.latest import Kept, Latest
 from motley.derive.summary import HOST_HEADINGS, host_rows, summary
 from motley.drawing.diagram import diagram_svg
 from motley.grouping import grouped
 from motley.model.hostlist import Hostlist, brief, in_order
 from motley.model.site import Site
-from motley.model.units import format_figure
+from motley.model.units import counted, format_figure
 from motley.reporting import charts
-from motley.reporting.history import History, history_of, subject
+from motley.reporting.history import History, history_of
 from motley.reporting.usage import Month, capacities
 
 MOST_SERIES = 9
@@ -35,7 +38,7 @@ TEMPLATES.filters["picture"] = lambda svg: (
 
 def report_page(
     site: Site,
-    verified: dict[str, Any] | None,
+    verified: Latest | None,
     runs: list[Run],
     months: list[Month],
     gaps: dict[str, list[str]],
@@ -48,24 +51,44 @@ def report_page(
         host_headings=HOST_HEADINGS,
         host_rows=host_rows(described["hosts"]),
         diagram=diagram_svg(site),
-        verified=verified and _verified(verified),
+        verified=_verified(site, verified) if verified else None,
         benchmarks=_benchmarks(site, runs) if runs else None,
         usage=_usage(site, months) if months else None,
         gaps=gaps,
     )
 
 
-def _verified(report: dict[str, Any]) -> dict[str, Any]:
-    checks = report["checks"]
-    groups = grouped(checks, lambda each: (each["status"], each["name"], each["message"]))
+def _verified(site: Site, latest: Latest) -> dict[str, Any]:
+    def subject(alike: list[Kept]) -> str:
+        names, first = {name for each in alike for name in each.names}, alike[0]
+        if not names or (first.subject in ("cluster", first.topic) and names == site.hosts.keys()):
+            return first.subject
+        return f"{first.topic}: {brief(names)}" if first.topic else brief(names)
+
+    groups = grouped(
+        latest.checks, lambda each: (each.status, each.name, each.topic, each.message, each.ended)
+    )
     rows = [
-        (status, name, brief(each["subject"] for each in alike), message)
-        for (status, name, message), alike in groups.items()
+        (status, name, subject(alike), why, ended) for (status, name, _, why, ended), alike in groups.items()
     ]
-    return report | {
-        "tally": Counter(each["status"] for each in checks),
+    unchecked = grouped(latest.unchecked, lambda each: each.name)
+    return {
+        # A check of many hosts counts once, however many runs its result comes from.
+        "tally": Counter(
+            key[0] for key in {(each.status, each.name, each.subject) for each in latest.checks}
+        ),
+        "times": sorted({each.ended for each in latest.checks}),
         "others": sorted(row for row in rows if row[0] != "passed"),
-        "passed": [row[1:3] for row in rows if row[0] == "passed"],
+        "passed": sorted((name, on, ended) for status, name, on, _, ended in rows if status == "passed"),
+        "unchecked_count": counted(len(latest.unchecked), "check"),
+        "unchecked": [
+            (
+                name,
+                brief(each.subject for each in alike if each.is_of_host)
+                or ", ".join(each.subject for each in alike),
+            )
+            for name, alike in unchecked.items()
+        ],
     }
 
 
@@ -74,34 +97,52 @@ def _benchmarks(site: Site, runs: list[Run]) -> dict[str, Any]:
     newest, hosts = history.newest.values(), site.hosts.keys()
     results = [each for each in newest if not each.is_pinned or hosts >= {*Hostlist.parse(each.hosts)}]
     slow = list(comparing.stragglers(results))
-    last = {run.command: run for run in runs if run.command != "hpl"}
     # Those of HPL are found anew, as a node may have been measured again since.
-    findings = [sentence for _, sentence in slow] + [each for run in last.values() for each in run.findings]
+    findings, notes = [sentence for _, sentence in slow], dict[str, str]()
+    standing = grouped(results, lambda each: history.run_of(each).name)
+    for run in (run for run in runs if run.name in standing):
+        findings += _still_true(run.findings, run, standing[run.name]) if run.command != "hpl" else []
+        # Earlier releases kept a tuning's medians, from which the gain in its note does not follow.
+        if run.command != "tune" or all(each.size for each in run.results):
+            notes |= dict.fromkeys(_still_true(run.notes, run, standing[run.name]), f"{run.started:%Y-%m-%d}")
     shown = [each for each in results if each.benchmark != "hpl-sweep" and each.problem != "trial"]
-    dates = {history.dates[subject(each)] for each in results}
     return {
-        "headings": (*tables.HEADINGS[:5], "Before", "Speed", "", "Date"),
-        "rows": [_row(alike, history) for alike in tables.alike_sets(shown)],
+        "headings": (*tables.HEADINGS[:-1], "Before", "Speed", "", "Date"),
+        "rows": [_row(alike, shown, history) for alike in tables.alike_sets(shown)],
+        "caveat": tables.SMALL if any(each.size == "small" and each.value for each in results) else "",
         "faults": [*comparing.by_message(each for each in results if each.status == "failed"), *findings],
-        "notes": [*dict.fromkeys(note for run in runs if run.started in dates for note in run.notes)],
+        "notes": [f"{note} ({date})" for note, date in notes.items()],
         "charts": _benchmark_charts(results, history, [each for each, _ in slow]),
     }
 
 
-def _row(alike: list[Result], history: History) -> tuple[str, ...]:
-    *cells, remarks = tables.row(alike)
-    before, gain = history.change(alike) or (None, None)
-    date = max(history.dates[subject(each)] for each in alike)
-    return *cells, format_figure(before), "-" if gain is None else f"{gain:+.1%}", remarks, f"{date:%Y-%m-%d}"
+def _still_true(sentences: list[str], run: Run, standing: list[Result]) -> list[str]:
+    """Without those on a benchmark that has been run again since."""
+    replaced = {each.benchmark for each in run.results} - {each.benchmark for each in standing}
+    return [each for each in sentences if re.split("[,: ]", each)[0] not in replaced]
+
+
+def _row(alike: list[Result], table: list[Result], history: History) -> tuple[str, ...]:
+    *cells, remarks = tables.row(alike, table)
+    before = speed = "-"
+    if change := history.change(alike):
+        before = format_figure(change.before)
+        speed = "-" if change.gain is None else f"{change.gain:+.1%}"
+        if change.count < len(alike):
+            before += f" for {change.count} of them, which now give {format_figure(change.now)}"
+    dates = sorted({f"{history.run_of(each).started:%Y-%m-%d}" for each in alike})
+    return *cells, before, speed, remarks, f"{dates[0]} to {dates[-1]}" if dates[1:] else dates[0]
 
 
 def _benchmark_charts(results: list[Result], history: History, slow: list[Result]) -> list[charts.Chart]:
+    """Figures of different sizes never share a plot."""
     timed, drawn = [each for each in results if each.speed], []
     pinned = (each for each in timed if each.is_pinned)
-    for alike in grouped(pinned, lambda each: (each.benchmark, each.kind)).values():
+    for alike in grouped(pinned, lambda each: (each.benchmark, each.kind, each.size, each.problem)).values():
         by_name = {each.hosts: each for each in alike}
         drawn.append(charts.by_host([by_name[name] for name in in_order(by_name)], history, slow))
-    for name, alike in grouped((each for each in timed if not each.is_pinned), lambda e: e.benchmark).items():
+    unpinned = (each for each in timed if not each.is_pinned)
+    for (name, _), alike in grouped(unpinned, lambda each: (each.benchmark, each.size)).items():
         if name == "hpl-sweep":
             drawn += map(charts.by_size, grouped(alike, lambda each: (each.kind, each.nodes)).values())
         elif name != "hpl" and not name.startswith("tune "):
@@ -120,7 +161,8 @@ def _usage(site: Site, months: list[Month]) -> dict[str, Any]:
     partitions = _hours([month.partitions for month in months])
     shares = {
         name: [
-            100 * used / cpus[name] / (month.hours or 1) for used, month in zip(hours, months, strict=True)
+            ratio(used, month.hours) / cpus[name] if month.hours else 0
+            for used, month in zip(hours, months, strict=True)
         ]
         for name, hours in partitions.items()
         if cpus.get(name)
@@ -130,16 +172,21 @@ def _usage(site: Site, months: list[Month]) -> dict[str, Any]:
     if rest := [hours for _, hours in ranked[MOST_SERIES:]]:
         applications[f"({len(rest)} others)"] = [*map(sum, zip(*rest, strict=True))]
     drawn = [charts.by_month("By application", "CPU hours", names, applications, True)]
-    if busiest := dict(list(shares.items())[:MOST_SERIES]):
+    if busiest := {name: [100 * each for each in own] for name, own in list(shares.items())[:MOST_SERIES]}:
         drawn.insert(0, charts.by_month("By partition", "% of its CPUs", names, busiest, False))
 
-    def cells(hours: list[float], percents: list[float]) -> list[str]:
-        said = [f" ({percent:.1f}%)" for percent in percents] or [""] * len(hours)
-        return [f"{used:,.{2 if used < 10 else 0}f}{share}" for used, share in zip(hours, said, strict=True)]
+    def cells(hours: list[float], parts: list[float]) -> list[str]:
+        said = [f" ({percent(part, 1)})" for part in parts] or [""] * len(hours)
+        return [
+            f"{format_figure(used) if used else 0}{share}" for used, share in zip(hours, said, strict=True)
+        ]
 
+    rows = [
+        (name, cpus.get(name, "-"), *cells(hours, shares.get(name, []))) for name, hours in partitions.items()
+    ]
     return {
         "months": names,
         "charts": drawn,
-        "partitions": [(name, *cells(hours, shares.get(name, []))) for name, hours in partitions.items()],
+        "partitions": [*rows, ("hours counted", "", *cells([month.hours for month in months], []))],
         "applications": [(name, *cells(hours, [])) for name, hours in applications.items()],
     }

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from motley.bench.results import kept_runs
-from motley.checks import runner
+from motley.checks import latest, runner
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure
 from motley.model.site import Site
@@ -21,8 +21,8 @@ def write_report(site: Site, out: Path, months: int, verifies: bool, say: Say) -
     if out.is_dir() or not out.parent.is_dir():
         raise BadInput(f"--out: {out} is not a file in a folder that exists")
     if verifies:
-        runner.remember(site, runner.verify(site, site.select(None), None, say), None)
-    verified, (runs, faults), usage = runner.recall(site), kept_runs(site), list[Month]()
+        latest.remember(site, runner.verify(site, site.select(None), None, say), None)
+    verified, (runs, faults), usage = latest.recall(site), kept_runs(site), list[Month]()
     gaps = {
         "checks": [] if verified else ["`verify` has not run on this machine."],
         "benchmarks": [*faults] if runs or faults else [NO_BENCHMARKS],

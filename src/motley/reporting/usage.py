@@ -4,24 +4,30 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from motley.derive.nodes import node_types
+from motley.grouping import grouped
 from motley.model.catalogue import listed
 from motley.model.site import Site
+from motley.slurm.accounting import first_job_start, first_registered
 from motley.slurm.client import Slurm
 
 # Steps that Slurm makes, and programs that only start another.
 NAMELESS = {"batch", "extern", "interactive", "wrap", "sbatch"}
 NAMELESS |= {"sh", "bash", "env", "orted", "prted", "hydra_bstrap_proxy"}
 UNNAMED = "(unnamed)"
+# The number of a job in a series, like sweep-12. It is set apart from a word, as in x86_64 it is not.
+NUMBER = re.compile(r"(?:^|(?<=[^\d_. -])[_. -])[\d_. -]*$")
+# Fewer names that differ only in their last digits, like namd2 and namd3, may be different programs.
+LEAST_SERIES = 3
 
 
 @dataclass(frozen=True)
 class Month:
     name: str
-    # Those that have passed.
+    # Those that have passed, since accounting began.
     hours: float
     partitions: Counter[str] = field(default_factory=Counter)
     applications: Counter[str] = field(default_factory=Counter)
@@ -34,13 +40,25 @@ def months_to(now: datetime, count: int) -> Iterator[tuple[datetime, datetime]]:
 
 
 def read_usage(site: Site, slurm: Slurm, count: int) -> list[Month]:
-    months = []
+    """From the first of the last `count` months that has a job."""
+    months = list[Month]()
     for start, end in months_to(datetime.now(UTC), count):
         month = Month(f"{start:%Y-%m}", (end - start).total_seconds() / 3600)
         add_jobs(month, slurm.usage(start, end), application_names(site))
-        months.append(month)
-    first = next((index for index, month in enumerate(months) if month.partitions), len(months))
-    return months[first:]
+        if months:
+            months.append(month)
+        elif month.partitions:
+            months.append(replace(month, hours=(end - _began(slurm, start, end)).total_seconds() / 3600))
+    return months
+
+
+def _began(slurm: Slurm, start: datetime, end: datetime) -> datetime:
+    """When accounting began, if that was in this month."""
+    registered = first_registered(slurm)
+    if not registered or not start < registered < end:
+        return start
+    # Events may have been purged sooner than jobs.
+    return min(registered, first_job_start(slurm, start, end) or registered)
 
 
 def application_names(site: Site) -> dict[str, str]:
@@ -63,9 +81,15 @@ def add_jobs(month: Month, rows: list[list[str]], known: Mapping[str, str]) -> N
             jobs.append((partition, int(seconds), name, Counter()))
         elif jobs and name not in NAMELESS:
             jobs[-1][3][name] += int(seconds)
+    used_by = Counter[str]()
     for partition, used, name, steps in (job for job in jobs if job[1]):
         month.partitions[partition] += used
-        month.applications[_application(name, steps, known)] += used
+        used_by[_application(name, steps, known)] += used
+    for stem, names in grouped(used_by, lambda name: name.rstrip("0123456789_.- ")).items():
+        series = [name for name in names if name != stem and name not in known.values()]
+        for name in names:
+            is_in_series = len(series) >= LEAST_SERIES and name in series
+            month.applications[f"{stem}*" if is_in_series else name] += used_by[name]
 
 
 def _application(name: str, steps: Counter[str], known: Mapping[str, str]) -> str:
@@ -73,8 +97,7 @@ def _application(name: str, steps: Counter[str], known: Mapping[str, str]) -> st
         return name
     programs = [step for step, _ in steps.most_common()]
     words = (word.lower() for word in (*programs, name, *re.split(r"[\W_]+", name)))
-    # Jobs of a series differ in a number.
-    own = re.sub(r"[\d_. -]+$", "", re.sub(r"\.(sh|slurm|sbatch|pbs|job)$", "", next(iter(programs), name)))
+    own = NUMBER.sub("", re.sub(r"\.(sh|slurm|sbatch|pbs|job)$", "", next(iter(programs), name)))
     otherwise = own if own and own not in NAMELESS else UNNAMED
     return next((known[word] for word in words if word in known), otherwise)
 

@@ -1,7 +1,10 @@
 """Real HPL and LAMMPS through Slurm, a tuned module, and the report. No test here depends on a speed."""
 
 import json
+import re
 import signal
+import time
+from pathlib import Path
 
 import pytest
 
@@ -29,8 +32,14 @@ def test_hpl_runs_on_one_node(draft):
     results = draft.report("bench.hpl", "cpu1", flags=["--order", "512"])["results"]
     assert [(each["benchmark"], each["value"] > 0) for each in results] == [
         ("hpl", True),
-        ("memory-bandwidth", True),
+        ("cache-bandwidth", True),
     ]
+    caches = on("cpu1", "lscpu --bytes --caches=TYPE,ALL-SIZE | awk '/^(Data|Unified)/ {print $2}'")
+    assert results[1]["details"].get("cache_bytes", 0) == sum(map(int, caches.split()))
+    # hpcc's own figure, for each of three arrays on two ranks.
+    (log,) = max(Path(draft.data["benchmarks"]["results"]).glob("*-hpl-*")).glob("*.log")
+    doubles = int(re.search(r"STREAM_VectorSize=(\d+)", log.read_text())[1])
+    assert results[1]["details"]["array_bytes"] == pytest.approx(doubles * 8 * 3 * 2, rel=0.01)
 
 
 @pytest.mark.long
@@ -45,7 +54,7 @@ def test_hpl_is_solved_on_each_node_and_across_both(draft):
     ended = motley("bench.hpl", "--site", draft.folder, "--hosts", "cpu", "--order", "512", "--json")
     results = json.loads(ended.stdout).get("results", [])
     assert [(each["benchmark"], each["hosts"], each["message"]) for each in results] == [
-        *((name, node, "") for node in ("cpu1", "cpu2") for name in ("hpl", "memory-bandwidth")),
+        *((name, node, "") for node in ("cpu1", "cpu2") for name in ("hpl", "cache-bandwidth")),
         *((name, "cpu[1-2]", "") for name in ("mpi-latency", "mpi-bandwidth", "hpl")),
     ], ended.stdout + ended.stderr
     assert [results[index]["problem"] for index in (0, -1)] == ["N=512 NB=64 1x2", "N=704 NB=64 2x2"]
@@ -105,7 +114,9 @@ def test_module_uses_the_winner_on_its_kind_of_node_alone(draft):
     assert pace("cpu2") == "none"
 
 
-def test_report_shows_checks_benchmarks_and_what_accounting_has(draft, tmp_path):
+def test_report_shows_checks_benchmarks_and_what_accounting_has(draft, tmp_path, monkeypatch):
+    # Other tests have made checks fail, and the report would keep that.
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     draft.write("benchmarks/own.yml", "run: 'true'")
     draft.report("bench.app", "cpu1", flags=["--only", "own"])
     job = as_alice("srun --job-name='<b>x|\ny' sh -c 'sleep 1; echo $SLURM_JOB_ID'")
@@ -117,4 +128,11 @@ def test_report_shows_checks_benchmarks_and_what_accounting_has(draft, tmp_path)
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert "0 failed" in page.inner_text("#checks")
         assert page.get_by_alt_text("Plot: own").is_visible()
-        assert "motley-" in page.inner_text("#utilisation")
+        usage = page.inner_text("#utilisation")
+    assert "motley-" in usage
+    counted = re.search(r"hours counted(.*)", usage)[1].split()
+    began = on(
+        "head1", "SLURM_TIME_FORMAT=%s sacctmgr -nP show event All_Time event=cluster format=TimeStart"
+    )
+    age = (time.time() - min(map(int, began.split()))) / 3600
+    assert sum(map(float, counted)) == pytest.approx(age, abs=0.05)

@@ -120,7 +120,8 @@ def test_scaling_efficiency_and_arm_against_x86(app):
         if each["kind"] == "box"
     ]
     assert sorted(found) == [(1, 50, 1), (2, 80, 0.8), (4, 100, 0.5), (8, None, None), (16, None, None)]
-    assert "lammps-lj, 2 nodes: kp is 0.50 times as fast as box" in run["notes"]
+    figures = "40.00 against 80.00 timesteps/s, at size full"
+    assert f"lammps-lj, 2 nodes: kp is 0.50 times as fast as box: {figures}" in run["notes"]
     assert "lammps-lj: 5 answers on aarch64 and x86_64 agree within 0.0001, at -4.62" in run["notes"]
 
 
@@ -163,6 +164,11 @@ def test_drained_nodes_fail_the_runs_that_need_them_and_nothing_run_is_no_pass(a
         8: "skipped",
         16: "skipped",
     }
+    assert {each["message"] for each in results} == {
+        "",
+        "too few of its nodes take jobs (node4: it is down)",
+        "the chosen hosts do not include so many",
+    }
     assert app(scaling, "lammps-lj", "nodes", "--nodes", "64", status=1)["findings"]
 
 
@@ -177,7 +183,10 @@ def test_namd_on_a_gpu_is_held_against_the_cpus(app, in_bash, queue, tmp_path):
         "*devices*) echo '{}';; *) echo '{}'; esac".format(*logs)
     )
     run = app(answer, "namd-apoa1,namd-apoa1-gpu", "node1,gpu1", site=site)
-    assert "namd-apoa1-gpu, 1 node: box (gpu1) is 10.00 times as fast as namd-apoa1 on box" in run["notes"]
+    ratio = (
+        "namd-apoa1-gpu, 1 node: box (gpu1) is 10.00 times as fast as namd-apoa1 on box: 20.00 against 2.000"
+    )
+    assert any(note.startswith(ratio) for note in run["notes"])
     assert [job.gpus for job in queue.jobs] == [0, 0, 1]
 
 

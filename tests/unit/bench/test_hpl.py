@@ -6,8 +6,10 @@ import pytest
 
 from made_up_runs import hpcc_log, hpl_row, outcome
 from motley.bench.hpl_problem import Wishes, grid, peak, problem
+from motley.bench.jobs import Outcome
 from motley.bench.pools import Places, pools
 from motley.bench.run_hpl import pairs
+from motley.slurm.admission import Refusal
 from sites import diagnostics, load, tiny_with, write
 
 SITE = tiny_with("{example: false, groups: {nodes: {hosts: 'node[1-5]'}}}")
@@ -168,12 +170,51 @@ def test_failed_or_drained_node_has_no_figure_and_stays_out_of_the_run_across(hp
     assert results[-1]["hosts"] == "node[1-3]"
 
 
+@pytest.mark.parametrize(
+    ("flags", "cache_mib", "size", "name"),
+    [
+        ("--size small", 1, "small", "cache-bandwidth"),
+        ("--order 4096", 33, "custom", "cache-bandwidth"),
+        ("--order 4096", 32, "custom", "memory-bandwidth"),
+        ("--order 4096", "", "custom", "cache-bandwidth"),
+        ("--size full", "", "full", "memory-bandwidth"),
+    ],
+)
+def test_arrays_that_do_not_outgrow_the_caches_give_no_memory_bandwidth(hpl, flags, cache_mib, size, name):
+    def answer(job):
+        return Outcome("", f"@motley cache {cache_mib and cache_mib * 1024}\n{solved(job).output}")
+
+    results = hpl(answer, "--hosts", "node1", *flags.split())["results"]
+    assert [(each["benchmark"], each["size"]) for each in results] == [("hpl", size), (name, size)]
+
+
+def test_slow_pair_is_named_with_the_share_that_its_times_give(hpl):
+    def answer(job):
+        latency = 4.5 if job.place.nodes == ["node1", "node2"] else 1.5
+        return outcome(job, [hpcc_log(hpl_row(), job.nodes * job.tasks, latency=latency)])
+
+    assert hpl(answer, status=1)["findings"] == [
+        "node[1-2] takes 200% longer than its peers in mpi-latency: 4.500 against 1.500 µs"
+    ]
+
+
+def test_partition_that_keeps_the_user_or_the_job_out_is_not_used(hpl, queue):
+    partitions = "partitions: {main: {}, open: {hosts: 'node[1-4]'}, wide: {hosts: 'node[1-4]', tier: 2}}"
+    queue.closed = {"main": [Refusal("partition main has AllowGroups=ml", "alice")]}
+    queue.counts = {"open": range(3), "wide": range(3, 9)}
+    results = hpl(solved, site=tiny_with(partitions, SITE), status=1)["results"]
+    assert {(job.nodes, job.place.partition) for job in queue.jobs} == {(1, "open"), (2, "open"), (4, "wide")}
+    (failed,) = (each for each in results if each["status"] == "failed")
+    assert failed["hosts"] == "node5"
+    assert failed["message"].startswith("partition main has AllowGroups=ml, which keeps out alice")
+
+
 def test_sweep_finds_the_best_size_and_block(hpl):
     run = hpl(lambda job: solved(job, lambda n, nb: n / 1000 + (nb == 192)), "--sweep", "--order", "51200")
     assert len(run["results"]) == 2 * 16
     assert run["notes"][0] == (
         "node1: best at N=51200 NB=192, with 52.20 Gflop/s, "
-        "278% more than at N=12800; a larger problem may give more"
+        "278% more than the 13.80 at N=12800; a larger problem may give more"
     )
 
 

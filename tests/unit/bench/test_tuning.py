@@ -1,7 +1,9 @@
 """`tune` on a stand-in queue, and the modules that use what it stored."""
 
+import itertools
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -57,6 +59,27 @@ def test_proved_changes_are_stored_together_and_dropped_when_they_no_longer_win(
     run, stored = tune(lambda given: took(9.9 if given == SPREAD else 10))
     assert stored is None
     assert "gives +1.0% against a noise of 2.0%; no gain" in run["notes"][0]
+
+
+def test_each_printed_gain_follows_from_the_printed_times(motley, queue, tmp_path):
+    """With outliers, under which a median and a mean of ratios part."""
+    dice = random.Random(2)
+    queue.answer = lambda job: outcome(
+        job, [took(dice.choice((0.233, 0.233, 0.4)) * dice.uniform(0.97, 1.03)) for _ in job.trials]
+    )
+    out = motley("tune", "--site", write(tmp_path, SITE), "--environment", "openmp", "--size", "small")[1]
+    defaults = dict(re.findall(r"small +(\w+): default +(\S+) s", out))
+    rows = re.findall(r"small +(\w+): \S+ +(\S+) s +speed (\S+) against (\S+),", out)
+    assert {stage for stage, *_ in rows} == {"trial", "final"}
+    for stage, seconds, gain, against in rows:
+        assert (against, gain) == (defaults[stage], f"{float(against) / float(seconds) - 1:+.1%}")
+    gain, seconds, default = re.search(r"gives (\S+) .*: (\S+) s against the default's (.*)\)", out).groups()
+    assert ("final", seconds, gain, default) in rows
+
+
+def test_drift_of_the_node_hides_no_gain(tune):
+    turns = itertools.count()
+    assert tune(lambda given: took(1.002 ** next(turns) * (0.95 if given == SPREAD else 1)))[1] == SPREAD
 
 
 def test_threads_are_stored_as_a_share_of_the_tasks_cpus(tune):
