@@ -5,10 +5,11 @@ import os
 
 import pytest
 
-from in_lab import Draft
+from in_lab import Draft, as_alice
 from motley.lab.places import DIRTY, RUNNING_SITE, STATE
 from motley.lab.suite import LONG_VARIABLE
 from motley.model.load import load_site
+from own_software import OwnSoftware
 
 
 def pytest_addoption(parser):
@@ -18,6 +19,19 @@ def pytest_addoption(parser):
 @pytest.fixture
 def draft(tmp_path):
     return Draft(tmp_path / "site")
+
+
+@pytest.fixture
+def own(draft):
+    yield (software := OwnSoftware(draft))
+    software.remove()
+
+
+@pytest.fixture
+def work():
+    """A new folder in alice's home, as the lab's hosts see it."""
+    yield (folder := as_alice("mktemp -d ~/work.XXXXXX"))
+    as_alice(f"rm -rf {folder}")
 
 
 @functools.cache

@@ -31,4 +31,5 @@ modules_state:
     # Ahead of the system's own `mpi`, and also before the first build has made the folder.
     - {path: /etc/profile.d/00-motley-modules.sh, content: "export LMOD_SITE_MODULEPATH={{ modules_tree }}/modules\n", when: "{{ modules_has_lmod }}"}
     - {path: /etc/profile.d/z00_lmod.sh, content: ". {{ modules_system.profile }}\n", when: "{{ modules_has_lmod and modules_system.profile }}"}
+    - {path: /etc/profile.d/00-motley-path.sh, source: path.sh, when: "{{ modules_has_lmod }}"}
     - {path: /etc/motley/hardware, content: "{{ modules_hardware }}\n", when: "{{ modules_hardware }}"}

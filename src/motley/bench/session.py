@@ -90,7 +90,7 @@ class Bench:
         description = self.site.description.model_copy(update={"software": software.model_copy(update=alone)})
         tree = SoftwareTree(dataclasses.replace(self.site, description=description))
         rows = [row for row in tree.rows() if module in (row["module"], row["module"].partition("/")[0])]
-        built = {row["arch"] for row in rows if row["checked_at"]}
+        built = {row["arch"] for row in rows if row["checked_at"] and is_there}
         # Then it is the site's own module of that name, which one of Motley's would hide.
         if is_there and not built:
             return {}

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from invoke.exceptions import Exit
 
 from motley.applying.lint import linted
-from motley.commands import change_views, views
+from motley.commands import change_views, software_views, views
 from motley.commands.common import command, finish, program_name, say
 from motley.derive.monitoring import monitor
 from motley.lab import machine
@@ -56,7 +56,7 @@ def up(site: str | None = None, bare: bool = False, full: bool = False, image: s
         outcome = apply(running, running.select(None), say, logs=STATE, allowed=("older-site",))
         finish(asdict(outcome), False, change_views.print_applied)
         if running.description.software and not is_rehearsal:
-            finish(SoftwareTree(running).build([], None, False, 2, say), False, views.print_built)
+            finish(SoftwareTree(running).build([], None, False, 2, say), False, software_views.print_built)
         finish(asdict(verify(running, running.select(None), None, say)), False, views.print_verified)
         entrance = portal.open_entrance(running)
     print(flush=True)

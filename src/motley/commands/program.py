@@ -61,7 +61,7 @@ namespace = Collection(
     completion.completion,
     testing.run_tests,
     lab=Collection(lab.up, lab.down, lab.shell),
-    software=Collection(software.build, software.list_software, software.lock),
+    software=Collection(software.build, software.list_software, software.lock, software.prune),
     bench=Collection(benchmarks.hpl, benchmarks.app, benchmarks.list_benchmarks, benchmarks.read),
     secret=Collection(secrets.set_secret, secrets.show_secret),
 )

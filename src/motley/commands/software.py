@@ -1,6 +1,6 @@
 """The software tree."""
 
-from motley.commands import views
+from motley.commands import software_views
 from motley.commands.common import command, finish, names_in, open_site, say, whole_number
 from motley.model.errors import parse_flag
 from motley.model.units import parse_arch
@@ -26,7 +26,7 @@ def build(
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
     report = SoftwareTree(open_site(site)).build(names_in(only), chosen, force, at_once, say)
-    finish(report, json, views.print_built)
+    finish(report, json, software_views.print_built)
 
 
 @command(
@@ -38,7 +38,19 @@ def lock(site: str = ".", only: str | None = None, shipped: bool = False, json: 
     from motley.software.renewing import renew_shipped, renew_site
 
     names = names_in(only)
-    finish(renew_shipped(names) if shipped else renew_site(open_site(site), names), json, views.print_locked)
+    finish(
+        renew_shipped(names) if shipped else renew_site(open_site(site), names),
+        json,
+        software_views.print_locked,
+    )
+
+
+@command(dry_run="Only say what would be removed.")
+def prune(site: str = ".", dry_run: bool = False, json: bool = False) -> None:
+    """Remove the builds that no module and no job uses."""
+    from motley.software import pruning
+
+    finish(pruning.prune(open_site(site), dry_run), json, software_views.print_pruned)
 
 
 @command("list")
@@ -47,4 +59,4 @@ def list_software(site: str = ".", json: bool = False) -> None:
     from motley.software.build import SoftwareTree
 
     rows = SoftwareTree(open_site(site)).rows()
-    finish({"ok": True, "builds": rows}, json, views.print_software)
+    finish({"ok": True, "builds": rows}, json, software_views.print_software)

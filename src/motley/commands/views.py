@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -132,34 +132,3 @@ def print_status(status: dict[str, Any]) -> None:
     if not 0 < len(faults) <= MOST_FAULTS:
         none = "No faults in Slurm or on the servers. `plan` also reads each node."
         print(f"and {len(faults) - MOST_FAULTS} more; --json has all" if faults else none)
-
-
-def print_built(report: dict[str, Any]) -> None:
-    for each in (each for each in report["builds"] if each["message"]):
-        detail = textwrap.indent(each["message"], "    ").lstrip()
-        print(f"failed: {each['module']} for {each['arch']}: {detail}")
-    counts = tally(Counter(each["status"] for each in report["builds"]), "no images")
-    print(f"Software: {counts}; {counted(len(report['written']), 'module file')} written")
-
-
-def print_locked(report: dict[str, Any]) -> None:
-    for each in report["changes"]:
-        versions = f"{each['before'] or 'new'} -> {each['after'] or 'gone'}"
-        print(f"{each['module']} for {each['arch']}: {each['package']} {versions}")
-    next_step = "; `software.build` builds them" if report["changes"] else ""
-    print(f"{report['file']}: {counted(len(report['changes']), 'package')} changed{next_step}")
-
-
-def print_software(report: dict[str, Any]) -> None:
-    cells: dict[str, dict[str, str]] = defaultdict(dict)
-    for each in report["builds"]:
-        parts = ["built" if each["status"] == "current" else each["status"]]
-        if each["checked_at"]:
-            how = " under emulation" if each["is_emulated"] else ""
-            parts += [f"checked {each['checked_at'][:10]}{how}", f"{each['size'] / 1e6:,.0f} MB"]
-        cells[each["module"]][each["arch"]] = ", ".join(parts)
-    architectures = list(dict.fromkeys(each["arch"] for each in report["builds"]))
-    table = plain_table("Module", *architectures)
-    for module in sorted(cells):
-        table.add_row(module, *(cells[module].get(arch, "-") for arch in architectures))
-    print_trimmed(table)

@@ -84,6 +84,10 @@ class Slurm:
         rows = self._rows("squeue", f"--states={states}", "--format=%i|%N")
         return by_key((node, job) for job, nodes in rows for node in Hostlist.parse(nodes))
 
+    def script_ids(self) -> list[str]:
+        """The ids under which slurmctld keeps the scripts of the jobs that wait or run."""
+        return sorted({job for row in self._rows("squeue", "--format=%F|%A") for job in row if job.isdigit()})
+
     def busy(self, hosts: list[Host]) -> list[str]:
         """A sentence for each host that has jobs, other than jobs that are only completing."""
         jobs = self.jobs("R,S,CF,ST") if self.is_set_up() else {}

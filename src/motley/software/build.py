@@ -1,8 +1,6 @@
 """Builds the software tree, and lists what is in it."""
 
 import itertools
-import json
-import tarfile
 import tempfile
 import threading
 import time
@@ -11,55 +9,35 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 from motley.bundling.manifest import taken
 from motley.derive.repositories import bundle_folder
-from motley.derive.software import builders
-from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure
 from motley.model.file_errors import described
 from motley.model.site import Site
 from motley.model.units import Arch, counted
-from motley.runs import Say, require_real
+from motley.runs import Say
+from motley.software.builders import Builders, Contents, Row
 from motley.software.fetching import execute
 from motley.software.jobs import Job, is_named, require_known
 from motley.software.locks import lock_missing
 from motley.software.modules import defaults, module_of, tree_files
 from motley.software.recipes import jobs_of, software_of
 from motley.software.tuned import load_tuned
-from motley.transport.connection import Connection
+from motley.software.withdrawing import Withdrawal, withdrawal
 
-Row = dict[str, Any]
-# In a mount namespace, so that a build that dies leaves nothing mounted for rm to enter.
-RECEIVE = """scratch=$(mktemp -d /var/tmp/motley-build.XXXXXX) || exit
-trap 'rm -rf --one-file-system "$scratch"' EXIT
-cd "$scratch" && tar -xof - && unshare --mount "$@" -X utf8 -B -m builder"""
+RECORDED = ("size", "checked_at", "builder", "is_emulated", "gpu_checked_at")
 
 
 class SoftwareTree:
     def __init__(self, site: Site) -> None:
         self._site, self._software = site, software_of(site)
-        require_real(site)
-        self._builders = {arch: [host.name for host in hosts] for arch, hosts in builders(site).items()}
-        if not all(self._builders.values()):
-            raise BadInput("no builder is in service; name one in `software.builders`")
-        connect = Evaluator(site).connect
-        self._hosts = {name: connect(name) for names in self._builders.values() for name in names}
-        self._jobs = jobs_of(site)
+        self._builders, self._jobs = Builders(site), jobs_of(site)
         self._records: dict[tuple[str, str], Row] = {}
 
-    def _on_any_builder(self, action: str, **more: Any) -> Any:
-        faults = []
-        for name, host in self._hosts.items():
-            try:
-                return _run_builder(host, {"action": action, "tree": self._software.path, **more}, {}, print)
-            except Failure as failure:
-                faults.append(f"{name}: {failure}")
-        raise Failure("\n".join(faults))
-
-    def _read(self) -> None:
-        self._records = {(each["module"], each["arch"]): each for each in self._on_any_builder("list")}
+    def _read(self) -> Contents:
+        self._records = (contents := self._builders.contents()).records
+        return contents
 
     def _status(self, job: Job) -> str:
         if not (record := self._records.get((job.module, job.arch))):
@@ -76,9 +54,10 @@ class SoftwareTree:
         self._read()
         statuses = {(job.module, str(job.arch)): self._status(job) for job in self._jobs}
         statuses |= {key: "not in the site" for key in self._records if key not in statuses}
+        cuda = {(job.module, job.arch) for job in self._jobs if job.is_cuda and self._is_built(job)}
         return [
-            {"module": module, "arch": arch, "status": status}
-            | {key: record.get(key) for key in ("size", "checked_at", "builder", "is_emulated")}
+            {"module": module, "arch": arch, "status": status, "is_cuda": (module, arch) in cuda}
+            | {key: record.get(key) for key in RECORDED}
             for (module, arch), status in statuses.items()
             for record in [self._records.get((module, arch), {})]
         ]
@@ -93,7 +72,7 @@ class SoftwareTree:
         places, ended = _Places(at_once), itertools.count(1)
 
         def run(job: Job) -> Row:
-            with places.on_one_of(self._builders[job.arch]) as builder:
+            with places.on_one_of(self._builders.names[job.arch]) as builder:
                 row = unlockable.get(str(job)) or self._build_one(job, builder, is_forced, say)
             say(f"[{next(ended)}/{len(work)}] {job}: {row['status']} in {row['seconds']} s")
             return row
@@ -107,7 +86,7 @@ class SoftwareTree:
         unchanged = {"status": "current", "message": "", "seconds": 0}
         rows = [{"module": job.module, "arch": job.arch, **done.get(str(job), unchanged)} for job in jobs]
         is_ok = all(row["status"] != "failed" for row in rows)
-        return {"ok": is_ok, "builds": rows, "written": self._write_modules()}
+        return {"ok": is_ok, "builds": rows, **self._write_modules(withdraws=not (names or arch))}
 
     def _lock(self, jobs: list[Job]) -> dict[str, Row]:
         """Locks the packages that are not yet. Returns the result of each job whose packages cannot be."""
@@ -123,7 +102,7 @@ class SoftwareTree:
 
     def _chosen(self, names: list[str], arch: Arch | None) -> list[Job]:
         require_known(names, (*(job.module for job in self._jobs), *self._software.environments))
-        if arch and arch not in self._builders:
+        if arch and arch not in self._builders.names:
             raise BadInput(f"--arch: the cluster has no {arch}")
         return [job for job in self._jobs if is_named(job.module, names) and arch in (None, job.arch)]
 
@@ -136,13 +115,13 @@ class SoftwareTree:
         is_kept = not is_forced or job.request["action"] == "oneapi"
         reuse = self._records[key]["path"] if is_kept and self._is_built(job) else ""
         request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
-        request |= {"tree": self._software.path, "reuse": reuse, "is_forced": is_forced}
+        request |= {"reuse": reuse, "is_forced": is_forced}
         try:
             # Not /tmp, which may be in memory.
             with tempfile.TemporaryDirectory(prefix="motley-", dir="/var/tmp") as scratch:
                 on_step("starting")
                 files = {} if reuse else self._fetch(job, Path(scratch))
-                self._records[key] = _run_builder(self._hosts[builder], request, files, on_step)
+                self._records[key] = self._builders.on(builder, request, files, on_step)
             status, message = "checked" if reuse else "built", ""
         except (Failure, OSError) as failure:
             status, message = "failed", described(failure)
@@ -157,37 +136,30 @@ class SoftwareTree:
     def rewrite_module(self, name: str) -> None:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
         self._read()
-        files = tree_files(self._software, self._records, load_tuned(self._site.folder), self._site.folder)
+        # oneAPI's modules name the folder of the site's present version, which may not be installed yet.
+        unbuilt = {
+            job.module for job in self._jobs if "folder" in job.request and self._status(job) != "current"
+        }
+        built = [key for key in self._records if key[0] not in unbuilt]
+        files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
         paths = (path for path in files if path.startswith(("modules/", "commands/")) and "/." not in path)
         own = {path: files[path] for path in paths if module_of(path) == name}
-        self._on_any_builder("files", files=own, unless_present={})
+        self._builders.on_any("files", files=own, unless_present={})
 
-    def _write_modules(self) -> list[str]:
+    def _write_modules(self, withdraws: bool) -> Row:
+        contents = self._read()
         built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
         files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
-        moved, first = defaults(self._site, self._software, built)
-        return list(self._on_any_builder("files", files=files | moved, unless_present=first))
-
-
-def _run_builder(host: Connection, request: dict[str, Any], files: dict[str, Path], on_step: Say) -> Any:
-    """Sends a builder its program, a request and the request's files, in one stream. Raises Failure."""
-    program = {f"builder/{file.name}": file for file in (Path(__file__).parent / "builder").glob("*.py")}
-    last: dict[str, Any] = {}
-
-    def send(stdin: IO[bytes]) -> None:
-        with tempfile.NamedTemporaryFile("w") as order, tarfile.open(fileobj=stdin, mode="w|") as tar:
-            print(json.dumps(request), file=order, flush=True)
-            for name, file in {**program, "request.json": Path(order.name), **files}.items():
-                tar.add(file, name)
-
-    def receive(stdout: IO[bytes]) -> None:
-        for event in (json.loads(line) for line in stdout if line.startswith(b"{")):
-            on_step(event["step"]) if "step" in event else last.update(event)
-
-    host.stream("sh", "-c", RECEIVE, "-", *host.python, send=send, receive=receive)
-    if "result" not in last:
-        raise Failure(last.get("error") or "the builder gave no result")
-    return last["result"]
+        chosen = defaults(self._site, self._software, built, contents)
+        written = self._builders.on_any("files", files=files | chosen.files, unless_present=chosen.first)
+        going = Withdrawal([], [], {})
+        if withdraws:
+            going = withdrawal(self._site, self._read(), self._builders)
+            self._builders.on_any("remove", files=going.files, builds=[])
+        pending = [
+            {"module": module, "reason": why} for module, why in sorted((chosen.held | going.kept).items())
+        ]
+        return {"written": written, "withdrawn": going.modules, "pending": pending}
 
 
 class _Places:

@@ -67,7 +67,9 @@ def _solved(specs: Collection[str], arch: str) -> list["rattler.RepoDataRecord"]
         for name, has in {"__glibc": HOSTS_GLIBC, "__linux": "5.14", "__unix": "0"}.items()
     ]
     platforms = [rattler.Subdir(CONDA_PLATFORMS[arch]), rattler.Subdir("noarch")]
-    return asyncio.run(rattler.solve(["conda-forge"], [*specs], platforms=platforms, virtual_packages=system))
+    # Not strictly, which would refuse NAME=VERSION=BUILD.
+    spelt = [rattler.MatchSpec(spec, strict=False) for spec in specs]
+    return asyncio.run(rattler.solve(["conda-forge"], spelt, platforms=platforms, virtual_packages=system))
 
 
 def resolve_conda(specs: Collection[str], arch: str) -> tuple[str, ...]:

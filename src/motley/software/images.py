@@ -32,17 +32,20 @@ def variables(entry: Listed) -> dict[str, str]:
 def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     application = entry.application
     assert application.check
-    wanted = wanted_wheels(application, arch, site.takes_cuda_build(application, arch))
+    is_cuda = site.takes_cuda_build(application, arch)
+    wanted = wanted_wheels(application, arch, is_cuda)
     locked = pins(site.folder, wanted) if wanted else None
     recipe = _recipe(application, arch) | ({"locked": locked} if locked else {})
     own = [site.path(name).read_bytes() for name in application.files]
     inputs = digest(recipe, own, _definition(site, application))
     check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
-    request = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
+    request: dict[str, Any] = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
     request["version_of"] = _version_of(entry)
     request["mirror"] = sources(site, application.os, None)["mirror"]
     fetch = functools.partial(_fetch, site, application, arch, locked or ())
-    return Job(entry.module, arch, inputs, digest(check), request, fetch, (wanted,) if wanted else ())
+    return Job(
+        entry.module, arch, inputs, digest(check), request, fetch, (wanted,) if wanted else (), is_cuda
+    )
 
 
 def wanted_wheels(application: Application, arch: Arch, is_cuda: bool) -> Wanted | None:

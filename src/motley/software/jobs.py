@@ -23,6 +23,7 @@ class Job:
     fetch: Callable[[Path], dict[str, Path]]
     # What it takes from PyPI and conda-forge. These are locked before it is built, which changes `inputs`.
     wanted: tuple[Wanted, ...] = ()
+    is_cuda: bool = False
 
     @property
     def bundled(self) -> str:

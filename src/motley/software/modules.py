@@ -1,13 +1,15 @@
 """The text files of the tree, for what has been built."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from motley.derive.software import KIND_FILE
 from motley.model.catalogue import Listed, listed
 from motley.model.keys.benchmarks import THREADS
-from motley.model.keys.software import Software
+from motley.model.keys.software import Application, Software
 from motley.model.site import Site
+from motley.software.builders import Contents
 from motley.software.images import variables
 from motley.software.oneapi import oneapi_files, versions
 from motley.software.texts import examples, printed
@@ -53,27 +55,39 @@ def module_of(path: str) -> str:
     return path.split("/")[1].removesuffix(".lua")
 
 
-def defaults(
-    site: Site, software: Software, built: Collection[tuple[str, str]]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Files to write, and files to write only where there is none.
+@dataclass(frozen=True)
+class Defaults:
+    files: dict[str, str]
+    # Files to write only where there is none.
+    first: dict[str, str]
+    # Why each of these modules is not the default, though the site wants that.
+    held: dict[str, str]
 
-    The default moves only once every architecture has the new version.
-    """
-    whole, partial = dict[str, str](), dict[str, str]()
+
+def defaults(site: Site, software: Software, built: Collection[tuple[str, str]], tree: Contents) -> Defaults:
+    """A default moves only to a version that is built for its own architectures and the present one's."""
+    found, in_use = Defaults({}, {}, {}), site.image_architectures(Application())
     for name in {entry.name for entry in listed(software)}:
         own = sorted((e for e in listed(software) if e.name == name), key=lambda e: not e.application.default)
-        arches = {entry.module: site.image_architectures(entry.application) for entry in own}
-        has = {module: [(module, arch) in built for arch in each] for module, each in arches.items()}
-        usable = sorted((module for module in has if any(has[module])), key=lambda each: not all(has[each]))
-        if usable:
-            is_wanted = usable[0] == own[0].module and all(has[usable[0]])
-            (whole if is_wanted else partial).update([_default(usable[0])])
-    return whole, partial
+        wanted, present = own[0].module, tree.defaults.get(name, "")
+        needed = {*site.image_architectures(own[0].application)} | (tree.architectures(present) & {*in_use})
+        if not (lacking := sorted(arch for arch in needed if (wanted, arch) not in built)) and needed:
+            found.files.update([_default(wanted)])
+            continue
+        counts = {entry.module: sum((entry.module, arch) in built for arch in in_use) for entry in own}
+        if counts[widest := max(counts, key=counts.__getitem__)]:
+            found.first.update([_default(widest)])
+        if counts[wanted] and present not in ("", wanted):
+            found.held[wanted] = f"it has no build for {', '.join(lacking)}, so {present} stays the default"
+    return found
+
+
+def default_file(module: str) -> str:
+    return f"modules/{module.partition('/')[0]}/.modulerc.lua"
 
 
 def _default(module: str) -> tuple[str, str]:
-    return f"modules/{module.partition('/')[0]}/.modulerc.lua", f'module_version("{module}", "default")\n'
+    return default_file(module), f'module_version("{module}", "default")\n'
 
 
 def _application_files(tree: str, entry: Listed, types: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

@@ -114,19 +114,14 @@ def oneapi_job(site: Site, tree: str, oneapi: Oneapi) -> Job:
     return Job(module, "x86_64", inputs, digest(files), request, fetch, tuple(_wanted(oneapi).values()))
 
 
-def _specs(locked: Pins) -> list[str]:
-    """The solver refuses NAME=VERSION=BUILD."""
-    return ["{} =={} {}".format(*pin.split("=")) for pin in locked]
-
-
 def _fetch(site: Site, oneapi: Oneapi, prefix: str, scratch: Path) -> dict[str, Path]:
     if oneapi.source != "packages":
         files = [checked(site, each).resolve() for each in oneapi.installers]
         return {f"installers/{n:02}.sh": file for n, file in enumerate(files)}
     locked = _locked(oneapi, site.folder)
-    conda(_specs(locked["dpcpp"]), "x86_64", scratch / "dpcpp", f"{prefix}/dpcpp", NOT_IN_DPCPP)
+    conda(locked["dpcpp"], "x86_64", scratch / "dpcpp", f"{prefix}/dpcpp", NOT_IN_DPCPP)
     not_in_ifx = {pin.partition("=")[0] for pin in locked["ifx"]}.difference(ONLY_IN_IFX)
-    conda(_specs(locked["ifx"]), "x86_64", scratch / "ifx", f"{prefix}/ifx", not_in_ifx)
+    conda(locked["ifx"], "x86_64", scratch / "ifx", f"{prefix}/ifx", not_in_ifx)
     # All it does is to name conda's GCC.
     (scratch / "ifx/bin/ifx.cfg").unlink(missing_ok=True)
     for name, packages in WHEELS.items():

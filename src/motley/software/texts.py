@@ -17,3 +17,7 @@ def examples(names: Iterable[str]) -> dict[str, str]:
     """By their paths in the tree."""
     files = (HERE / f"examples/{name}{kind}.sh" for name in names for kind in ("", "-distributed"))
     return {f"examples/{file.name}": file.read_text() for file in files if file.is_file()}
+
+
+def all_examples() -> set[str]:
+    return {f"examples/{file.name}" for file in HERE.glob("examples/*.sh")}

@@ -1,7 +1,6 @@
 """Images as modules, from each origin."""
 
-import hashlib
-import shutil
+import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,38 +9,15 @@ import pytest
 
 import registry
 from in_lab import as_alice, attempt, on
-from motley.lab.places import STATE
 from motley.model.keys.software import Apptainer
-from motley.software.apptainer import pull
+from motley.software.apptainer import packed, pull
 from motley.software.builder.image import ARCH_CODES
-
-TREE = STATE / "shared/apps"
-ANY_SHELL = {"run": "echo $((6 * 7))", "expect": "42"}
+from own_software import ANY_SHELL, TREE, from_sif, supplied
 
 
 @pytest.fixture
-def build(draft):
-    """Builds these applications alone, and takes them out of the tree afterwards."""
-    names = set()
-
-    def run(status=0, **applications):
-        names.update(applications)
-        draft.data["software"] = {"path": "/apps", "builders": "login1", "applications": applications}
-        builds = draft.report("software.build", status=status)["builds"]
-        return [each["message"] or each["status"] for each in builds]
-
-    yield run
-    for folder in (folder for name in names for folder in TREE.glob(f"*/{name}")):
-        shutil.rmtree(folder)
-
-
-def supplied(file, **more):
-    return {"file": str(file), "sha256": hashlib.sha256(file.read_bytes()).hexdigest(), **more}
-
-
-def from_sif(version, arch="x86_64", built_for=None, **more):
-    sif = supplied(TREE / f"images/bwa/0.7.18/{built_for or arch}.sif", arch=arch)
-    return {"version": version, "sif": sif, "commands": ["bwa"], "check": ANY_SHELL, **more}
+def build(own):
+    return own.build
 
 
 @pytest.mark.parametrize(("arch", "loader"), [("x86_64", "x86-64"), ("aarch64", "aarch64")])
@@ -69,6 +45,16 @@ def test_file_in_an_image_answers_statx():
 def test_load_and_unload_leave_the_environment():
     shown = "env | grep -v -i -e ^_ -e modules= -e ^modulepath | sort"
     assert as_alice(f"module load bwa && module unload bwa && {shown}") == as_alice(shown)
+
+
+def test_job_that_is_a_login_shell_keeps_the_modules_that_it_inherits():
+    assert as_alice("module load bwa && srun bash -lc 'command -v bwa'") == "/apps/commands/bwa/0.7.18/bwa"
+
+
+def test_apptainer_is_fetched_from_its_lock(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with tarfile.open(packed(Apptainer().version, "x86_64", "/opt/a")) as archive:
+        assert "bin/apptainer" in archive.getnames()
 
 
 def test_list_shows_each_architecture(draft):
@@ -110,7 +96,7 @@ def test_failed_build_leaves_the_old_version_and_the_default(build):
 
 def test_wrong_checksum_publishes_nothing(build):
     application = from_sif("1")
-    application["sif"]["sha256"] = "a" * 64
+    application["sif"][0]["sha256"] = "a" * 64
     assert "and the site says aaaa" in build(status=1, own=application)[0]
     assert not list(TREE.glob("*/own"))
 

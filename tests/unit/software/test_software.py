@@ -1,6 +1,5 @@
 """What the site may say of software, and the tree's text files."""
 
-import os
 import subprocess
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from motley.derive.software import builders, tree_maker
 from motley.model.catalogue import NEED_ARCHIVE, catalogue, listed
 from motley.software.images import image_job
-from motley.software.modules import defaults, tree_files
+from motley.software.modules import tree_files
 from sites import diagnostics, load, tiny_with
 
 MIXED = tiny_with("""
@@ -126,15 +125,6 @@ def test_image_is_cached_by_what_it_is_made_from(tmp_path):
     assert digests(own) != first
 
 
-def test_default_moves_only_once_every_architecture_has_it(tmp_path):
-    site = site_with(tmp_path, "{applications: {bwa: [{version: 1}, {version: 2, default: true}]}}")
-    old = {("bwa/1", "x86_64"), ("bwa/1", "aarch64"), ("bwa/2", "x86_64")}
-    moved, first = defaults(site, site.description.software, old)
-    assert (moved, [*first.values()]) == ({}, ['module_version("bwa/1", "default")\n'])
-    moved, _ = defaults(site, site.description.software, old | {("bwa/2", "aarch64")})
-    assert [*moved.values()] == ['module_version("bwa/2", "default")\n']
-
-
 def test_sites_text_stays_text_in_commands_and_modulefiles(tmp_path):
     from lupa.lua51 import LuaRuntime
 
@@ -153,46 +143,6 @@ def test_sites_text_stays_text_in_commands_and_modulefiles(tmp_path):
     lua.globals().help = lua.globals().prepend_path = lambda *_: None
     lua.execute(files["modules/bwa/0.7.18.lua"])
     assert said == [text]
-
-
-@pytest.fixture
-def motley_run(motley, tmp_path):
-    """The rendered program, with an Apptainer that only tells what it was given."""
-    site_with(tmp_path, "{apptainer: {install: none}, binds: [/usr, /on-other-hosts, /etc]}")
-    assert motley("render", "--site", tmp_path, "--hosts", "node1", "--out", tmp_path / "out")[0] == 0
-    (tmp_path / "apptainer").write_text('#!/bin/sh\nprintf "%s|" "$APPTAINERENV_OMP_NUM_THREADS" "$@"\n')
-    (tmp_path / "apptainer").chmod(0o755)
-    (tmp_path / f"{os.uname().machine}.sif").touch()
-
-    def run(**variables):
-        words = [tmp_path / "out/node1/usr/local/bin/motley-run", tmp_path, "lmp", "a b"]
-        return subprocess.check_output(
-            words, env={"PATH": f"{tmp_path}:{os.defpath}", **variables}, text=True
-        )
-
-    return run
-
-
-def test_image_sees_the_folders_that_this_host_has_and_a_gpu_only_in_a_gpu_job(motley_run):
-    assert "|--no-eval|--bind|/etc|--bind|/usr|/" in motley_run()
-    assert motley_run().endswith(".sif|lmp|a b|")
-    assert "|--nv|" not in motley_run(SLURM_JOB_ID="1")
-    assert "|--nv|" in motley_run(SLURM_JOB_ID="1", SLURM_GPUS_ON_NODE="1")
-
-
-@pytest.mark.parametrize(
-    ("variables", "threads"),
-    [
-        ({"SLURM_CPUS_PER_TASK": "4", "SLURM_NTASKS": "2"}, "4"),
-        ({"SLURM_NTASKS": "8"}, "1"),
-        ({"OMPI_COMM_WORLD_SIZE": "8"}, "1"),
-        ({"PMI_SIZE": "8"}, "1"),
-        ({}, "8"),
-        ({"OMP_NUM_THREADS": "3"}, "3"),
-    ],
-)
-def test_threads_follow_the_allocation(motley_run, variables, threads):
-    assert motley_run(SLURM_JOB_ID="1", SLURM_CPUS_ON_NODE="8", **variables).startswith(f"{threads}|")
 
 
 @pytest.mark.parametrize(

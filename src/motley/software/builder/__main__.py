@@ -7,6 +7,7 @@ from typing import Any
 
 from .image import publish_image
 from .oneapi import publish_oneapi
+from .pruning import builds, remove
 from .running import BuildError, report
 from .tree import Tree
 
@@ -14,7 +15,11 @@ from .tree import Tree
 def carry_out(request: dict[str, Any]) -> Any:
     tree = Tree(request["tree"])
     if request["action"] == "list":
-        return tree.records()
+        return tree.contents()
+    if request["action"] == "builds":
+        return builds(tree)
+    if request["action"] == "remove":
+        return remove(tree, request["files"], request["builds"])
     if request["action"] == "files":
         return tree.write(request["files"], request["unless_present"])
     # Jobs and users may be running here.

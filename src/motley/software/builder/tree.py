@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import pwd
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from .running import OWNER, BuildError
+
+DEFAULT = re.compile(r'module_version\("(.*)", "default"\)\n')
 
 
 class Tree:
@@ -37,11 +40,28 @@ class Tree:
             os.seteuid(0)
             os.setegid(0)
 
-    def records(self) -> list[dict[str, Any]]:
-        """Of what is published and still there."""
+    def record_files(self) -> list[tuple[Path, dict[str, Any]]]:
+        return [(file, json.loads(file.read_text())) for file in sorted(self.path.glob("records/*/*/*.json"))]
+
+    def contents(self) -> dict[str, Any]:
+        """The records of what is published and still there, Motley's modulefiles, and the defaults."""
         with self.owned():
-            found = [json.loads(file.read_text()) for file in sorted(self.path.glob("records/*/*/*.json"))]
-            return [each for each in found if (self.path / each["path"]).exists()]
+            records = [
+                record | {"gpu_checked_at": _gpu_check(file.with_suffix(".gpu"), record["path"])}
+                for file, record in self.record_files()
+                if (self.path / record["path"]).exists()
+            ]
+            folder = self.path / "modules"
+            files = (
+                file for file in sorted(folder.rglob("*.lua")) if os.access(file, os.R_OK, effective_ids=True)
+            )
+            texts = {str(file.relative_to(folder))[:-4]: file.read_text(errors="replace") for file in files}
+        defaults = (DEFAULT.fullmatch(text) for name, text in texts.items() if name.endswith("/.modulerc"))
+        return {
+            "records": records,
+            "modules": {name: text for name, text in texts.items() if _is_motleys(name, text)},
+            "defaults": {match[1].partition("/")[0]: match[1] for match in defaults if match},
+        }
 
     def record(self, request: dict[str, Any], path: Path, size: int) -> dict[str, Any]:
         record = {key: request[key] for key in ("module", "arch", "inputs", "check")} | {
@@ -49,7 +69,7 @@ class Tree:
             "size": size,
             "builder": platform.node(),
             "is_emulated": platform.machine() != request["arch"],
-            "checked_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            "checked_at": _in_utc(time.time()),
         }
         self.write({f"records/{request['module']}/{request['arch']}.json": json.dumps(record)})
         return record
@@ -73,6 +93,19 @@ class Tree:
             draft.write_text(text)
             draft.chmod(0o755 if text.startswith("#!") else 0o644)
         return True
+
+
+def _in_utc(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _gpu_check(mark: Path, build: str) -> str | None:
+    """`verify` writes the path of a build there, when that has computed on a GPU."""
+    return _in_utc(mark.stat().st_mtime) if mark.exists() and mark.read_text().strip() == build else None
+
+
+def _is_motleys(name: str, text: str) -> bool:
+    return "-- Written by Motley.\n" in text and not name.endswith("/.modulerc")
 
 
 @contextmanager

@@ -1,0 +1,234 @@
+"""Locks, versions, defaults, and which modules and builds may go."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from motley.model.catalogue import listed
+from motley.model.errors import Failure
+from motley.software import locks, renewing, withdrawing
+from motley.software.builder.running import BuildError
+from motley.software.builder.versions import installed, require_version
+from motley.software.builders import Contents
+from motley.software.modules import defaults
+from motley.software.pruning import unused
+from motley.software.recipes import jobs_of
+from motley.software.users import loading, naming
+from sites import load, tiny_with
+
+MIXED = tiny_with("""
+groups:
+  arm: {hosts: kp1, roles: [compute], arch: aarch64, cpu: {cores: 8}, memory: 8G}
+partitions: {main: {groups: [nodes, arm]}}
+shares: {apps: {path: /apps, source: "nas:/apps"}}
+""")
+GPUS = tiny_with("groups: {nodes: {gpus: [{type: v100, count: 1}]}}", MIXED)
+BOTH = ("x86_64", "aarch64")
+OWN = "{version: a, packages: python3, pip: six, check: {run: x, expect: x}}"
+
+
+def site_with(folder, keys, text=MIXED):
+    return load(folder, tiny_with(f"software: {{path: /apps, {keys}}}", text))
+
+
+def tree(*modules, default="", texts=None):
+    records = {(module, arch): {} for module in modules for arch in BOTH}
+    chosen = default or modules[0]
+    return Contents(records, dict.fromkeys(modules, "") | (texts or {}), {chosen.partition("/")[0]: chosen})
+
+
+def test_shipped_lock_has_just_what_motley_needs():
+    assert locks.shipped_locks().keys() == renewing.shipped_wants().keys()
+
+
+@pytest.mark.parametrize("text", [MIXED, GPUS])
+def test_every_package_of_the_ready_environments_and_oneapi_is_locked(tmp_path, text):
+    site = site_with(tmp_path, "environments: [pytorch, tensorflow], oneapi: {accept_licence: true}", text)
+    wanted = [each for job in jobs_of(site) for each in job.wanted]
+    assert len(wanted) == 6
+    assert all(len(locks.pins(tmp_path, each)) > len(each.requirements) for each in wanted)
+
+
+@pytest.mark.parametrize(("text", "is_cuda"), [(MIXED, False), (GPUS, True)])
+def test_only_an_architecture_with_nvidia_nodes_takes_cuda(tmp_path, text, is_cuda):
+    x86, arm = jobs_of(site_with(tmp_path, "environments: [tensorflow]", text))
+    has = [any("cudnn" in pin for pin in job.request["recipe"]["locked"]) for job in (x86, arm)]
+    assert has == [x86.is_cuda, arm.is_cuda] == [is_cuda, False]
+
+
+@pytest.mark.parametrize(
+    ("pip", "first", "is_cuda"),
+    [
+        ("einops", "tensorflow[and-cuda]==2.22.0", True),
+        ("'TensorFlow_CPU==2.21'", "TensorFlow_CPU==2.21", False),
+    ],
+)
+def test_sites_wheels_add_to_the_catalogues_unless_they_bring_the_application(tmp_path, pip, first, is_cuda):
+    x86, _ = jobs_of(site_with(tmp_path, f"applications: {{tensorflow: {{pip: [{pip}]}}}}", GPUS))
+    requirements = x86.wanted[0].requirements
+    assert (requirements[0], requirements[-1], x86.is_cuda) == (first, pip.strip("'"), is_cuda)
+
+
+def test_lock_holds_until_it_is_renewed_and_then_the_image_is_outdated(tmp_path, monkeypatch):
+    def pypi_has(version):
+        monkeypatch.setattr(locks, "resolve_wheels", lambda *_: (f"six=={version}",))
+
+    site = site_with(tmp_path, f"applications: {{own: {OWN}}}")
+    inputs = []
+    for version in ("1.16", "1.17"):
+        pypi_has(version)
+        locks.lock_missing(tmp_path, jobs_of(site)[0].wanted)
+        inputs.append(jobs_of(site)[0].inputs)
+    changes = renewing.renew_site(site, [])["changes"]
+    assert [(each["before"], each["after"]) for each in changes] == [("1.16", "1.17"), (None, "1.17")]
+    assert inputs[0] == inputs[1] != jobs_of(site)[0].inputs
+
+
+def test_lock_that_was_edited_wrongly_is_told_with_its_line(motley, tmp_path):
+    site_with(tmp_path, f"applications: {{own: {OWN}}}")
+    wanted = "{source: pypi, arch: x86_64, python: '3.13', requirements: [six]}"
+    (tmp_path / "software.lock").write_text(f"format: 1\nlocks:\n- wanted: {wanted}\n  packages: [six]\n")
+    status, out, said = motley("software.lock", "--site", tmp_path)
+    assert (status, "software.lock:4:" in out + said, "not an exact version" in out + said) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    ("label", "package", "fits"),
+    [
+        ("2.2", "1:2.2.4+ds-1", True),
+        ("2.0", "1.9-1", False),
+        ("2.1", "2.10-3", False),
+        ("5.0", "5-1", True),
+        ("2.2.5", "2.2.4-1", False),
+        ("20250204", "20250204+dfsg.1-2", True),
+        ("2.2-tuned", "2.2.4", True),
+        ("2.3-tuned", "2.2.4", False),
+        ("tuned", "2.2.4", True),
+    ],
+)
+def test_version_against_the_package(label, package, fits):
+    request = {"module": f"tool/{label}", "version_of": ["absent", "Some_Tool"]}
+    versions = installed(f"libc6:amd64\t2.41-12\nsome-tool {package}\n")
+    if fits:
+        require_version(request, versions)
+    else:
+        with pytest.raises(BuildError, match=re.escape(f"in it is {package};")):
+            require_version(request, versions)
+
+
+@pytest.mark.parametrize(
+    ("keys", "names"),
+    [
+        ("packages: [aa, bb], commands: [c]", ["own", "c"]),
+        ("packages: aa", ["own", "aa"]),
+        ("packages: aa, version_of: none", []),
+        ("packages: python3, pip: six, commands: python3", ["own"]),
+        ("registry: 'docker://x/y', commands: [c]", ["own"]),
+    ],
+)
+def test_which_package_has_the_version(tmp_path, keys, names):
+    site = site_with(tmp_path, f"applications: {{own: {{version: 1, check: {{run: x, expect: x}}, {keys}}}}}")
+    assert jobs_of(site)[0].request["version_of"] == names
+
+
+@pytest.mark.parametrize(
+    ("newer", "built_for", "moves"),
+    [("", BOTH, True), ("", BOTH[:1], False), ("architectures: x86_64", BOTH[:1], False)],
+)
+def test_default_moves_only_to_a_version_with_every_architecture(tmp_path, newer, built_for, moves):
+    site = site_with(tmp_path, f"applications: {{bwa: [{{version: 2, {newer}}}, {{version: 1}}]}}")
+    built = {*tree("bwa/1").records, *(("bwa/2", arch) for arch in built_for)}
+    found = defaults(site, site.description.software, built, tree("bwa/1"))
+    assert [*found.files.values()] == ['module_version("bwa/2", "default")\n'] * moves
+    assert [*found.first.values()] == ['module_version("bwa/1", "default")\n'] * (not moves)
+    assert [*found.held] == ["bwa/2"] * (not moves)
+
+
+@pytest.mark.parametrize(
+    ("text", "as_default", "otherwise"),
+    [
+        ("module load gnu bwa\n", True, False),
+        ("ml 'bwa/0.7.18' && x", True, True),
+        ("module add bwa/0.7\n", True, True),
+        ("module load bwa/0.7.1 bwa-mem2 mybwa\nbwa mem", False, False),
+        ("A=1\0LOADEDMODULES=gnu:bwa/0.7.18\0", True, True),
+        ("LOADEDMODULES=mybwa/0.7.18\0X=:bwa/0.7.18\0", False, False),
+    ],
+)
+def test_job_that_loads_a_module(text, as_default, otherwise):
+    found = [bool(re.search(loading("bwa/0.7.18", is_default), text)) for is_default in (True, False)]
+    assert found == [as_default, otherwise]
+
+
+def test_path_is_not_taken_for_a_longer_one():
+    found = [
+        bool(re.search(naming("commands/a/1"), f"/x/commands/a/1{end}")) for end in (":", "/b", ".2", "0")
+    ]
+    assert found == [True, True, False, False]
+
+
+@pytest.fixture
+def withdrawn(tmp_path, monkeypatch):
+    def run(keys, contents, queue=lambda patterns: {}):
+        monkeypatch.setattr(withdrawing, "in_queue", lambda site, connect, patterns: queue(patterns))
+        return withdrawing.withdrawal(site_with(tmp_path, keys), contents, SimpleNamespace(connect=None))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("keys", "gone"),
+    [
+        ("environments: [pytorch]", []),
+        ("applications: {pytorch: {version: 2.10.0}}", ["pytorch/2.6.0"]),
+        ("applications: [bwa]", ["pytorch/2.10.0", "pytorch/2.6.0"]),
+    ],
+)
+def test_version_of_an_earlier_catalogue_stays_until_the_site_chooses(withdrawn, keys, gone):
+    assert withdrawn(keys, tree("pytorch/2.10.0", "pytorch/2.6.0")).modules == gone
+
+
+def test_default_stays_until_its_successor_is_built(withdrawn):
+    assert [*withdrawn("applications: [bwa]", tree("bwa/0.7.17")).kept] == ["bwa/0.7.17"]
+
+
+def test_module_that_a_job_needs_keeps_those_that_it_loads(withdrawn):
+    contents = tree("bwa/1", texts={"mpi": 'depends_on("gnu")', "gnu": "", "openmp": 'depends_on("gnu")'})
+    going = withdrawn("", contents, lambda patterns: {"mpi": {"job 7"}})
+    assert (going.modules, going.kept) == (
+        ["bwa/1", "openmp"],
+        {"mpi": "in use by job 7", "gnu": "mpi needs it"},
+    )
+    assert {"modules/bwa/.modulerc.lua", "modules/openmp.lua", "examples/openmp.sh"} <= {*going.files}
+
+
+def test_no_module_goes_while_the_queue_cannot_be_read(withdrawn):
+    def down(patterns):
+        raise Failure("no controller")
+
+    going = withdrawn("", tree("bwa/1"), down)
+    assert (going.modules, "no controller" in going.kept["bwa/1"]) == ([], True)
+
+
+def test_only_builds_that_no_module_leads_to_are_unused(tmp_path):
+    site = site_with(tmp_path, "applications: [bwa], oneapi: {accept_licence: true}")
+    (bwa,) = (each.module for each in listed(site.description.software))
+    images = {
+        "bwa, linked": (bwa, False),
+        "bwa, replaced": (bwa, True),
+        "kept": ("r/4", False),
+        "gone": ("x/1", False),
+    }
+    stored = [
+        {"path": f"images/{name}", "module": module, "is_replaced": is_old}
+        for name, (module, is_old) in images.items()
+    ]
+    folders = (jobs_of(site)[-1].request["folder"], "oneapi/1-loaded", "oneapi/1-old")
+    stored += [{"path": path, "module": "oneapi/1"} for path in folders]
+    contents = tree("r/4", "x/1", texts={"mkl/1": '"/apps/oneapi/1-loaded/mkl"'})
+    assert [*dict(unused(site, contents, ["x/1"], stored))] == [
+        "images/bwa, replaced",
+        "images/gone",
+        "oneapi/1-old",
+    ]
