@@ -22,7 +22,7 @@ def test_throttled_node_is_named(draft):
         findings = draft.report("bench.hpl", "cpu", 1)["findings"]
     finally:
         run("podman", "update", "--cpu-period=100000", "--cpu-quota=-1", "motley-cpu2")
-    assert any(str(each).startswith("cpu2") and "below" in str(each) for each in findings), findings
+    assert any(str(each).startswith("cpu2") and "slower" in str(each) for each in findings), findings
 
 
 def test_sweep_solves_every_size_with_every_block(draft):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from motley.checks.cluster import Cluster
-from motley.checks.placing import Place, find_place, why_taken
+from motley.checks.placing import Place, find_place
 from motley.derive.nodes import NodeType
 from motley.derive.slurm import cluster_settings
 from motley.grouping import grouped
@@ -50,12 +50,6 @@ def srun(
 def output(result: Result) -> str:
     assert not result.rc, result.stderr or f"exit status {result.rc}"
     return result.stdout.strip()
-
-
-def idle(cluster: Cluster, names: Iterable[str]) -> list[str]:
-    """Of the chosen ones."""
-    taken = why_taken(cluster, [name for name in names if name in cluster.chosen])
-    return [name for name, why in taken.items() if not why]
 
 
 def on_nodes(
@@ -162,15 +156,17 @@ def test_job_stays_on_one_architecture(cluster: Cluster, mixed: str) -> None:
 
 def test_mpi_job_spans_two_nodes(cluster: Cluster) -> None:
     site = cluster.site
-    free = set(idle(cluster, site.hosts))
-    alike = ([host.name for host in hosts] for hosts in site.profiles.values())
-    pairs = [names for names in alike if len(free.intersection(names)) > 1]
-    if not pairs:
-        pytest.skip("no two nodes of one type are idle")
+    nodes = (hosts for profile, hosts in site.profiles.items() if profile.has("compute"))
+    if not (groups := [[host.name for host in hosts] for hosts in nodes if hosts[1:]]):
+        cluster.does_not_apply("no group has two compute nodes of one type")
     if not (stated_value(cluster_settings(site), "MpiDefault") or "").startswith("pmix"):
-        pytest.skip("Open MPI needs PMIx, which is not the site's MpiDefault")
-    for names in pairs:
-        place = on_nodes(cluster, names, 2)
+        cluster.does_not_apply("Open MPI needs PMIx, which is not the site's MpiDefault")
+    reasons = []
+    for names in groups:
+        if isinstance(place := find_place(cluster, names, 2, [*site.partitions], ()), str):
+            reasons.append(place)
+            continue
+        cluster.trace.hosts.clear()
         result = srun(cluster, *place, "--ntasks=2", "--mpi=pmix", *program("mpi_world"))
         if NO_MPI not in result.stdout:
             ranks = sorted(map(json.loads, output(result).splitlines()), key=lambda each: each["rank"])
@@ -178,4 +174,5 @@ def test_mpi_job_spans_two_nodes(cluster: Cluster) -> None:
             assert found == [(0, 2, 3), (1, 2, 3)], f"rank, world size and sum are {found}"
             assert ranks[0]["node"] != ranks[1]["node"], "both ranks ran on one node"
             return
-    pytest.skip("the nodes have no Open MPI; add openmpi-bin to their `packages`")
+        reasons.append(f"Open MPI is missing on {brief(place.nodes)}; add openmpi-bin to their `packages`")
+    pytest.skip("; ".join(reasons))

@@ -165,3 +165,25 @@ def test_builder_without_mmdebstrap_takes_debootstrap(build):
     finally:
         on("login1", "mv /usr/bin/hidden /usr/bin/mmdebstrap")
     assert made == ["built"]
+
+
+@pytest.mark.long
+def test_cuda_build_is_marked_once_its_check_has_passed_in_a_gpu_job(own):
+    def marks():
+        rows = own.draft.report("software.list")["builds"]
+        return [(each["is_cuda"], bool(each["gpu_checked_at"])) for each in rows if each["module"] == "own/a"]
+
+    def verified(expect):
+        check = {"run": "echo GPU $CUDA_VISIBLE_DEVICES", "expect": expect}
+        recipe = {"version": "a", "packages": "dash", "unpack_only": True, "architectures": "x86_64"}
+        own.build(own=recipe | {"check": ANY_SHELL, "cuda": {"check": check}})
+        checks = own.draft.report("verify", "gpu1")["checks"]
+        return next(
+            each["message"] for each in checks if "cuda builds" in each["name"].replace("_", " ").lower()
+        )
+
+    assert ("is a stand-in" in verified("GPU 7"), marks()) == (True, [(True, False)])
+    verified("GPU 0")
+    assert marks() == [(True, True)]
+    own.draft.report("software.build", flags=["--only", "own", "--force"])
+    assert marks() == [(True, False)]
