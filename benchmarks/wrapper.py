@@ -6,11 +6,12 @@ from motley.lab.places import container
 
 # On the host, so that entering the container is not measured. By turns, so that both meet the same load.
 MEASURE = """
-import re, statistics, subprocess, time
-call = re.search(r"^exec (.*) \\"\\$@\\"$", open("/usr/local/bin/motley-run").read(), re.M)[1]
+import statistics, subprocess, time
+plain = ["apptainer", "--silent", "exec", "--bind", "/apps,/home", "/apps/images/bwa/0.7.18/x86_64.sif"]
 commands = {
     "bwa-exec true": ["/apps/commands/bwa/0.7.18/bwa-exec", "true"],
-    "apptainer exec": [*call.split(), "/apps/images/bwa/0.7.18/x86_64.sif", "true"],
+    "apptainer exec": [*plain, "true"],
+    "bwa-exec motley-host true": ["/apps/commands/bwa/0.7.18/bwa-exec", "motley-host", "true"],
 }
 times = {name: [] for name in commands}
 for _ in range(100):
@@ -20,7 +21,9 @@ for _ in range(100):
         times[name].append(1000 * (time.perf_counter() - started))
 for name, each in times.items():
     print(f"{name}: {statistics.median(each):.1f} ms")
-print(f"the wrapper adds {statistics.median(a - b for a, b in zip(*times.values())):.1f} ms")
+rounds = list(zip(*times.values()))
+print(f"the wrapper adds {statistics.median(own - plain for own, plain, _ in rounds):.1f} ms")
+print(f"a command of the node's takes {statistics.median(node - own for own, _, node in rounds):.1f} ms")
 """
 
 if __name__ == "__main__":

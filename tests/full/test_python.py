@@ -160,7 +160,13 @@ def test_second_python_replaces_the_first_and_lmod_says_so():
 def test_site_with_nvidia_nodes_has_cuda_builds(said, draft):
     torch = python("import torch; print(torch.version.cuda, 'sm_70' in torch._C._cuda_getArchFlags())")
     assert said(f"module load pytorch; srun --gres=gpu:1 {torch}") == "12.8 True"
-    tensorflow = python("import tensorflow as tf; print(tf.test.is_built_with_cuda())")
-    assert said(f"module load tensorflow; srun --gres=gpu:1 {tensorflow}") == "True"
+    # Without a word it takes the CPU if one of these is missing. It opens them only once it has found a GPU.
+    tensorflow = python("""import ctypes, tensorflow as tf
+library, status = ctypes.CDLL(tf.sysconfig.get_lib() + "/libtensorflow_framework.so.2"), ctypes.c_uint64()
+library._ZN3tsl8internal9DsoLoader22TryDlopenCUDALibrariesEv(ctypes.byref(status))
+print(tf.test.is_built_with_cuda(), *open("/proc/self/maps"))""")
+    shown = said(f"module load tensorflow; srun --gres=gpu:1 {tensorflow}")
+    assert shown.startswith("True")
+    assert all(f"/lib{name}.so" in shown for name in ("cublas", "cufft", "cusolver", "cusparse", "cudnn"))
     marked = [each for each in draft.report("software.list")["builds"] if each["is_cuda"]]
     assert [(each["arch"], each["gpu_checked_at"]) for each in marked] == [("x86_64", None)] * 2

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - >-
         By default the admin's machine fetches Apptainer from conda-forge once, and sends it to the hosts. `motley-run FOLDER COMMAND` runs the
-        command in the folder's `x86_64.sif` or `aarch64.sif`.
+        command in the folder's `x86_64.sif` or `aarch64.sif`. There it can also run the host's commands that the image lacks.
       - In a site that has `software`, login and compute nodes get it. It follows `software.apptainer`, `software.builders` and `shares`.
     options:
       apptainer_os:

@@ -12,7 +12,7 @@ from .process import MOUNTS, listing
 # From the node they would build against its headers and libraries, for a program that runs in the image.
 BUILD_TOOLS = (
     r"(.*-)?(gcc|g\+\+|cpp|gfortran|ld|ld\.\w+|as|ar|config|pkgconf)(-[\d.]+)?"
-    r"|cc|c\+\+|f77|f95|clang.*|ccache|g?make|cmake|ninja|meson|ldd|pip[\d.]*"
+    r"|cc|c\+\+|f77|f95|clang.*|icp?x|ifx|nvcc|mpi(?!run|exec).*|ccache|g?make|cmake|ninja|meson|ldd|pip[\d.]*"
 )
 
 

@@ -26,7 +26,8 @@ def main(apptainer: str, shared: list[str]) -> None:
     binds = [*shared, tree, outside.get("PMIX_SERVER_TMPDIR", "")]
     if called_as:
         venv, inside["PYTHONUSERBASE"] = venvs.choose(called_as, module, commands + module, outside)
-        binds.append(venv)
+        # Such as the site's mirror of PyPI.
+        binds += [venv, "/etc/pip.conf"]
         command = [f"{MOUNTS}/run", "--python", called_as, commands + module, *command]
     if outside.get("LMOD_PKG") and outside.get("BASH_ENV", "").startswith(outside["LMOD_PKG"]):
         inside["BASH_ENV"] = f"{MOUNTS}{HERE}/module.bash"

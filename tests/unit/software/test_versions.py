@@ -70,6 +70,12 @@ def test_sites_wheels_add_to_the_catalogues_unless_they_bring_the_application(tm
     assert (requirements[0], requirements[-1], x86.is_cuda) == (first, pip.strip("'"), is_cuda)
 
 
+def test_gpus_without_a_cuda_build_are_told(tmp_path):
+    text = tiny_with("groups: {arm: {gpus: [{type: a100, count: 1}]}}", MIXED)
+    warnings = [each.problem for each in site_with(tmp_path, "environments: [pytorch]", text).warnings]
+    assert "pytorch has no CUDA build for the aarch64 nodes" in warnings
+
+
 def test_lock_holds_until_it_is_renewed_and_then_the_image_is_outdated(tmp_path, monkeypatch):
     def pypi_has(version):
         monkeypatch.setattr(locks, "resolve_wheels", lambda *_: (f"six=={version}",))

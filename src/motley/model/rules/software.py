@@ -89,6 +89,12 @@ def _check_application(site: Site, entry: Listed, errors: Errors) -> None:
         errors.add((*path, "sif"), "does not say what it runs on", "add `arch`")
     elif not site.image_architectures(application):
         errors.warn(path, "is for no architecture that the cluster has", "it is not built")
+    if cuda := application.cuda:
+        with_gpus = {each.settings.arch for each in site.profiles if each.has_nvidia_gpus}
+        for arch in (each for each in site.image_architectures(application) if each in with_gpus):
+            if arch not in cuda.architectures:
+                hint = "give it your own `pip` or `registry`, if it is to use their GPUs"
+                errors.warn(path, f"{entry.name} has no CUDA build for the {arch} nodes", hint)
 
 
 def _check_supplied(site: Site, supplied: tuple[Supplied, ...], path: KeyPath, errors: Errors) -> None:
