@@ -16,9 +16,11 @@ PACKAGES_URL = f"file:{INSIDE}/packages"
 # What the stand-in lnetctl needs.
 NEEDED_PACKAGES = ("python3-yaml",)
 AT_ONCE = 8
+# So that only the card limits a frame. IP splits what the lab's network cannot carry.
+CABLE_MTU = 65_000
 CARDS_UNIT = """\
 [Unit]
-Description=Stand-ins for cards, which appear late and are not connected
+Description=Stand-ins for cards, which appear late
 
 [Service]
 Type=oneshot
@@ -59,19 +61,43 @@ def _version(host: Host) -> str:
     return (host.profile.settings.lustre.version or "").replace("_", "-")
 
 
-def _cards(site: Site, host: Host) -> list[str]:
-    group, commands = host.profile.group, []
+def _switch(site: Site, host: Host, network: str) -> tuple[str, list[str]]:
+    """A bridge for one network, which VXLAN joins to that network's bridges on the other hosts."""
+    number = [*site.description.networks].index(network) + 1
+    switch, trunk = f"switch{number}", f"trunk{number}"
+    others = (each for each in site.hosts.values() if each is not host and network in each.addresses)
+    return switch, [
+        f"ip link show {switch} || ip link add {switch} type bridge",
+        f"ip link show {trunk} || ip link add {trunk} type vxlan id {number} dstport 4789",
+        f"ip link set {trunk} mtu {CABLE_MTU} master {switch} up; ip link set {switch} up",
+        *(
+            f"bridge fdb append 00:00:00:00:00:00 dev {trunk} dst {address}"
+            for address in map(site.address, others)
+            if address
+        ),
+    ]
+
+
+def card_commands(site: Site, host: Host) -> list[str]:
+    networks, group, commands = site.description.networks, host.profile.group, []
     for number, (key, interface) in enumerate(group.interfaces.items()):
-        network, device = site.description.networks[group.network_of[key]], interface.device
-        if device and key != site.network:
-            commands.append(
-                f"ip link show {device} || ip link add {device} type veth peer name cable{number}"
-            )
-            commands.append(f"ip link set cable{number} up")
-            if not (network.is_fabric and network.managed):
+        network = networks[group.network_of[key]]
+        if (interface.device or network.is_fabric) and key != site.network:
+            device = interface.device or f"unnamed{number}"
+            switch, making = _switch(site, host, group.network_of[key])
+            commands += [
+                *making,
+                f"ip link show {device} || ip link add {device} type veth peer name cable{number}",
+                f"ip link set cable{number} mtu {CABLE_MTU} master {switch} up",
+            ]
+            if not (network.is_fabric and network.managed and interface.device):
                 address = f"{host.addresses[key]}/{network.subnet.prefixlen}"
                 commands.append(f"ip address replace {address} dev {device}; ip link set {device} up")
-    if not commands:
+    return commands
+
+
+def _cards(site: Site, host: Host) -> list[str]:
+    if not (commands := card_commands(site, host)):
         return []
     return [
         f"printf '%s\\n' {shlex.join(commands)} >/etc/standin-cards",
