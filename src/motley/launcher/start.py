@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pwd
 import sys
 
 from . import broker, links, venvs
@@ -23,7 +24,7 @@ def main(apptainer: str, shared: list[str]) -> None:
     commands = f"{tree}/commands/"
 
     inside = _threads(outside, int(cpus_a_thread or 1)) | _pmix(outside)
-    binds = [*shared, tree, outside.get("PMIX_SERVER_TMPDIR", "")]
+    binds = [*shared, tree, *(outside.get(name, "") for name in ("PMIX_SERVER_TMPDIR", "TMPDIR"))]
     if called_as:
         venv, inside["PYTHONUSERBASE"] = venvs.choose(called_as, module, commands + module, outside)
         # Such as the site's mirror of PyPI.
@@ -33,8 +34,12 @@ def main(apptainer: str, shared: list[str]) -> None:
         inside["BASH_ENV"] = f"{MOUNTS}{HERE}/module.bash"
     variables = {f"APPTAINERENV_{name}": value for name, value in inside.items()} | outside
 
-    # Apptainer splits at these two characters.
-    binds = [each for each in dict.fromkeys(binds) if os.path.exists(each) and not {",", ":"} & {*each}]
+    options = ["--nv"] * (outside.get("SLURM_GPUS_ON_NODE", "0") not in ("", "0"))
+    # Apptainer would set HOME back to that of the user's account.
+    if (home := outside.get("HOME", "")) != (usual := pwd.getpwuid(os.getuid()).pw_dir) and _can_bind(home):
+        options += ["--home", home]
+        binds.append(usual)
+    binds = [*filter(_can_bind, dict.fromkeys(binds))]
     binds += _hosts_python()
     path = folders(outside.get("PATH"))
     appended = [each for each in path if each.startswith(commands)]
@@ -51,9 +56,13 @@ def main(apptainer: str, shared: list[str]) -> None:
             folders(outside.get("APPTAINERENV_APPEND_PATH")), appended
         )
 
-    options = ["--nv"] * (outside.get("SLURM_GPUS_ON_NODE", "0") not in ("", "0"))
     options += [word for each in binds for word in ("--bind", each)]
     become(apptainer, [apptainer, "--silent", "exec", "--no-eval", *options, image, *command], variables)
+
+
+def _can_bind(path: str) -> bool:
+    """Apptainer splits its argument at these two characters."""
+    return path.startswith("/") and path != "/" and os.path.exists(path) and not {",", ":"} & {*path}
 
 
 def _image(folder: str) -> str:

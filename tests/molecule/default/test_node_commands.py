@@ -40,7 +40,9 @@ def test_command_gets_arguments_files_folder_and_umask_and_gives_its_status(work
 
 
 def test_command_has_the_variables_that_the_user_had():
-    native = "module load bwa && export LD_LIBRARY_PATH=/opt/mine OMP_NUM_THREADS=3 && srun -w cpu1 sh -c"
+    native = (
+        "module load bwa && export LD_LIBRARY_PATH=/opt/mine OMP_NUM_THREADS=3 HOME=/var/tmp && srun sh -c"
+    )
     listing = "env | grep -v ^_= | sort"
     both = f"{listing}; echo ===; bwa-exec motley-host sh -c '{listing}'"
     before, after = as_alice(f"{native} {shlex.quote(both)}").split("\n===\n")
