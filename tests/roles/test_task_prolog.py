@@ -24,3 +24,8 @@ def test_only_the_sites_own_script_can_fail_a_task(conf, alice):
     assert (result.rc, result.stdout, result.stderr) == (0, "", "")
     conf(f"{FABRIC}# The site's own task prolog: /bin/false\n")
     assert alice(JOB).rc == 1
+
+
+def test_sites_own_script_may_call_motleys(conf, alice):
+    conf(f"{FABRIC}# The site's own task prolog: /etc/slurm/motley-task-prolog\n")
+    assert alice(JOB).stdout.count("export GLOO_SOCKET_IFNAME=ib0\n") == 1

@@ -203,7 +203,7 @@ def stated_in_files(home: str) -> dict[str, str]:
 
 
 def without_stated(chosen: dict[str, str], variables: set[str], filed: dict[str, str]) -> dict[str, str]:
-    # A file that only rules out components, as Debian's does, has not chosen one.
+    # A file that only rules out components, as a distribution's may, has not chosen one.
     ruled_out = {name: value[1:] for name, value in filed.items() if name in chosen and value.startswith("^")}
     stated, found = variables | (filed.keys() - ruled_out.keys()), {}
     for name, value in chosen.items():

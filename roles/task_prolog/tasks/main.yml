@@ -1,4 +1,4 @@
 ---
-- name: The task prolog is installed
+- name: The task prolog chooses the job's network
   motley.hpc.state:
     state: "{{ task_prolog_state }}"

@@ -171,7 +171,6 @@ def cluster_settings(site: Site) -> dict[str, str]:
         # Always named, and always on every node: a node that lacks a newly named script is drained.
         "Prolog": f"{scheduler.conf_dir}/motley-prolog",
         "Epilog": f"{scheduler.conf_dir}/motley-epilog",
-        "TaskProlog": f"{scheduler.conf_dir}/motley-task-prolog" if site.scratch_path else None,
         "PrologFlags": "Contain" if _needs_containing(site) else None,
     }
     if site.description.health.managed:

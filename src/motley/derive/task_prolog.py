@@ -16,7 +16,8 @@ def task_prolog(site: Site) -> str:
     has_other_nodes = site.takes_dynamic_nodes or any(
         profile.has("compute") and not profile.group.managed for profile in site.profiles
     )
-    return "" if is_turned_off or has_other_nodes or not site.description.networks else path
+    has_work = site.description.networks or site.scratch_path
+    return path if has_work and not (is_turned_off or has_other_nodes) else ""
 
 
 def own_task_prolog(site: Site) -> str:

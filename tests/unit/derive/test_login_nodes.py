@@ -70,7 +70,6 @@ def test_server_opens_its_share_only_if_nobody_else_could_make_a_folder(tmp_path
 
 
 def test_clients_of_lustre_make_folders_and_jobs_get_a_task_prolog(tmp_path):
-    assert "TaskProlog" not in cluster_settings(load(tmp_path, routed_with("{}")))
     site = load(tmp_path, routed_with("lustre: {filesystems: {work: {user_scratch: true}}}"))
     assert with_role(site, "user_scratch") == ["node1", "node2", "node3"]
     assert scratch_variables(site, site.hosts["node1"])["path"] == "/work"

@@ -11,7 +11,7 @@ from motley.derive.slurm import cluster_settings, slurm_tables
 from motley.lab.steps import CHECKOUT
 from motley.model.hostlist import Hostlist, fold
 from motley.model.load import load_site
-from sites import ROUTED, tiny_with
+from sites import ROUTED, TINY, tiny_with
 
 PROGRAM = CHECKOUT / "roles/task_prolog/files/job_network.py"
 spec = importlib.util.spec_from_file_location("job_network", PROGRAM)
@@ -41,8 +41,8 @@ def only_the_users_files(monkeypatch):
 
 @pytest.fixture
 def site_with(tmp_path):
-    def load(changes):
-        (tmp_path / "cluster.yml").write_text(tiny_with(changes, ROUTED))
+    def load(changes, base=ROUTED):
+        (tmp_path / "cluster.yml").write_text(tiny_with(changes, base))
         return load_site(tmp_path / "cluster.yml")
 
     return load
@@ -216,3 +216,9 @@ def test_network_that_the_firewall_closes_is_not_offered(site_with, access, name
 )
 def test_pmix_connects_through_slurm_where_nodes_are_unlike(site_with, changes, is_direct):
     assert slurm_tables(site_with(changes))["mpi"] == ({} if is_direct else {"PMIxDirectConn": "false"})
+
+
+def test_site_without_networks_has_the_script_only_for_scratch_folders(site_with):
+    assert "TaskProlog" not in cluster_settings(site_with("{}", TINY))
+    scratch = "shares: {work: {path: /work, server: head1, user_scratch: true}}"
+    assert cluster_settings(site_with(scratch, TINY))["TaskProlog"] == SCRIPT
