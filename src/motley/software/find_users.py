@@ -32,7 +32,10 @@ def processes() -> Iterator[tuple[str, bytes]]:
             for link in (folder / "fd").iterdir():
                 with contextlib.suppress(FileNotFoundError):
                     parts.append(os.readlink(bytes(link)))
-            job = re.search(rb"(?:^|\0)SLURM_JOB_ID=(\d+)", parts[0])
+            # Apptainer's helpers have no variables, and not every site has cgroups.
+            job = re.search(
+                rb"(?:/job_|\0SLURM_JOB_ID=)(\d+)", (folder / "cgroup").read_bytes() + b"\0" + parts[0]
+            )
             yield f"job {int(job[1])}" if job else _owner(folder), b"\0".join(parts)
     # Apptainer's setuid mode has the kernel hold the image.
     for file in Path("/sys/block").glob("loop*/loop/backing_file"):
