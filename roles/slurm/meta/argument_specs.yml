@@ -34,8 +34,8 @@ argument_specs:
       slurm_tables:
         description: >-
           The content of the configuration files, which a configless host does not need. It has controllers, a list of names; settings, a mapping; and
-          nodes and partitions, with a mapping for each line. It may also have cgroup, gres, mpi and topology. For the role task_prolog it
-          may have own_task_prolog, a path; and networks, the best first, each with a name, kind, subnet and nodes.
+          nodes and partitions, with a mapping for each line. It may also have cgroup, gres and topology. For the role task_prolog it may
+          have own_task_prolog, a path; and networks, the best first, each with a name, kind, subnet and nodes.
         type: dict
         required: true
       slurm_origin:

@@ -56,10 +56,6 @@ slurm_state:
       validate: [env, SLURM_CONF=%s, "{{ slurm_prefix }}/bin/scontrol", show, hostnames, x]
     - {path: "{{ slurm_conf_dir }}/cgroup.conf", template: cgroup.conf.j2, absent: "{{ not slurm_holds_conf }}"}
     - {path: "{{ slurm_conf_dir }}/gres.conf", template: gres.conf.j2, absent: "{{ not slurm_holds_conf }}"}
-    - path: "{{ slurm_conf_dir }}/mpi.conf"
-      template: mpi.conf.j2
-      keep_existing: true
-      when: "{{ slurm_tables.mpi | default({}) }}"
     - path: "{{ slurm_conf_dir }}/topology.conf"
       template: topology.conf.j2
       keep_existing: "{{ slurm_tables.keeps_topology | default(false) }}"

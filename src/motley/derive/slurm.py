@@ -1,4 +1,4 @@
-"""The settings of slurm.conf, cgroup.conf, gres.conf, mpi.conf and topology.conf."""
+"""The settings of slurm.conf, cgroup.conf, gres.conf and topology.conf."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -53,23 +53,12 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
             *(merge({}, line) for line in scheduler.gres),
             *({"NodeName": fold(each.names), **device} for each in types for device in each.devices),
         ],
-        "mpi": _mpi_settings(site, settings),
         "topology": _topology(site),
         "networks": job_networks(site),
         "own_task_prolog": own_task_prolog(site),
         # A site that names the plugin itself may have its own file on the hosts.
         "keeps_topology": bool(site.slurm_setting("TopologyPlugin")),
     }
-
-
-def _mpi_settings(site: Site, settings: Mapping[str, str]) -> dict[str, str]:
-    """In a heterogeneous step, the PMIx plugin numbers itself by component and its peers by name.
-
-    Where those orders differ, two nodes that connect at once each wait for the other, and MPI_Init hangs.
-    """
-    has_pmix = any(name.startswith("pmix") for name in plugins_of(settings, "MpiDefault"))
-    is_needed = has_pmix and len(node_types(site)) > 1 and not brings(site, "mpi.conf")
-    return {"PMIxDirectConn": "false"} if is_needed else {}
 
 
 def _with_old_gpus(types: list[NodeType], held: Mapping[str, Any]) -> Iterator[NodeType]:

@@ -101,7 +101,7 @@ def test_slurms_other_files_and_logs_are_there_when_it_reads_them(draft):
     wait_until(lambda: "logged" in on("head1", "cat /var/log/site/jobs"), "the job to be logged")
     assert not draft.report("plan", "head,login,cpu")["differs"]
     restore("head,login,cpu")
-    assert attempt("head1", "grep PMIxTimeout /etc/slurm/mpi.conf").returncode
+    assert attempt("head1", "test -e /etc/slurm/mpi.conf").returncode
 
 
 @pytest.mark.long

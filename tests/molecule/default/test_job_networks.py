@@ -78,7 +78,7 @@ def test_heterogeneous_job_across_two_fabrics_takes_it_too(draft):
 
 @pytest.mark.long
 def test_heterogeneous_step_starts_when_its_nodes_are_not_in_the_order_of_their_names():
-    """With Slurm's direct connections, about every third of these hangs."""
+    """If both nodes start at once, about every third of these hangs."""
     as_alice(f"cat >mpi_job.py <<'END'\n{SOURCE}END")
     steps = f"for try in $(seq 15); do {LIMITED} srun {JOB} : {JOB} || exit; done"
     assert as_alice(f"salloc --quiet --time=5 -w cpu2 : -w cpu1 sh -c '{steps}'") == "\n".join(
@@ -119,3 +119,12 @@ def test_task_prolog_is_first_named_by_an_apply_that_reaches_every_node(draft):
         draft.apply()
     assert "motley-task-prolog" in on("head1", "scontrol show config | grep TaskProlog")
     assert as_alice("srun --quiet --nodelist=cpu2 hostname") == "cpu2"
+
+
+@pytest.mark.long
+def test_step_with_several_ranks_on_each_node_starts_every_time():
+    """It does not with PMIxDirectConn=false, which looks like a cure for the test above."""
+    as_alice(f"cat >mpi_job.py <<'END'\n{SOURCE}END")
+    steps = f"for try in $(seq 10); do {LIMITED} srun {JOB} || exit; done"
+    place = "--time=5 --ntasks=4 --nodelist=cpu[1-2]"
+    assert as_alice(f"salloc --quiet {place} sh -c '{steps}'") == "\n".join(10 * ["4 eth0"])

@@ -22,7 +22,6 @@ SCRIPT = "/etc/slurm/motley-task-prolog"
 INCLUDE, EXCLUDE = "OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"
 XEON = {"eno1": "10.1.1.1", "ib0": "10.2.1.1", "docker0": "172.17.0.1"}
 KUNPENG = {"enp3s0": "10.1.3.1", "ib0": "10.3.3.1"}
-UNLIKE = "overrides: {node3: {arch: aarch64}}"
 
 
 def conf_of(site):
@@ -203,19 +202,6 @@ def test_network_that_the_firewall_closes_is_not_offered(site_with, access, name
     assert [
         each["name"] for each in slurm_tables(site_with(f"{data}\naccess: {access}"))["networks"]
     ] == names
-
-
-@pytest.mark.parametrize(
-    ("changes", "is_direct"),
-    [
-        ("{}", True),
-        (UNLIKE, False),
-        (f"{UNLIKE}\nslurm: {{MpiDefault: pmi2}}", True),
-        (f"{UNLIKE}\nfiles: [{{path: /etc/slurm/mpi.conf, content: x}}]", True),
-    ],
-)
-def test_pmix_connects_through_slurm_where_nodes_are_unlike(site_with, changes, is_direct):
-    assert slurm_tables(site_with(changes))["mpi"] == ({} if is_direct else {"PMIxDirectConn": "false"})
 
 
 def test_site_without_networks_has_the_script_only_for_scratch_folders(site_with):
