@@ -4,9 +4,12 @@ import pytest
 
 from in_lab import on
 from motley.model.catalogue import NEED_ARCHIVE, catalogue
+from motley.model.load import load_site
+from motley.software.builder.bootstrap import STATUS
+from motley.software.builder.versions import require_version
+from motley.software.recipes import jobs_of
 
 NAMES = sorted(catalogue().keys() - NEED_ARCHIVE)
-ENVIRONMENTS = ("data", "pytorch", "tensorflow")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -17,7 +20,13 @@ def test_entry_builds_and_gives_its_known_answer(draft, name, arch):
     assert len(builds) == (arch in (catalogue()[name].architectures or [arch]))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ENVIRONMENTS])
-def test_version_is_that_of_the_package(name):
-    entry = catalogue()[name]
-    assert entry.version in on("login1", f"apt-cache show {entry.packages[0]} | grep ^Version")
+@pytest.mark.parametrize("name", [name for name in NAMES if not catalogue()[name].pip])
+def test_version_is_that_of_the_package(draft, name):
+    """Without a build, so that it can be run for all."""
+    draft.data["software"] = {"path": "/apps", "applications": [name]}
+    job = jobs_of(load_site(draft.save() / "cluster.yml"))[0]
+    packages = " ".join(catalogue()[name].packages)
+    shown = on("login1", f"apt-cache show --no-all-versions {packages}")
+    versions = dict(STATUS.findall(shown))
+    assert versions.keys() & {*job.request["version_of"]}
+    require_version(job.request | {"module": job.module}, versions)
