@@ -1,5 +1,5 @@
 # Managed by Motley. Changes made here are lost.
-# Debian's /etc/profile resets PATH, as in a `bash -l` job, while Lmod still counts the modules as loaded.
+# Some systems' /etc/profile resets PATH, as in a `bash -l` job, while Lmod still counts the modules as loaded.
 # Lmod has kept their folders, as FOLDER:COUNT;FOLDER:COUNT.
 if [ -n "${LOADEDMODULES-}" ]; then
   motley_rest="${__LMOD_REF_COUNT_PATH-};" motley_lost=

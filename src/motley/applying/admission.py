@@ -7,13 +7,13 @@ from dataclasses import asdict
 
 from motley.applying.rekeying import Rekeying
 from motley.applying.shared_state import state_problems
-from motley.applying.site_versions import Version, following, is_shallow, stamp, unseen_files
 from motley.derive.slurm import cluster_settings
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput, Failure, suggest
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
 from motley.runs import Say, in_service
+from motley.site_versions import Version, following, is_shallow, stamp, unseen_files
 from motley.transport.connection import Connect
 from motley.transport.fan_out import AT_ONCE, on_each
 from motley.transport.lock import locked, who_is_running

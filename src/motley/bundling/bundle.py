@@ -26,7 +26,7 @@ from motley.model.units import Arch
 from motley.runs import Say
 from motley.software.apptainer import packed
 from motley.software.jobs import Job
-from motley.software.locks import lock_missing
+from motley.software.locks import LOCK_FILE, lock_missing
 from motley.software.recipes import jobs_of
 
 OWN_FOLDERS = (PACKAGES, "software", "sources")
@@ -60,6 +60,9 @@ def make_bundle(
         (out / "software").mkdir(exist_ok=True)
         files.add(Path(shutil.copy(packed(version, arch, prefix), out / "software")))
     lock_missing(site.folder, (each for job in jobs_of(site) for each in job.wanted))
+    if (site.folder / LOCK_FILE).is_file():
+        (out / "software").mkdir(exist_ok=True)
+        files.add(Path(shutil.copy(site.folder / LOCK_FILE, out / "software")))
     for job in jobs_of(site):
         say(f"What {job} is made of")
         files.add(_store(job, out))

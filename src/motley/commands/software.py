@@ -2,8 +2,16 @@
 
 from motley.commands import software_views
 from motley.commands.common import command, finish, names_in, open_site, say, whole_number
-from motley.model.errors import parse_flag
+from motley.model.errors import BadInput, parse_flag
 from motley.model.units import parse_arch
+
+ALLOW_HELP = "older-site: remove software, even if the tree was built from a newer copy of the site."
+
+
+def _allows_older(allow: str | None) -> bool:
+    if allow not in (None, "older-site"):
+        raise BadInput("--allow: the only word is older-site")
+    return bool(allow)
 
 
 @command(
@@ -11,6 +19,7 @@ from motley.model.units import parse_arch
     arch="One architecture. Default: all.",
     force="Build images again that are up to date, as for newer packages or a moved tag.",
     jobs="Builds at once on each builder. Default: 2.",
+    allow=ALLOW_HELP,
 )
 def build(
     site: str = ".",
@@ -18,6 +27,7 @@ def build(
     arch: str | None = None,
     force: bool = False,
     jobs: str = "2",
+    allow: str | None = None,
     json: bool = False,
 ) -> None:
     """Build, check and publish the site's images and modules."""
@@ -25,7 +35,9 @@ def build(
 
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
-    report = SoftwareTree(open_site(site)).build(names_in(only), chosen, force, at_once, say)
+    report = SoftwareTree(open_site(site), _allows_older(allow)).build(
+        names_in(only), chosen, force, at_once, say
+    )
     finish(report, json, software_views.print_built)
 
 
@@ -45,12 +57,12 @@ def lock(site: str = ".", only: str | None = None, shipped: bool = False, json: 
     )
 
 
-@command(dry_run="Only say what would be removed.")
-def prune(site: str = ".", dry_run: bool = False, json: bool = False) -> None:
+@command(dry_run="Only say what would be removed.", allow=ALLOW_HELP)
+def prune(site: str = ".", dry_run: bool = False, allow: str | None = None, json: bool = False) -> None:
     """Remove the builds that no module and no job uses."""
     from motley.software import pruning
 
-    finish(pruning.prune(open_site(site), dry_run), json, software_views.print_pruned)
+    finish(pruning.prune(open_site(site), dry_run, _allows_older(allow)), json, software_views.print_pruned)
 
 
 @command("list")

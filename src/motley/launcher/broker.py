@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import marshal
 import os
+import resource
 import select
 import signal
 import socket
@@ -118,7 +119,10 @@ def _attend(
 ) -> None:
     """Runs the command, passes it the caller's signals, and reports how it ended."""
     if not (child := os.fork()):
-        _run(request, files, variables)
+        try:
+            _run(request, files, variables)
+        except Exception as error:
+            fail(f"{request['words'][0]} could not be started outside the image: {error!r}", 126)
     for number in files:
         os.close(number)
     ended = os.pidfd_open(child)
@@ -134,6 +138,10 @@ def _attend(
 
 
 def _run(request: dict[str, Any], files: list[int], variables: dict[str, str]) -> None:
+    for kind, limits in request["limits"].items():
+        resource.setrlimit(kind, limits)
+    os.sched_setaffinity(0, request["cpus"])
+    os.nice(max(request["niceness"] - os.nice(0), 0))
     above = max([2, *files, *request["files"]]) + 1
     copies = [fcntl.fcntl(number, fcntl.F_DUPFD_CLOEXEC, above) for number in files]
     for number in files:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # These stop and continue the stand-in itself, as its parent expects.
 NOT_PASSED = {signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCHLD}
 SI_KERNEL = 0x80
+LIMITS = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
 
 
 def run_on_host(words: list[str]) -> None:
@@ -60,6 +61,9 @@ def _request(words: list[str]) -> dict[str, Any]:
         "files": [each for each in numbers if os.path.lexists(f"/proc/self/fd/{each}")][:MOST_FILES],
         "group": os.getpgrp(),
         "umask": os.umask(0),
+        "limits": {kind: resource.getrlimit(kind) for kind in LIMITS},
+        "cpus": os.sched_getaffinity(0),
+        "niceness": os.nice(0),
         "ignored": [int(each) for each in signal.valid_signals() if signal.getsignal(each) == signal.SIG_IGN],
     }
 

@@ -29,12 +29,13 @@ def run(called_as: str, commands: str, name: str, arguments: list[str]) -> None:
     if name in ("python", "python3"):
         become(program, [called_as if _finds_its_library(program) else program, *arguments], variables)
     with open(program, "rb") as file:
-        python = os.fsdecode(file.readline(256)).removeprefix("#!").strip()
+        first = os.fsdecode(file.readline(256))
+    python, *option = (first.startswith("#!") and first[2:].strip().split(maxsplit=1)) or [""]
     # Such as pip and torchrun. The module's own scripts run in a venv that has the module's packages.
     if os.path.basename(python).startswith("python") and _finds_its_library(python):
         folder = f"{venv}/bin" if has_modules_packages else commands
         executable = next(filter(os.path.exists, (f"{folder}/python", f"{folder}/python3")))
-        become(python, [executable, program, *arguments], variables)
+        become(python, [executable, *option, program, *arguments], variables)
     become(program, [name, *arguments], variables)
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
-import stat
 import zlib
 
-from .process import MOUNTS, listing
+from .process import MOUNTS, listing, private_folder
 
 # From the node they would build against its headers and libraries, for a program that runs in the image.
 BUILD_TOOLS = (
@@ -20,7 +19,7 @@ def folder_for(path: list[str]) -> tuple[str, int]:
     """Returns it, and a file descriptor that keeps it from being removed. It is reused while it fits."""
     path = [each for each in path if os.path.isdir(each) and not _is_for_other_machine(each)]
     key = repr([(os.path.abspath(each), os.stat(each).st_mtime_ns) for each in (*path, __file__)])
-    home = _private_folder()
+    home = private_folder("commands")
     folder = f"{home}/{zlib.crc32(os.fsencode(key)):08x}"
     turn = os.open(home, os.O_RDONLY)
     try:
@@ -39,16 +38,6 @@ def folder_for(path: list[str]) -> tuple[str, int]:
 def _is_for_other_machine(folder: str) -> bool:
     """A job inherits the `pip install --user` folder of the host that it was submitted from."""
     return "/.local/motley/" in folder and not folder.endswith(f"/{os.uname().machine}/bin")
-
-
-def _private_folder() -> str:
-    os.makedirs(folder := f"/tmp/motley-commands-{os.getuid()}", 0o700, exist_ok=True)
-    found = os.lstat(folder)
-    if found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode):
-        return folder
-    import tempfile
-
-    return tempfile.mkdtemp(prefix="motley-commands-", dir="/tmp")
 
 
 def _remove_unused(home: str) -> None:

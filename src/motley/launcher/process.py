@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import stat
 import sys
 
 TYPE_CHECKING = False
@@ -45,6 +46,19 @@ def identity(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return found.st_dev, found.st_ino
+
+
+def private_folder(purpose: str) -> str:
+    """The user's own on this host. Anyone can take a name in /tmp, so it has the first that is free."""
+    number = 0
+    while True:
+        folder = f"/tmp/motley-{purpose}-{os.getuid()}-{(number := number + 1)}"
+        try:
+            os.mkdir(folder, 0o700)
+        except FileExistsError:
+            if (found := os.lstat(folder)).st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
+                continue
+        return folder
 
 
 def fail(message: str, status: int = 1) -> NoReturn:

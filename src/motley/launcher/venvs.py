@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .process import fail, listing
+from .process import fail, listing, private_folder
 
 
 def venv_of(python: str) -> str:
@@ -37,18 +37,33 @@ def choose(called_as: str, module: str, commands: str, variables: dict[str, str]
 
 def _require_own_architecture(prefix: str) -> None:
     host = os.uname()
-    foreign = [
-        name.partition("-")[0]
-        for packages in (f"{prefix}/lib/{version}/site-packages" for version in listing(f"{prefix}/lib"))
-        for name in listing(packages)
-        if name.endswith(".dist-info") and not _runs_on(f"{packages}/{name}/WHEEL", host.machine)
-    ]
+    every = (f"{prefix}/lib/{version}/site-packages" for version in listing(f"{prefix}/lib"))
+    foreign = [name for folder in filter(os.path.isdir, every) for name in _foreign(folder, host.machine)]
     if foreign:
         names = ", ".join(sorted(foreign)[:5]) + ", ..." * (len(foreign) > 5)
         fail(
             f"{prefix} has packages that were built for another architecture ({names}), and {host.nodename} "
             f"is {host.machine}; make another venv in a job that has `-C {host.machine}`"
         )
+
+
+def _foreign(packages: str, machine: str) -> list[str]:
+    """Each rank of a job would read a file for each package, so the host notes a folder that has passed."""
+    found = os.stat(packages)
+    try:
+        note = f"{private_folder('venvs')}/{found.st_dev}-{found.st_ino}-{found.st_ctime_ns}"
+    except OSError:
+        note = ""
+    if os.path.exists(note):
+        return []
+    names = (name for name in listing(packages) if name.endswith(".dist-info"))
+    foreign = [name.partition("-")[0] for name in names if not _runs_on(f"{packages}/{name}/WHEEL", machine)]
+    if not foreign:
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            open(note, "w").close()
+        except OSError:
+            pass
+    return foreign
 
 
 def _runs_on(wheel: str, machine: str) -> bool:

@@ -15,7 +15,11 @@ WITH_PACKAGES = ("os", "unpack_only", "pip", "cuda", "archive")
 # Their licences keep them out of Debian.
 NEED_ARCHIVE = frozenset({"gatk", "namd"})
 # What the catalogue had in a release. Users' scripts name these, and the site never chose to drop them.
-EARLIER = frozenset({"pytorch/2.6.0"})
+EARLIER = {
+    "pytorch/2.6.0": Application.model_validate(
+        {"version": "2.6.0", "summary": "Python with PyTorch, for CPUs", "commands": "python, python3"}
+    )
+}
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from motley.bundling.manifest import taken
 from motley.derive.repositories import bundle_folder
+from motley.model.catalogue import EARLIER
 from motley.model.errors import BadInput, Failure
 from motley.model.file_errors import described
 from motley.model.site import Site
 from motley.model.units import Arch, counted
 from motley.runs import Say
+from motley.software import last_site
 from motley.software.builders import Builders, Contents, Row
 from motley.software.fetching import execute
 from motley.software.jobs import Job, is_named, require_known
@@ -30,7 +32,8 @@ RECORDED = ("size", "checked_at", "builder", "is_emulated", "gpu_checked_at")
 
 
 class SoftwareTree:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, allows_older: bool = False) -> None:
+        self._allows_older = allows_older
         self._site, self._software = site, software_of(site)
         self._builders, self._jobs = Builders(site), jobs_of(site)
         self._records: dict[tuple[str, str], Row] = {}
@@ -91,10 +94,9 @@ class SoftwareTree:
     def _lock(self, jobs: list[Job]) -> dict[str, Row]:
         """Locks the packages that are not yet. Returns the result of each job whose packages cannot be."""
         failed = {}
-        # `bundle` has done it, and there may be no internet.
-        for job in () if bundle_folder(self._site) else jobs:
+        for job in jobs:
             try:
-                lock_missing(self._site.folder, job.wanted)
+                lock_missing(self._site.folder, job.wanted, bundle_folder(self._site))
             except (Failure, OSError) as failure:
                 failed[str(job)] = {"status": "failed", "message": described(failure), "seconds": 0}
         self._jobs = jobs_of(self._site)
@@ -135,12 +137,12 @@ class SoftwareTree:
 
     def rewrite_module(self, name: str) -> None:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
-        self._read()
+        published = self._read().modules
         # oneAPI's modules name the folder of the site's present version, which may not be installed yet.
         unbuilt = {
             job.module for job in self._jobs if "folder" in job.request and self._status(job) != "current"
         }
-        built = [key for key in self._records if key[0] not in unbuilt]
+        built = [key for key in self._records if key[0] in published and key[0] not in unbuilt]
         files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
         paths = (path for path in files if path.startswith(("modules/", "commands/")) and "/." not in path)
         own = {path: files[path] for path in paths if module_of(path) == name}
@@ -149,12 +151,20 @@ class SoftwareTree:
     def _write_modules(self, withdraws: bool) -> Row:
         contents = self._read()
         built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
-        files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
+        # Their files are kept up to date too, unless the site has a recipe of its own for them.
+        earlier = {key for key in self._records if key[0] in EARLIER and key[0] in contents.modules}
+        earlier -= {(job.module, job.arch) for job in self._jobs}
+        files = tree_files(self._software, built | earlier, load_tuned(self._site.folder), self._site.folder)
         chosen = defaults(self._site, self._software, built, contents)
         written = self._builders.on_any("files", files=files | chosen.files, unless_present=chosen.first)
-        going = Withdrawal([], [], {})
+        going, older = (
+            Withdrawal([], [], {}),
+            "" if self._allows_older else last_site.why_older(self._site, contents),
+        )
+        if not older:
+            last_site.record(self._site, contents, self._builders)
         if withdraws:
-            going = withdrawal(self._site, self._read(), self._builders)
+            going = withdrawal(self._site, self._read(), self._builders, older)
             self._builders.on_any("remove", files=going.files, builds=[])
         pending = [
             {"module": module, "reason": why} for module, why in sorted((chosen.held | going.kept).items())

@@ -3,7 +3,7 @@
 import json
 import tarfile
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,6 +31,8 @@ class Contents:
     modules: dict[str, str]
     # By name, the module that is loaded if no version is given.
     defaults: dict[str, str]
+    # The version of the site that it was last built from.
+    site: Row = field(default_factory=dict)
 
     def architectures(self, module: str) -> set[str]:
         return {arch for each, arch in self.records if each == module}
@@ -49,7 +51,7 @@ class Builders:
     def contents(self) -> Contents:
         found = self.on_any("list")
         records = {(each["module"], each["arch"]): each for each in found["records"]}
-        return Contents(records, found["modules"], found["defaults"])
+        return Contents(records, found["modules"], found["defaults"], found["site"])
 
     def on_any(self, action: str, **more: Any) -> Any:
         faults = []

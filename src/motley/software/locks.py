@@ -49,8 +49,15 @@ def resolve(wanted: Wanted) -> Pins:
     return resolve_wheels(wanted.requirements, wanted.arch, wanted.python)
 
 
-def lock_missing(folder: Path, wanted: Iterable[Wanted]) -> None:
-    if found := {each: resolve(each) for each in dict.fromkeys(wanted) if pins(folder, each) is None}:
+def lock_missing(folder: Path, wanted: Iterable[Wanted], bundle: Path | None = None) -> None:
+    """A site with a bundle may have no internet, and takes the locks that the bundle was made with."""
+    missing = [each for each in dict.fromkeys(wanted) if pins(folder, each) is None]
+    if bundle:
+        bundled = load_locks(bundle / "software")
+        found = {each: bundled[each] for each in missing if each in bundled}
+    else:
+        found = {each: resolve(each) for each in missing}
+    if found:
         write_locks(folder, load_locks(folder) | found)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from motley.derive.software import KIND_FILE
-from motley.model.catalogue import Listed, listed
+from motley.model.catalogue import EARLIER, Listed, listed
 from motley.model.keys.benchmarks import THREADS
 from motley.model.keys.software import Application, Software
 from motley.model.site import Site
@@ -28,6 +28,8 @@ def tree_files(
     modules = {module for module, _ in built}
     entries = [entry for entry in listed(software) if entry.module in modules]
     files = examples(name for name in software.environments if name in {each.name for each in entries})
+    earlier = modules.intersection(EARLIER) - {entry.module for entry in entries}
+    entries += [Listed(module.partition("/")[0], EARLIER[module], ()) for module in earlier]
     for entry in entries:
         files |= _application_files(software.path, entry, tuned.get(entry.name, {}))
     if software.has_toolchain:

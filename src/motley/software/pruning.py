@@ -5,33 +5,38 @@ from typing import Any
 
 from motley.model.errors import Failure
 from motley.model.site import Site
+from motley.software import last_site
 from motley.software.builders import Builders, Contents, Row
 from motley.software.recipes import jobs_of
 from motley.software.users import at_work, in_queue, in_words, loading, naming
 from motley.software.withdrawing import withdrawal
 
 
-def prune(site: Site, is_dry_run: bool) -> Row:
+def prune(site: Site, is_dry_run: bool, allows_older: bool) -> Row:
     builders = Builders(site)
     contents, stored = builders.contents(), builders.on_any("builds")
+    if not allows_older and (older := last_site.why_older(site, contents)):
+        raise Failure(f"nothing was removed: {older}")
     going = withdrawal(site, contents, builders)
+    if not is_dry_run:
+        last_site.record(site, contents, builders)
+        # First, so that no job can load them while the hosts are searched.
+        builders.on_any("remove", files=going.files, builds=[])
     patterns = dict(unused(site, contents, going.modules, stored))
-    users: dict[str, set[str]] = {}
-    if patterns:
-        try:
-            # In this order, so that a job that starts in between is seen.
-            queued = in_queue(site, builders.connect, patterns)
-            users = {
-                path: each | queued[path] for path, each in at_work(site, builders.connect, patterns).items()
-            }
-        except Failure as failure:
-            raise Failure(f"nothing was removed, as it cannot be told what jobs use: {failure}") from None
+    try:
+        # A job may start, or be submitted, while the hosts are searched.
+        found = [
+            search(site, builders.connect, patterns) for search in (in_queue, at_work, in_queue) if patterns
+        ]
+    except Failure as failure:
+        raise Failure(f"no build was removed, as it cannot be told what jobs use: {failure}") from None
+    users = {path: {who for each in found for who in each[path]} for path in patterns}
     removed = [each for each in stored if each["path"] in patterns and not users[each["path"]]]
     kept = [each | {"reason": in_words(who)} for each in stored if (who := users.get(each["path"]))]
     kept += [each | {"reason": why} for each in stored if (why := going.kept.get(each["module"]))]
     kept = [each for each in {each["path"]: each for each in reversed(kept)}.values() if each not in removed]
     if not is_dry_run:
-        builders.on_any("remove", files=going.files, builds=[each["path"] for each in removed])
+        builders.on_any("remove", files=[], builds=[each["path"] for each in removed])
     report = {"withdrawn": going.modules, "removed": _shown(removed), "kept": _shown(kept)}
     return {"ok": True, "is_dry_run": is_dry_run, **report}
 

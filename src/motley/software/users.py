@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from motley.model.hostlist import in_order
+from motley.model.hostlist import brief, in_order
 from motley.model.site import Site
 from motley.runs import in_service
 from motley.slurm.client import Slurm
@@ -24,9 +24,11 @@ def loading(module: str, is_default: bool) -> str:
     name, _, version = module.partition("/")
     # Lmod completes 2.1 to 2.1.4.
     starts = [f"{name}/{version[: dot.start()]}" for dot in re.finditer(r"\.", version)]
-    spellings = "|".join(map(re.escape, (module, *starts, *[name] * is_default)))
+    spellings = "|".join(map(re.escape, (module, *starts, *[name, f"{name}/default"] * is_default)))
     in_script = rf"""\b(module|ml)\b[^\n\0]*[ \t'"]({spellings})(?![\w./+-])"""
-    return rf"{in_script}|\bLOADEDMODULES=([^\0]*:)?{re.escape(module)}[:\0]"
+    # As in `module load bwa/$VERSION`, or `module load $TOOL` after TOOL=bwa.
+    by_variable = rf"\A#!(?=[^\0]*?\b(module|ml) [^\n;&|]*\$)[^\0]*?(?<![\w./-]){re.escape(name)}(?![\w.+-])"
+    return rf"{in_script}|{by_variable}|\bLOADEDMODULES=([^\0]*:)?{re.escape(module)}[:\0]"
 
 
 def naming(*paths: str) -> str:
@@ -45,15 +47,18 @@ def in_queue(site: Site, connect: Connect, patterns: Patterns) -> Users:
 
 def at_work(site: Site, connect: Connect, patterns: Patterns) -> Users:
     """The processes of login nodes, and of nodes that have jobs. Raises Failure if one does not answer."""
-    busy = (site.hosts[name] for name in Slurm.on_controller(site, connect).jobs() if name in site.hosts)
-    names = {
-        *in_service(site.with_role("login")),
-        *(host.name for host in busy if host.profile.group.managed),
-    }
+    busy = {*Slurm.on_controller(site, connect).jobs()}
+    reachable = {*in_service(site.hosts[name] for name in busy if name in site.hosts)}
+    names = {*in_service(site.with_role("login")), *reachable}
+    unknown = (
+        {f"perhaps the jobs on {brief(busy - reachable)}, out of Motley's reach"}
+        if busy - reachable
+        else set()
+    )
     program, request = PROGRAM.read_text(), json.dumps({"patterns": patterns})
     said = on_all(map(connect, names), lambda host: host.run(*host.python, "-Ic", program, stdin=request))
     each_host = [_read(text) for text in said.values()]
-    return {name: {who for found in each_host for who in found[name]} for name in patterns}
+    return {name: unknown.union(*(found[name] for found in each_host)) for name in patterns}
 
 
 def _read(text: str) -> Users:

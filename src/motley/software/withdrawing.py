@@ -29,11 +29,14 @@ def listed_files(site: Site) -> Collection[str]:
     return tree_files(software_of(site), everything, {}, site.folder).keys()
 
 
-def withdrawal(site: Site, contents: Contents, builders: Builders) -> Withdrawal:
+def withdrawal(site: Site, contents: Contents, builders: Builders, obstacle: str = "") -> Withdrawal:
+    """With an obstacle, all stay for that reason."""
     files = listed_files(site)
     names = {re.split(r"/|\.lua$", path)[1] for path in files if path.startswith("modules/")}
     unlisted = [module for module in contents.modules if f"modules/{module}.lua" not in files]
-    kept = {module: why for module in unlisted if (why := _why_kept(site, module, contents, names))}
+    kept = {
+        module: why for module in unlisted if (why := obstacle or _why_kept(site, module, contents, names))
+    }
     defaults = {*contents.defaults.values()}
     if patterns := {each: loading(each, each in defaults) for each in unlisted if each not in kept}:
         try:
@@ -49,7 +52,8 @@ def withdrawal(site: Site, contents: Contents, builders: Builders) -> Withdrawal
     gone = [module for module in unlisted if module not in kept]
     paths = [f"modules/{module}.lua" for module in gone]
     paths += [default_file(module) for module in gone if module in defaults]
-    return Withdrawal(gone, [*paths, *sorted(all_examples() - {*files})], kept)
+    paths += [] if obstacle else sorted(all_examples() - {*files})
+    return Withdrawal(gone, paths, kept)
 
 
 def _why_kept(site: Site, module: str, contents: Contents, listed_names: set[str]) -> str:

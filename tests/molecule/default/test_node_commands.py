@@ -39,6 +39,13 @@ def test_command_gets_arguments_files_folder_and_umask_and_gives_its_status(work
     assert (result.stderr, result.returncode) == ("err\n", 7)
 
 
+def test_command_has_the_callers_limits_cpus_and_niceness():
+    node = "ulimit -s; nice; nproc"
+    assert as_alice(
+        in_image(f"ulimit -s 4000; nice -n 5 motley-host sh -c '{node}'", "taskset -c 0")
+    ).split() == ["4000", "5", "1"]
+
+
 def test_command_has_the_variables_that_the_user_had():
     native = (
         "module load bwa && export LD_LIBRARY_PATH=/opt/mine OMP_NUM_THREADS=3 HOME=/var/tmp && srun sh -c"

@@ -1,10 +1,11 @@
 """Versions, defaults, and taking software out of the tree."""
 
 import re
+import shutil
 
 import pytest
 
-from in_lab import as_alice, attempt, job_field
+from in_lab import as_alice, attempt, job_field, motley
 from motley.waiting import wait_until
 from own_software import ANY_SHELL, TREE, from_sif, supplied
 
@@ -65,6 +66,18 @@ def test_replaced_build_stays_while_a_job_has_it_open(own, work):
     require_success(job)
     assert (pruned(own), len(builds("own"))) == (([old], {}), 1)
     assert as_alice("module load own && own-exec echo whole") == "whole"
+
+
+def test_older_copy_of_the_site_and_an_admins_own_modulefile_lose_nothing(own, tmp_path):
+    older = shutil.copytree(own.draft.folder, tmp_path / "older")
+    own.build(own=from_sif("1"))
+    shutil.copy(TREE / "modules/own/1.lua", TREE / "modules/own/copy.lua")
+    built, refused = (motley(f"software.{verb}", "--site", older) for verb in ("build", "prune"))
+    assert "pending own/1: root@" in built.stdout
+    assert (refused.returncode, "has not seen" in refused.stderr, loaded("own")) == (1, True, "own/1")
+    assert motley("software.prune", "--site", older, "--allow", "older-site").returncode == 0
+    assert (builds("own"), [file.name for file in TREE.glob("modules/own/*")]) == ([], ["copy.lua"])
+    own.draft.report("software.prune", flags=["--allow", "older-site"])
 
 
 def test_default_keeps_a_build_for_each_architecture_that_it_had(own):

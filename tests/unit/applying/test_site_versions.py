@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from motley.applying.site_versions import Version, following, stamp, unseen_files
 from motley.model.load import load_site
+from motley.site_versions import Version, following, stamp, unseen_files
 from sites import TINY, write
 
 clock = itertools.count(1_800_000_000, 60)

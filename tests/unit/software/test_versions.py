@@ -11,7 +11,7 @@ from motley.software import locks, renewing, withdrawing
 from motley.software.builder.running import BuildError
 from motley.software.builder.versions import installed, require_version
 from motley.software.builders import Contents
-from motley.software.modules import defaults
+from motley.software.modules import defaults, tree_files
 from motley.software.pruning import unused
 from motley.software.recipes import jobs_of
 from motley.software.users import loading, naming
@@ -91,6 +91,20 @@ def test_lock_holds_until_it_is_renewed_and_then_the_image_is_outdated(tmp_path,
     assert inputs[0] == inputs[1] != jobs_of(site)[0].inputs
 
 
+def test_offline_site_takes_the_locks_of_its_bundle(tmp_path):
+    (wanted,) = jobs_of(site_with(tmp_path, f"applications: {{own: {OWN}}}"))[0].wanted
+    (tmp_path / "bundle").mkdir()
+    locks.write_locks(tmp_path / "bundle/software", {wanted: ("six==1.2",)})
+    locks.lock_missing(tmp_path, [wanted], tmp_path / "bundle")
+    assert locks.pins(tmp_path, wanted) == ("six==1.2",)
+
+
+def test_pytorch_of_the_last_release_conflicts_with_other_pythons_too(tmp_path):
+    software = site_with(tmp_path, "environments: [pytorch]").description.software
+    files = tree_files(software, {("pytorch/2.6.0", "x86_64")}, {}, tmp_path)
+    assert 'family("python")' in files["modules/pytorch/2.6.0.lua"]
+
+
 def test_lock_that_was_edited_wrongly_is_told_with_its_line(motley, tmp_path):
     site_with(tmp_path, f"applications: {{own: {OWN}}}")
     wanted = "{source: pypi, arch: x86_64, python: '3.13', requirements: [six]}"
@@ -158,6 +172,10 @@ def test_default_moves_only_to_a_version_with_every_architecture(tmp_path, newer
         ("ml 'bwa/0.7.18' && x", True, True),
         ("module add bwa/0.7\n", True, True),
         ("module load bwa/0.7.1 bwa-mem2 mybwa\nbwa mem", False, False),
+        ("#!/bin/sh\nmodule load bwa/default\n", True, False),
+        ("#!/bin/sh\nfor m in gnu bwa; do module load $m; done\n", True, True),
+        ("#!/bin/sh\nmodule load bwa/$V\n", True, True),
+        ("#!/bin/sh\nmodule load r/$V\nmybwa\n", False, False),
         ("A=1\0LOADEDMODULES=gnu:bwa/0.7.18\0", True, True),
         ("LOADEDMODULES=mybwa/0.7.18\0X=:bwa/0.7.18\0", False, False),
     ],

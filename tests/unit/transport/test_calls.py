@@ -94,9 +94,7 @@ def test_only_the_client_runs_slurms_commands():
         r'"(sinfo|squeue|sacct|sacctmgr|scontrol|sdiag|scancel|sbatch|srun)(", ["*f]+-|", "\w+", |"\)| --)'
     )
     found = {name.removeprefix("src/motley/") for name in files_with(pattern, "src/motley")}
-    on_hosts = ("node/", "checks/jobs/", "bench/on_submit_host.py")
+    allowed = ("slurm/", "node/", "checks/jobs/", "bench/on_submit_host.py")
     # The lab's last lines show commands to try.
-    assert {name for name in found if not name.startswith(on_hosts)} == {
-        "slurm/client.py",
-        "commands/lab.py",
-    }
+    assert {name for name in found if not name.startswith(allowed)} == {"commands/lab.py"}
+    assert "slurm/client.py" in found

@@ -51,6 +51,7 @@ class Tree:
                 for file, record in self.record_files()
                 if (self.path / record["path"]).exists()
             ]
+            site = json.loads(file.read_text()) if (file := self.path / "records/site.json").exists() else {}
             folder = self.path / "modules"
             files = (
                 file for file in sorted(folder.rglob("*.lua")) if os.access(file, os.R_OK, effective_ids=True)
@@ -58,6 +59,7 @@ class Tree:
             texts = {str(file.relative_to(folder))[:-4]: file.read_text(errors="replace") for file in files}
         defaults = (DEFAULT.fullmatch(text) for name, text in texts.items() if name.endswith("/.modulerc"))
         return {
+            "site": site,
             "records": records,
             "modules": {name: text for name, text in texts.items() if _is_motleys(name, text)},
             "defaults": {match[1].partition("/")[0]: match[1] for match in defaults if match},
@@ -105,7 +107,10 @@ def _gpu_check(mark: Path, build: str) -> str | None:
 
 
 def _is_motleys(name: str, text: str) -> bool:
-    return "-- Written by Motley.\n" in text and not name.endswith("/.modulerc")
+    """Not an admin's copy of one, which leads to the commands of another version."""
+    commands = re.search(r'^prepend_path\("PATH", ".*/commands/(.*)"\)$', text, re.MULTILINE)
+    is_copy = commands and commands[1] != name
+    return "-- Written by Motley.\n" in text and not is_copy and not name.endswith("/.modulerc")
 
 
 @contextmanager

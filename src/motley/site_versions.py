@@ -62,11 +62,11 @@ def following(site: Site, last: Version, by: str) -> Version:
     return Version(files, *head_of(site), last.serial + 1, by, at, replaced)
 
 
-def unseen_files(site: Site, last: Version, by: str) -> list[str]:
+def unseen_files(site: Site, last: Version, by: str, place: Path = STAMP) -> list[str]:
     """The files that differ from the last version, other than by an edit of that version."""
     own = site_files(site, last)
     differing = [name for name, content in last.files.items() if own.get(name) != content]
-    if differing and _has_stamp(site, last):
+    if differing and _has_stamp(site, last, place):
         # An older file that is copied here gets a new date. Only one's own edit can be taken back.
         differing = [name for name in differing if last.replaced.get(f"{own.get(name)} {name}", by) != by]
     return [name for name in differing if not _is_in_history(site, last, name)]
@@ -81,25 +81,25 @@ def is_shallow(site: Site) -> bool:
     return _git(site, "rev-parse", "--is-shallow-repository") == "true"
 
 
-def stamp(site: Site, version: Version) -> None:
+def stamp(site: Site, version: Version, place: Path = STAMP) -> None:
     """A folder that cannot be written has only its history in git to show."""
     seen = {"version": version.digest, "commit": head_of(site)[0], "modified": int(site.file.stat().st_mtime)}
-    if seen != _read_stamp(site):
+    if seen != _read_stamp(site, place):
         with suppress(OSError):
-            (file := site.folder / STAMP).parent.mkdir(exist_ok=True)
+            (file := site.folder / place).parent.mkdir(exist_ok=True)
             file.with_name(".gitignore").write_text("*\n")
             file.write_text(json.dumps(seen))
 
 
-def _read_stamp(site: Site) -> dict[str, Any]:
+def _read_stamp(site: Site, place: Path) -> dict[str, Any]:
     with suppress(OSError, TypeError, ValueError):
-        return dict(json.loads((site.folder / STAMP).read_bytes()))
+        return dict(json.loads((site.folder / place).read_bytes()))
     return {}
 
 
-def _has_stamp(site: Site, last: Version) -> bool:
+def _has_stamp(site: Site, last: Version, place: Path) -> bool:
     """It counts for nothing once an older file or commit has been put in the folder."""
-    seen = _read_stamp(site)
+    seen = _read_stamp(site, place)
     if seen.get("version") != last.digest or site.file.stat().st_mtime < seen.get("modified", 0):
         return False
     return not seen.get("commit") or not head_of(site)[0] or _descends_from(site, seen["commit"])
