@@ -19,4 +19,4 @@ def test_image_for_another_architecture_is_named(host, alice):
     host.check_output("mkdir -p /images/other && touch /images/other/riscv64.sif")
     result = alice("motley-run /images/other true")
     assert result.rc == 127
-    assert "there is: riscv64" in result.stderr
+    assert "built only for: riscv64" in result.stderr

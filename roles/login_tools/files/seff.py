@@ -115,7 +115,9 @@ def report(job: Record, steps: list[Record]) -> list[str]:
     if job.JobID != job.JobIDRaw:
         lines.append(f"{'Heterogeneous' if '+' in job.JobID else 'Array'} Job ID: {job.JobID}")
     lines += [f"Cluster: {job.Cluster}", f"User/Group: {job.User}/{job.Group}"]
-    lines.append(f"State: {state}" + f" (exit code {job.ExitCode.partition(':')[0]})" * has_ended)
+    code, _, signal = job.ExitCode.partition(":")
+    end = f"exit code {code}" + f", signal {signal}" * (signal not in ("", "0"))
+    lines.append(f"State: {state}" + f" ({end})" * has_ended)
     if not job.AllocTRES or state == "PENDING":
         return [*lines, "Efficiency not available for a job that has not run."]
     lines += ["Cores: 1"] if cores == 1 else [f"Nodes: {nodes}", f"Cores per node: {cores / nodes:g}"]

@@ -51,6 +51,8 @@ def _why_taken(before: Node | None, now: Node | None) -> str:
         return ""
     if now.is_out:
         return f"is {now.state} ({now.reason})"
+    if now.state == "unknown":
+        return "has not reported to the controller since that was started"
     if now.state == "planned":
         return "is set aside for a waiting job"
     return MARKS.get(now.state[-1]) or f"is {now.state.rstrip('+-')}"

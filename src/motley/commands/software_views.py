@@ -55,7 +55,9 @@ def print_pruned(report: dict[str, Any]) -> None:
     for each in report["removed"]:
         print(f"{removed} {each['path']} ({_megabytes(each['size'])})")
     for each in report["kept"]:
-        print(f"kept {each['path']} ({_megabytes(each['size'])}): {each['reason']}")
+        print(
+            f"{'would keep' if report['is_dry_run'] else 'kept'} {each['path']} ({_megabytes(each['size'])}): {each['reason']}"
+        )
     freed = _megabytes(sum(each["size"] for each in report["removed"]))
     print(f"Software: {removed} {counted(len(report['removed']), 'build')}, {freed}")
 

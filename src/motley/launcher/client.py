@@ -25,7 +25,8 @@ LIMITS = [getattr(resource, name) for name in dir(resource) if name.startswith("
 
 def run_on_host(words: list[str]) -> None:
     key = next((name[len(LINKS) :] for name in os.listdir(MOUNTS) if name.startswith(LINKS)), "")
-    request = _request(words)
+    # The path that `which` gives in the image leads nowhere outside it, as in `srun $(which git)`.
+    request = _request([word.replace(f"{MOUNTS}/{LINKS}{key}/", "") for word in words])
     signal.pthread_sigmask(signal.SIG_BLOCK, passed := signal.valid_signals() - NOT_PASSED)
     with socket.socket(socket.AF_UNIX) as broker, open(os.memfd_create("request"), "w+b") as stream:
         if broker.connect_ex(address(key)) or not is_own(broker):

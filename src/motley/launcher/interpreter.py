@@ -21,12 +21,14 @@ def run(called_as: str, commands: str, name: str, arguments: list[str]) -> None:
         variables["MOTLEY_IMAGE_PATH"] = joined([each for each in path if not each.startswith(others)])
         own = [f"{prefix}/bin" for prefix in (venv, variables.get("PYTHONUSERBASE")) if prefix]
         variables["PATH"] = joined(own, [commands], path)
+        libraries = (variables.pop("MOTLEY_LIBRARY_PATH", ""), variables.get("LD_LIBRARY_PATH"))
+        variables["LD_LIBRARY_PATH"] = joined(*map(folders, libraries))
     if called_as.endswith("-exec"):
         become(name, [name, *arguments], variables)
     found = (f"{folder}/{name}" for folder in folders(variables["MOTLEY_IMAGE_PATH"]))
     if not (program := next(filter(os.path.isfile, found), "")):
         fail(f"{called_as}: the module's image has no {name}", 127)
-    if name in ("python", "python3"):
+    if name.rstrip("0123456789.") == "python":
         become(program, [called_as if _finds_its_library(program) else program, *arguments], variables)
     with open(program, "rb") as file:
         first = os.fsdecode(file.readline(256))

@@ -27,6 +27,11 @@ def main(apptainer: str, shared: list[str]) -> None:
     binds = [*shared, tree, *(outside.get(name, "") for name in ("PMIX_SERVER_TMPDIR", "TMPDIR"))]
     if called_as:
         venv, inside["PYTHONUSERBASE"] = venvs.choose(called_as, module, commands + module, outside)
+        # Apptainer drops these. Those of the tree's modules were built for the node, and stay dropped.
+        libraries = folders(outside.get("LD_LIBRARY_PATH"))
+        inside["MOTLEY_LIBRARY_PATH"] = joined(
+            [each for each in libraries if not each.startswith(f"{tree}/")]
+        )
         # Such as the site's mirror of PyPI.
         binds += [venv, "/etc/pip.conf"]
         command = [f"{MOUNTS}/run", "--python", called_as, commands + module, *command]
@@ -71,7 +76,7 @@ def _image(folder: str) -> str:
     if not os.path.isfile(image):
         others = " ".join(sorted(name[:-4] for name in listing(folder) if name.endswith(".sif"))) or "none"
         module = folder.rpartition("/images/")[2]
-        fail(f"{module} has no build for {host.machine}, which {host.nodename} is; there is: {others}", 127)
+        fail(f"{host.nodename} is {host.machine}, and {module} is built only for: {others}", 127)
     return image
 
 

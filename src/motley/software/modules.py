@@ -9,6 +9,7 @@ from motley.model.catalogue import EARLIER, Listed, listed
 from motley.model.keys.benchmarks import THREADS
 from motley.model.keys.software import Application, Software
 from motley.model.site import Site
+from motley.model.systems import RELEASES
 from motley.software.builders import Contents
 from motley.software.images import variables
 from motley.software.oneapi import oneapi_files, versions
@@ -94,7 +95,10 @@ def _default(module: str) -> tuple[str, str]:
 
 def _application_files(tree: str, entry: Listed, types: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
     is_python = entry.application.is_python
-    names = (*entry.application.commands, *("pip", "pip3") * is_python)
+    names = [*entry.application.commands, *("pip", "pip3") * is_python]
+    if is_python and entry.application.packages:
+        # Else that name would give the node's own Python.
+        names.append(f"python{RELEASES[entry.application.os].python}")
     commands = {f"{entry.name}-exec": ""} | {name: name for name in names}
     module = printed("image.lua", entry=entry, tree=tree, commands=commands)
     folder = f"{tree}/images/{entry.module}"

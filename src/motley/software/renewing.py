@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from motley.model.catalogue import catalogue
+from motley.model.errors import Failure
 from motley.model.keys.software import Apptainer, Wanted
 from motley.model.site import Site
 from motley.model.units import DEBIAN_ARCHES
@@ -43,11 +44,13 @@ def renew_site(site: Site, names: list[str]) -> dict[str, Any]:
 def _renew(folder: Path, wants: Wants, names: list[str]) -> dict[str, Any]:
     """Writes nothing unless all can be resolved."""
     require_known(names, wants.values(), " with PyPI or conda packages")
-    renewed = {wanted: resolve(wanted) for wanted, module in wants.items() if is_named(module, names)}
+    renewed = {
+        wanted: _resolved(wanted, module) for wanted, module in wants.items() if is_named(module, names)
+    }
     changes = [
         {"module": wants[wanted], "arch": wanted.arch, **change}
         for wanted, after in renewed.items()
-        for change in _changes(pins(folder, wanted) or (), after)
+        for change in _changes(pins(folder, wanted) or _before_edit(folder, wants, wanted, after), after)
     ]
     if renewed or (folder / LOCK_FILE).exists():
         write_locks(
@@ -56,8 +59,26 @@ def _renew(folder: Path, wants: Wants, names: list[str]) -> dict[str, Any]:
     return {"ok": True, "file": str(folder / LOCK_FILE), "changes": changes}
 
 
+def _resolved(wanted: Wanted, module: str) -> Pins:
+    try:
+        return resolve(wanted)
+    except Failure as failure:
+        raise Failure(f"{module} for {wanted.arch}: {failure}") from None
+
+
+def _before_edit(folder: Path, wants: Wants, wanted: Wanted, after: Pins) -> Pins:
+    """The lock that a recipe had before its requirements were edited: the most alike of those left over."""
+    left = (old for each, old in load_locks(folder).items() if each not in wants and each.arch == wanted.arch)
+    shared = {old: len(_versions(old).keys() & _versions(after).keys()) for old in left}
+    return max(filter(shared.get, shared), key=shared.__getitem__, default=())
+
+
+def _versions(locked: Pins) -> dict[str, str]:
+    return dict(re.split("=+", pin, maxsplit=1) for pin in locked)
+
+
 def _changes(before: Pins, after: Pins) -> list[dict[str, str | None]]:
-    old, new = (dict(re.split("=+", pin, maxsplit=1) for pin in each) for each in (before, after))
+    old, new = _versions(before), _versions(after)
     return [
         {"package": name, "before": old.get(name), "after": new.get(name)}
         for name in sorted({*old, *new})

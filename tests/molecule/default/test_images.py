@@ -71,7 +71,7 @@ def test_missing_build_names_the_architectures_there_are(build):
     assert build(own=from_sif("1")) == ["built"]
     result = attempt("login1", "module load own && srun -C aarch64 bwa", "alice")
     assert result.returncode == 127
-    assert "own/1 has no build for aarch64, which arm1 is; there is: x86_64" in result.stderr
+    assert "arm1 is aarch64, and own/1 is built only for: x86_64" in result.stderr
 
 
 @pytest.mark.long

@@ -122,5 +122,10 @@ def test_python_of_an_image_has_pip_and_venvs(own, work):
     assert said(f"module purge; env/bin/python -c {shlex.quote(child)}") == f"{work}/env/bin/python"
     in_bash = "bash -c 'module purge && module load bwa && bwa-exec ls /usr/bin/bwa && sinfo -V'"
     assert said(f"snake-exec {in_bash}").split()[:2] == ["/usr/bin/bwa", "slurm-wlm"]
+    shown = (
+        "import os, shutil, subprocess as s; print(os.getenv('LD_LIBRARY_PATH').split(':')[0], flush=True); "
+    )
+    shown += "s.run(['srun', shutil.which('sinfo'), '-V'])"
+    assert said(f'LD_LIBRARY_PATH={work} python3.13 -c "{shown}"').split()[:2] == [work, "slurm-wlm"]
     broken = f"{active}; ln -sf /gone env/bin/python; python -V 2>&1 || true"
     assert "is active, but its Python is gone" in said(broken)

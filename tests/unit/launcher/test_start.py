@@ -65,9 +65,13 @@ def test_threads_follow_the_allocation(start, variables, threads):
 
 
 def test_users_packages_are_apart_by_module_and_architecture(start):
-    assert start(MOTLEY_PYTHON="/x/python")[1] == {
-        "PYTHONUSERBASE": f"/home/u/.local/motley/tool/1/{MACHINE}"
-    }
+    _, inside = start(MOTLEY_PYTHON="/x/python")
+    assert inside["PYTHONUSERBASE"] == f"/home/u/.local/motley/tool/1/{MACHINE}"
+
+
+def test_python_gets_the_users_libraries_but_not_those_of_other_modules(start, tmp_path):
+    _, inside = start(MOTLEY_PYTHON="/x/python", LD_LIBRARY_PATH=f"{tmp_path}/oneapi/lib:/home/u/lib")
+    assert inside["MOTLEY_LIBRARY_PATH"] == "/home/u/lib"
 
 
 @pytest.mark.parametrize("is_venv", [True, False])

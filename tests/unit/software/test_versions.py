@@ -89,6 +89,9 @@ def test_lock_holds_until_it_is_renewed_and_then_the_image_is_outdated(tmp_path,
     changes = renewing.renew_site(site, [])["changes"]
     assert [(each["before"], each["after"]) for each in changes] == [("1.16", "1.17"), (None, "1.17")]
     assert inputs[0] == inputs[1] != jobs_of(site)[0].inputs
+    pypi_has("1.15")
+    edited = site_with(tmp_path, f"applications: {{own: {OWN.replace('six', 'six<1.16')}}}")
+    assert {each["before"] for each in renewing.renew_site(edited, [])["changes"]} == {"1.17"}
 
 
 def test_offline_site_takes_the_locks_of_its_bundle(tmp_path):
