@@ -54,10 +54,9 @@ def print_pruned(report: dict[str, Any]) -> None:
         print(f"{withdrawn} the module {module}")
     for each in report["removed"]:
         print(f"{removed} {each['path']} ({_megabytes(each['size'])})")
+    kept = "would keep" if report["is_dry_run"] else "kept"
     for each in report["kept"]:
-        print(
-            f"{'would keep' if report['is_dry_run'] else 'kept'} {each['path']} ({_megabytes(each['size'])}): {each['reason']}"
-        )
+        print(f"{kept} {each['path']} ({_megabytes(each['size'])}): {each['reason']}")
     freed = _megabytes(sum(each["size"] for each in report["removed"]))
     print(f"Software: {removed} {counted(len(report['removed']), 'build')}, {freed}")
 

@@ -160,7 +160,7 @@ def test_builder_without_mmdebstrap_takes_debootstrap(build):
     on("login1", "mv /usr/bin/mmdebstrap /usr/bin/hidden")
     try:
         made = build(
-            hello={"version": "1", "packages": ["hello"], "architectures": ["x86_64"], "check": check}
+            hello={"version": "2.10", "packages": ["hello"], "architectures": ["x86_64"], "check": check}
         )
     finally:
         on("login1", "mv /usr/bin/hidden /usr/bin/mmdebstrap")

@@ -70,7 +70,7 @@ def test_replaced_build_stays_while_a_job_has_it_open(own, work):
 
 def test_older_copy_of_the_site_and_an_admins_own_modulefile_lose_nothing(own, tmp_path):
     older = shutil.copytree(own.draft.folder, tmp_path / "older")
-    own.build(own=from_sif("1"))
+    own.build(own=from_sif("1", summary="newer"))
     shutil.copy(TREE / "modules/own/1.lua", TREE / "modules/own/copy.lua")
     built, refused = (motley(f"software.{verb}", "--site", older) for verb in ("build", "prune"))
     assert "pending own/1: root@" in built.stdout
