@@ -28,7 +28,7 @@ UPDATES_AFTER_22_05 = {
     r"ConstrainKmemSpace.*": "",
 }
 # The moment; autodetect, which 22.05 shows only if stated; and Motley's own scripts, which call the site's.
-UNLIKE_SETTINGS = re.compile(r"boot_time|cgroupplugin|hash_val|(prolog|epilog)(\[\d+\])?")
+UNLIKE_SETTINGS = re.compile(r"boot_time|cgroupplugin|hash_val|(prolog|epilog|taskprolog)(\[\d+\])?")
 DERIVED = {"x86_64", "aarch64", "a100"}
 # Slurm counts a node twice that a set has both by name and by feature.
 UNLIKE_IN_PARTITIONS = ("NodeSets", "TotalCPUs", "TotalNodes", "TRES")

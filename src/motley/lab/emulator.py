@@ -1,10 +1,12 @@
 """qemu-user, which runs the programs of the other architecture."""
 
 import errno
+import hashlib
 import json
 import os
 import platform
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -45,17 +47,31 @@ def register(arch: Arch, proxy_url: str, registry: Path = REGISTRY, owner: str =
 
 
 def system_call_filter() -> Path:
-    """Podman's seccomp profile, without execveat.
+    """Podman's seccomp profile, with errors in place of two calls that go wrong under emulation.
 
     slurmd starts a prolog through a descriptor that closes on exec, which the kernel refuses for an
-    emulated program. Where the call does not exist, glibc falls back to one that works.
+    emulated program. Where execveat does not exist, glibc falls back to a call that works.
+
+    qemu-user 10.0.13 reports success for getsockopt(SO_RCVTIMEO), and writes no value. Open MPI then
+    fails to set that value back, and never answers the rank that has connected. It can do without the option.
     """
     profile = json.loads(Path("/usr/share/containers/seccomp.json").read_text())
     for rule in profile["syscalls"]:
-        rule["names"] = [name for name in rule["names"] if name != "execveat"]
-    profile["syscalls"].append({"names": ["execveat"], "action": "SCMP_ACT_ERRNO", "errnoRet": errno.ENOSYS})
-    file = STATE / "emulated-seccomp.json"
-    file.write_text(json.dumps(profile))
+        rule["names"] = [name for name in rule["names"] if name not in ("execveat", "getsockopt")]
+    option = {1: socket.SOL_SOCKET, 2: socket.SO_RCVTIMEO}
+    same, others = (
+        [{"index": index, "value": value, "op": f"SCMP_CMP_{test}"} for index, value in option.items()]
+        for test in ("EQ", "NE")
+    )
+    profile["syscalls"] += [
+        {"names": ["execveat"], "action": "SCMP_ACT_ERRNO", "errnoRet": errno.ENOSYS},
+        {"names": ["getsockopt"], "action": "SCMP_ACT_ERRNO", "errnoRet": errno.ENOPROTOOPT, "args": same},
+        *({"names": ["getsockopt"], "action": "SCMP_ACT_ALLOW", "args": [other]} for other in others),
+    ]
+    text = json.dumps(profile)
+    # A container keeps the filter that it was made with, and is made again if this name changes.
+    file = STATE / f"emulated-seccomp-{hashlib.sha256(text.encode()).hexdigest()[:8]}.json"
+    file.write_text(text)
     return file
 
 

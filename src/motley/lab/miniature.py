@@ -151,7 +151,7 @@ class Miniature:
                 _section(self.data, "networks", name, "switches", key)["hosts"] = self._narrowed(switch.hosts)
         self.stand_ins.append(f"addresses: {main} is {self._subnet}")
         if others := [name for name in networks if name != main]:
-            self.stand_ins.append(f"{', '.join(others)}: other subnets, on virtual cards that lead nowhere")
+            self.stand_ins.append(f"{', '.join(others)}: other subnets, on virtual cards without RDMA")
         self._drop(self._entries("networks"), ("mode", "mtu"))
         self._drop(self._entries("networks"), ["subnet_managers"], "subnet managers: none runs")
         for name in self._description.groups:

@@ -21,7 +21,16 @@ FOLDERS = {
     "install": OWN_LAB,
     "full": OWN_LAB,
 }
-ON_FULL_LAB = ("benchmarks", "catalogue", "oneapi", "oneapi_sources", "portal", "python", "stacks")
+ON_FULL_LAB = (
+    "benchmarks",
+    "catalogue",
+    "mixed_mpi",
+    "oneapi",
+    "oneapi_sources",
+    "portal",
+    "python",
+    "stacks",
+)
 LAB_BY_FILE = {f"full/test_{name}.py": FULL_LAB for name in ON_FULL_LAB} | {"full/test_upgrade.py": "default"}
 
 

@@ -123,8 +123,15 @@ def test_task_prolog_is_first_named_by_an_apply_that_reaches_every_node(draft):
 
 @pytest.mark.long
 def test_step_with_several_ranks_on_each_node_starts_every_time():
-    """It does not with PMIxDirectConn=false, which looks like a cure for the test above."""
+    """It does not with PMIxDirectConn=false, which looks like a cure for that race in Slurm's PMIx."""
     as_alice(f"cat >mpi_job.py <<'END'\n{SOURCE}END")
     steps = f"for try in $(seq 10); do {LIMITED} srun {JOB} || exit; done"
     place = "--time=5 --ntasks=4 --nodelist=cpu[1-2]"
     assert as_alice(f"salloc --quiet {place} sh -c '{steps}'") == "\n".join(10 * ["4 eth0"])
+
+
+def test_emulated_node_gives_a_sockets_timeout_or_an_error():
+    """Given neither, an Open MPI rank there never answers one that connects to it."""
+    asking = "import socket as s; print(len(s.socket().getsockopt(s.SOL_SOCKET, s.SO_RCVTIMEO, 16)))"
+    result = attempt("arm1", f"python3 -c '{asking}'")
+    assert result.stdout == "16\n" or "Protocol not available" in result.stderr
