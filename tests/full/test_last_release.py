@@ -30,7 +30,7 @@ def release(tmp_path_factory):
     subprocess.run(["tar", "-xC", folder], input=archive, check=True)
     site = yaml.safe_load((file := folder / SITE / "cluster.yml").read_text())
     site["shares"]["apps"] = site["shares"]["home"] | {"path": "/apps", "source": "/srv/shared/apps"}
-    site["software"] = {"path": "/apps"}
+    site["software"] = {"path": "/apps", "applications": ["bwa"]}
     file.write_text(yaml.safe_dump(site, sort_keys=False))
     (folder / SITE / "benchmarks").mkdir()
     (folder / SITE / "benchmarks/known.yml").write_text(yaml.safe_dump(BENCHMARK))
@@ -61,8 +61,14 @@ def test_all_that_the_last_release_stored_opens(release, tmp_path):
     on("cpu1", "echo '192.0.2.7 by-hand' >>/etc/hosts")
     with held_job() as held:
         old(release, "backup", "--out", tmp_path / "backups")
-        with running_job("--nodes=2", step=True):
+        # In the old release's image, and then through the new commands.
+        waiting = "until [ -e go-$SLURM_JOB_ID ]; do sleep 0.5; done"
+        bwa = "/apps/commands/bwa/0.7.18/bwa-exec"
+        on("cpu1", f"printf '%s\\n' '{waiting}' >waiting.sh", "alice")
+        with running_job("--nodes=2", step=True, script=f"{bwa} sh waiting.sh && {bwa} sinfo"):
             draft.apply()
+            assert {each["status"] for each in draft.report("software.build")["builds"]} == {"current"}
+            assert draft.report("software.prune")["removed"] == []
             for flags in ([], ["--full"]):
                 assert {each["status"] for each in draft.apply(flags=flags).values()} == {"ok"}
         assert as_alice(f"sacct -nX --jobs={ended} --format=JobName,State").split() == ["before", "COMPLETED"]

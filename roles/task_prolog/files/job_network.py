@@ -214,6 +214,26 @@ def without_stated(chosen: dict[str, str], variables: set[str], filed: dict[str,
     return found
 
 
+def batch_script(conf: list[str], environment: dict[str, str]) -> str:
+    """Empty on a node that does not run it."""
+    settings = {
+        name.strip().lower(): value.strip() for name, _, value in (line.partition("=") for line in conf)
+    }
+    spool = settings.get("slurmdspooldir", "/var/spool/slurmd")
+    for mark in ("%n", "%h"):
+        spool = spool.replace(mark, environment.get("SLURMD_NODENAME", ""))
+    return "\n".join(lines_of(f"{spool}/job{environment.get('SLURM_JOB_ID', '').zfill(5)}/slurm_script"))
+
+
+def clashing(chosen: dict[str, str], script: str) -> dict[str, str]:
+    """Those that Open MPI would refuse beside an option that the script gives it later."""
+    return {
+        name: value
+        for name, value in chosen.items()
+        if any("_MCA_" in rival and rival.partition("_MCA_")[2] in script for rival in RIVALS.get(name, ()))
+    }
+
+
 def commands(conf: list[str], environment: dict[str, str], addresses: dict[str, bytes]) -> list[str]:
     earlier = dict(word.partition("=")[::2] for word in environment.get(RECORD, "").split())
     ours = {name for name, value in earlier.items() if environment.get(name) == value}
@@ -221,6 +241,7 @@ def commands(conf: list[str], environment: dict[str, str], addresses: dict[str, 
     dropped = {name: value for name, value in earlier.items() if name not in environment}
     chosen = choose([Network(line) for line in conf if line.startswith(LINE_START)], environment, addresses)
     filed = stated_in_files(environment.get("HOME", "")) if chosen else {}
+    dropped |= clashing(chosen, batch_script(conf, environment)) if chosen else {}
     chosen = without_stated(chosen, (environment.keys() - ours) | dropped.keys(), filed)
     record = " ".join(f"{name}={value}" for name, value in {**dropped, **chosen}.items())
     return [

@@ -67,6 +67,7 @@ def test_job_across_two_fabrics_takes_the_network_that_its_nodes_share(draft):
     with cabled(draft, "ib", "opa"):
         assert under_srun().stdout == "2 eth0\n"
         assert under_mpirun() == "2 eth0"
+        assert under_mpirun("--mca btl_tcp_if_exclude lo,ib0,docker0") == "2 eth0"
 
 
 @pytest.mark.long
