@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -61,6 +61,9 @@ class Report:
     @property
     def checks(self) -> list[Check]:
         return [check for check, _ in self.results]
+
+    def as_json(self) -> dict[str, object]:
+        return {"ok": self.ok, "checks": [*map(asdict, self.checks)]}
 
 
 class _Recorder:

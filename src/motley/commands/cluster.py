@@ -1,6 +1,5 @@
 """Commands that look at a live cluster."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from motley.commands import views
@@ -27,7 +26,7 @@ def verify(
         latest.remember(loaded, report, hosts)
     except OSError as error:
         say(f"These results are not kept for `report`: {error}")
-    finish({"ok": report.ok, "checks": [*map(asdict, report.checks)]}, json, views.print_verified)
+    finish(report.as_json(), json, views.print_verified)
 
 
 @command()

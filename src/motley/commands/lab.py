@@ -57,7 +57,7 @@ def up(site: str | None = None, bare: bool = False, full: bool = False, image: s
         finish(asdict(outcome), False, change_views.print_applied)
         if running.description.software and not is_rehearsal:
             finish(SoftwareTree(running).build([], None, False, 2, say), False, software_views.print_built)
-        finish(asdict(verify(running, running.select(None), None, say)), False, views.print_verified)
+        finish(verify(running, running.select(None), None, say).as_json(), False, views.print_verified)
         entrance = portal.open_entrance(running)
     print(flush=True)
     containers.shell(running.serving_controller.name, "root", NODE_LISTING, is_interactive=False)
