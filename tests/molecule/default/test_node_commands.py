@@ -15,11 +15,11 @@ def in_image(script, before=""):
     return f"module load bwa && {before} bwa-exec sh -ec {shlex.quote(script)}"
 
 
-@pytest.mark.parametrize(("arch", "node"), [("x86_64", "gpu1"), ("aarch64", "arm1")])
-def test_job_in_an_image_submits_a_job_and_queries_slurm(arch, node, work):
+@pytest.mark.parametrize(("arch", "place"), [("x86_64", "gpu1"), ("aarch64", "arm1")])
+def test_job_in_an_image_submits_a_job_and_queries_slurm(arch, place, work):
     script = """sbatch -Q --wait -C x86_64 -p cpu -c2 -o out --wrap 'bwa-exec printenv OMP_NUM_THREADS'
     cat out; sacct --helpformat | grep -o JobIDRaw; squeue -h -j $SLURM_JOB_ID -o %u"""
-    said = as_alice(f"cd {work}; " + in_image(script, f"srun -C {arch} -w {node} -c1"))
+    said = as_alice(f"cd {work}; " + in_image(script, f"srun -C {arch} -w {place} -c1"))
     # Not the one thread of the job that submitted it.
     assert said.split() == ["2", "JobIDRaw", "alice"]
 
