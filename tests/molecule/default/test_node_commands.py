@@ -63,12 +63,14 @@ def test_images_own_commands_come_first_and_no_compiler_comes_from_the_node():
     assert as_alice(in_image(script, "MOTLEY_HOST_COMMANDS=0")).split()[1] == "none"
 
 
-@pytest.mark.parametrize(("name", "status"), [("TERM", "9"), ("KILL", "137")])
-def test_signal_reaches_the_command_and_nothing_is_left(name, status, work):
+@pytest.mark.parametrize(("signal", "status"), [("TERM", "9"), ("KILL", "137")])
+def test_signal_reaches_the_command_and_nothing_is_left(signal, status, work):
     node = 'trap "kill \\$!; exit 9" TERM; echo >ready; ' + (
-        "sleep 4242 & wait" if name == "TERM" else "exec sleep 4242"
+        "sleep 4242 & wait" if signal == "TERM" else "exec sleep 4242"
     )
-    script = f"mkfifo ready; motley-host sh -c '{node}' & read _ <ready; kill -{name} $!; wait $! || echo $?"
+    script = (
+        f"mkfifo ready; motley-host sh -c '{node}' & read _ <ready; kill -{signal} $!; wait $! || echo $?"
+    )
     assert on("cpu2", f"cd {work}; {in_image(script)}", "alice") == status
     wait_until(lambda: not on("cpu2", LEFT), "the command and the broker to end")
 
