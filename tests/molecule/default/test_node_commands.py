@@ -5,10 +5,10 @@ import shlex
 import pytest
 
 from in_lab import as_alice, attempt, job_field, on
-from motley.waiting import wait_until
+from motley.waiting import is_met_within, wait_until
 from own_software import HOME, from_sif, write_wheel
 
-LEFT = "pgrep -u alice -f 'motley-ru[n]|slee[p] 4242' || true"
+LEFT = "pgrep -u alice -af 'motley-ru[n]|slee[p].142' || true"
 
 
 def in_image(script, before=""):
@@ -65,14 +65,11 @@ def test_images_own_commands_come_first_and_no_compiler_comes_from_the_node():
 
 @pytest.mark.parametrize(("signal", "status"), [("TERM", "9"), ("KILL", "137")])
 def test_signal_reaches_the_command_and_nothing_is_left(signal, status, work):
-    node = 'trap "kill \\$!; exit 9" TERM; echo >ready; ' + (
-        "sleep 4242 & wait" if signal == "TERM" else "exec sleep 4242"
-    )
-    script = (
-        f"mkfifo ready; motley-host sh -c '{node}' & read _ <ready; kill -{signal} $!; wait $! || echo $?"
-    )
+    node = "import signal as s, time; s.signal(15, lambda *_: exit(9)); open('ready', 'wb', 0).write(bytes([10]))"
+    start = f'motley-host python3 -c "{node}; time.sleep(142)"'
+    script = f"mkfifo ready; {start} & read _ <ready; kill -{signal} $!; wait $! || echo $?"
     assert on("cpu2", f"cd {work}; {in_image(script)}", "alice") == status
-    wait_until(lambda: not on("cpu2", LEFT), "the command and the broker to end")
+    assert is_met_within(lambda: not on("cpu2", LEFT), 30), on("cpu2", LEFT)
 
 
 def test_program_can_still_call_slurm_after_slurms_warning_signal(work):
