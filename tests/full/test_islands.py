@@ -35,7 +35,7 @@ def test_mpi_keeps_its_fabric_on_one_island_and_leaves_it_across_two(tmp_path):
     motley("lab.down")
     result = motley("lab.up", "--site", tmp_path, seconds=3600)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "mpi job spans two nodes: passed" in result.stderr
+    assert "mpi job spans two nodes (cluster): passed" in result.stderr
     as_alice(f"cat >mpi_job.py <<'END'\n{(TESTS / 'support/mpi_job.py').read_text()}END")
     assert as_alice(f"{SRUN} --nodelist=node[1-2] python3 mpi_job.py") == "2 ib0"
     across = f"{SRUN} --nodelist=node1,other1 python3 mpi_job.py"

@@ -65,9 +65,9 @@ def test_images_own_commands_come_first_and_no_compiler_comes_from_the_node():
 
 @pytest.mark.parametrize(("signal", "status"), [("TERM", "9"), ("KILL", "137")])
 def test_signal_reaches_the_command_and_nothing_is_left(signal, status, work):
-    node = "import signal as s, time; s.signal(15, lambda *_: exit(9)); open('ready', 'wb', 0).write(bytes([10]))"
+    node = "import signal as s, time; s.signal(15, lambda *_: exit(9)); open('ready', 'w').close()"
     start = f'motley-host python3 -c "{node}; time.sleep(142)"'
-    script = f"mkfifo ready; {start} & read _ <ready; kill -{signal} $!; wait $! || echo $?"
+    script = f"mkfifo ready; {start} & cat ready; kill -{signal} $!; wait $! || echo $?"
     assert on("cpu2", f"cd {work}; {in_image(script)}", "alice") == status
     assert is_met_within(lambda: not on("cpu2", LEFT), 30), on("cpu2", LEFT)
 
