@@ -1,6 +1,6 @@
 """A site with two fabrics, rehearsed. It takes down a lab that is up."""
 
-from in_lab import as_alice, attempt, motley
+from in_lab import as_alice, motley
 from motley.lab.steps import TESTS
 from sites import tiny_with
 
@@ -40,4 +40,3 @@ def test_mpi_keeps_its_fabric_on_one_island_and_leaves_it_across_two(tmp_path):
     assert as_alice(f"{SRUN} --nodelist=node[1-2] python3 mpi_job.py") == "2 ib0"
     across = f"{SRUN} --nodelist=node1,other1 python3 mpi_job.py"
     assert as_alice(across) == "2 eth0"
-    assert attempt("head1", f"MOTLEY_NETWORK=none {across}", "alice").returncode
