@@ -31,10 +31,10 @@ WRITE = f"mkdir -pm 700 /var/lib/motley && cat >{RECORD}.new && sync {RECORD}.ne
 HAS_RUN_JOBS = r"""test -s "$0/cred_state" || pgrep -f '^slurmstepd: \[[0-9]'"""
 
 
-def allowed_words(text: str | None) -> list[str]:
+def allowed_words(text: str | None, allowable: Collection[str] = ALLOWABLE) -> list[str]:
     words = (text or "").replace(",", " ").split()
-    for word in (word for word in words if word not in ALLOWABLE):
-        raise BadInput(f"--allow {word}: {suggest(word, ALLOWABLE)}")
+    for word in (word for word in words if word not in allowable):
+        raise BadInput(f"--allow {word}: {suggest(word, allowable)}")
     return words
 
 

@@ -2,16 +2,11 @@
 
 from motley.commands import software_views
 from motley.commands.common import command, finish, names_in, open_site, say, whole_number
-from motley.model.errors import BadInput, parse_flag
+from motley.model.errors import parse_flag
 from motley.model.units import parse_arch
 
-ALLOW_HELP = "older-site: remove software, even if the tree was built from a newer copy of the site."
-
-
-def _allows_older(allow: str | None) -> bool:
-    if allow not in (None, "older-site"):
-        raise BadInput("--allow: the only word is older-site")
-    return bool(allow)
+OLDER_SITE = "older-site: remove software, even if the tree was built from a newer copy of the site."
+EARLIER_JOBS = "earlier-jobs: do not wait for the jobs that were in the queue at the withdrawal."
 
 
 @command(
@@ -19,7 +14,7 @@ def _allows_older(allow: str | None) -> bool:
     arch="One architecture. Default: all.",
     force="Build images again that are up to date, as for newer packages or a moved tag.",
     jobs="Builds at once on each builder. Default: 2.",
-    allow=ALLOW_HELP,
+    allow=OLDER_SITE,
 )
 def build(
     site: str = ".",
@@ -31,13 +26,13 @@ def build(
     json: bool = False,
 ) -> None:
     """Build, check and publish the site's images and modules."""
+    from motley.applying.admission import allowed_words
     from motley.software.build import SoftwareTree
 
+    allows_older = bool(allowed_words(allow, ["older-site"]))
     at_once = whole_number("jobs", jobs, 1, 99)
     chosen = parse_flag("arch", parse_arch, arch) if arch else None
-    report = SoftwareTree(open_site(site), _allows_older(allow)).build(
-        names_in(only), chosen, force, at_once, say
-    )
+    report = SoftwareTree(open_site(site), allows_older).build(names_in(only), chosen, force, at_once, say)
     finish(report, json, software_views.print_built)
 
 
@@ -57,12 +52,14 @@ def lock(site: str = ".", only: str | None = None, shipped: bool = False, json: 
     )
 
 
-@command(dry_run="Only say what would be removed.", allow=ALLOW_HELP)
+@command(dry_run="Only say what would be removed.", allow=f"{OLDER_SITE} {EARLIER_JOBS}")
 def prune(site: str = ".", dry_run: bool = False, allow: str | None = None, json: bool = False) -> None:
     """Remove the builds that no module and no job uses."""
+    from motley.applying.admission import allowed_words
     from motley.software import pruning
 
-    finish(pruning.prune(open_site(site), dry_run, _allows_older(allow)), json, software_views.print_pruned)
+    allowed = allowed_words(allow, ["older-site", "earlier-jobs"])
+    finish(pruning.prune(open_site(site), dry_run, allowed), json, software_views.print_pruned)
 
 
 @command("list")

@@ -84,6 +84,10 @@ class Slurm:
         rows = self._rows("squeue", f"--states={states}", "--format=%i|%N")
         return by_key((node, job) for job, nodes in rows for node in Hostlist.parse(nodes))
 
+    def job_ids(self) -> list[int]:
+        """Of the jobs that wait or run. An array has one."""
+        return sorted({int(job) for (job,) in self._rows("squeue", "--format=%F")})
+
     def script_ids(self) -> list[str]:
         """The ids under which slurmctld keeps the scripts of the jobs that wait or run."""
         return sorted({job for row in self._rows("squeue", "--format=%F|%A") for job in row if job.isdigit()})

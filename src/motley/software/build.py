@@ -26,7 +26,8 @@ from motley.software.locks import lock_missing
 from motley.software.modules import defaults, module_of, tree_files
 from motley.software.recipes import jobs_of, software_of
 from motley.software.tuned import load_tuned
-from motley.software.withdrawing import Withdrawal, withdrawal
+from motley.software.users import Queue
+from motley.software.withdrawing import no_withdrawal, replacement_notes, withdrawal
 
 RECORDED = ("size", "checked_at", "builder", "is_emulated", "gpu_checked_at")
 
@@ -114,7 +115,7 @@ class SoftwareTree:
 
         started, key = time.monotonic(), (job.module, job.arch)
         # oneAPI is never installed over itself, as jobs may be using it.
-        is_kept = not is_forced or job.request["action"] == "oneapi"
+        is_kept = not is_forced or bool(job.folder)
         reuse = self._records[key]["path"] if is_kept and self._is_built(job) else ""
         request = job.request | {name: getattr(job, name) for name in ("module", "arch", "inputs", "check")}
         request |= {"reuse": reuse, "is_forced": is_forced}
@@ -137,11 +138,9 @@ class SoftwareTree:
 
     def rewrite_module(self, name: str) -> None:
         """Writes the files of its published versions anew, and leaves out the site's other changes."""
-        published = self._read().modules
+        published = self._read().live
         # oneAPI's modules name the folder of the site's present version, which may not be installed yet.
-        unbuilt = {
-            job.module for job in self._jobs if "folder" in job.request and self._status(job) != "current"
-        }
+        unbuilt = {job.module for job in self._jobs if job.folder and self._status(job) != "current"}
         built = [key for key in self._records if key[0] in published and key[0] not in unbuilt]
         files = tree_files(self._software, built, load_tuned(self._site.folder), self._site.folder)
         paths = (path for path in files if path.startswith(("modules/", "commands/")) and "/." not in path)
@@ -152,20 +151,19 @@ class SoftwareTree:
         contents = self._read()
         built = {(job.module, str(job.arch)) for job in self._jobs if self._status(job) == "current"}
         # Their files are kept up to date too, unless the site has a recipe of its own for them.
-        earlier = {key for key in self._records if key[0] in EARLIER and key[0] in contents.modules}
+        earlier = {key for key in self._records if key[0] in EARLIER and key[0] in contents.live}
         earlier -= {(job.module, job.arch) for job in self._jobs}
         files = tree_files(self._software, built | earlier, load_tuned(self._site.folder), self._site.folder)
         chosen = defaults(self._site, self._software, built, contents)
-        written = self._builders.on_any("files", files=files | chosen.files, unless_present=chosen.first)
-        going, older = (
-            Withdrawal([], [], {}),
-            "" if self._allows_older else last_site.why_older(self._site, contents),
-        )
+        queue = Queue(self._site, self._builders.connect)
+        files = replacement_notes(contents, files, queue) | files | chosen.files
+        written = self._builders.on_any("files", files=files, unless_present=chosen.first)
+        older = "" if self._allows_older else last_site.why_older(self._site, contents)
         if not older:
             last_site.record(self._site, contents, self._builders)
-        if withdraws:
-            going = withdrawal(self._site, self._read(), self._builders, older)
-            self._builders.on_any("remove", files=going.files, builds=[])
+        contents = self._read()
+        going = withdrawal(self._site, contents, queue, older) if withdraws else no_withdrawal(contents)
+        going.carry_out(self._builders)
         pending = [
             {"module": module, "reason": why} for module, why in sorted((chosen.held | going.kept).items())
         ]

@@ -1,6 +1,7 @@
 """The way to the software tree: requests to the hosts that build it."""
 
 import json
+import re
 import tarfile
 import tempfile
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from motley.runs import Say, require_real
 from motley.software.recipes import software_of
 
 Row = dict[str, Any]
+WITHDRAWN = re.compile(r"-- Withdrawn after job (\d+)\.")
 # In a mount namespace, so that a build that dies leaves nothing mounted for rm to enter.
 RECEIVE = """scratch=$(mktemp -d /var/tmp/motley-build.XXXXXX) || exit
 trap 'rm -rf --one-file-system "$scratch"' EXIT
@@ -33,6 +35,18 @@ class Contents:
     defaults: dict[str, str]
     # The version of the site that it was last built from.
     site: Row = field(default_factory=dict)
+    # The text of the .modulerc.lua that holds for all modules.
+    modulerc: str = ""
+
+    @property
+    def last_jobs(self) -> dict[str, int]:
+        """For each module that is withdrawn, the last job that may load it."""
+        found = {module: WITHDRAWN.match(text) for module, text in self.modules.items()}
+        return {module: int(match[1]) for module, match in found.items() if match}
+
+    @property
+    def live(self) -> list[str]:
+        return [module for module, text in self.modules.items() if not WITHDRAWN.match(text)]
 
     def architectures(self, module: str) -> set[str]:
         return {arch for each, arch in self.records if each == module}
@@ -51,7 +65,7 @@ class Builders:
     def contents(self) -> Contents:
         found = self.on_any("list")
         records = {(each["module"], each["arch"]): each for each in found["records"]}
-        return Contents(records, found["modules"], found["defaults"], found["site"])
+        return Contents(records, found["modules"], found["defaults"], found["site"], found["modulerc"])
 
     def on_any(self, action: str, **more: Any) -> Any:
         faults = []

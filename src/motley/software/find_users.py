@@ -20,8 +20,10 @@ def jobs(state_folder: str, ids: list[str]) -> Iterator[tuple[str, bytes]]:
     for job in ids:
         for name in ("script", "environment"):
             with contextlib.suppress(FileNotFoundError):
-                text = Path(state_folder, f"hash.{int(job) % 10}", f"job.{job}", name).read_bytes()
-                yield f"job {job}", text.replace(b"\\\n", b" ")
+                yield (
+                    f"job {job}",
+                    Path(state_folder, f"hash.{int(job) % 10}", f"job.{job}", name).read_bytes(),
+                )
 
 
 def processes() -> Iterator[tuple[str, bytes]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from motley.derive.repositories import sources
-from motley.model.catalogue import Listed
+from motley.model.catalogue import Listed, catalogue
 from motley.model.errors import Failure
 from motley.model.keys.software import Application, Supplied, Wanted
 from motley.model.site import Site
@@ -41,6 +41,9 @@ def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
     request: dict[str, Any] = {"action": "image", "name": entry.name, "recipe": recipe, "test": check}
     request["version_of"] = _version_of(entry)
+    # The catalogue's may not fit the packages that a site puts in place of its own.
+    inherited = catalogue()[entry.name].version_of if entry.name in catalogue() else ()
+    request["needs_version_of"] = application.version_of not in ((), ("none",), inherited)
     request["mirror"] = sources(site, application.os, None)["mirror"]
     fetch = functools.partial(_fetch, site, application, arch, locked or ())
     return Job(

@@ -24,6 +24,8 @@ class Job:
     # What it takes from PyPI and conda-forge. These are locked before it is built, which changes `inputs`.
     wanted: tuple[Wanted, ...] = ()
     is_cuda: bool = False
+    # Where it is installed in the tree, if it is no image.
+    folder: str = ""
 
     @property
     def bundled(self) -> str:

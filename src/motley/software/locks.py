@@ -25,14 +25,16 @@ Locks = Mapping[Wanted, Pins]
 
 def load_locks(folder: Path) -> dict[Wanted, Pins]:
     """Raises InvalidSite."""
-    if not (folder / LOCK_FILE).is_file():
-        return {}
-    return {
-        each.wanted: each.packages for each in validated_stored(LockFile, Document(folder / LOCK_FILE)).locks
-    }
+    file = folder / LOCK_FILE
+    return dict(_parsed(file, file.read_bytes())) if file.is_file() else {}
 
 
 @functools.cache
+def _parsed(file: Path, _content: bytes) -> Locks:
+    """Once for each content, as every job asks."""
+    return {each.wanted: each.packages for each in validated_stored(LockFile, Document(file)).locks}
+
+
 def shipped_locks() -> Locks:
     return load_locks(SHIPPED)
 

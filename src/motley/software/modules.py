@@ -73,13 +73,15 @@ def defaults(site: Site, software: Software, built: Collection[tuple[str, str]],
     for name in {entry.name for entry in listed(software)}:
         own = sorted((e for e in listed(software) if e.name == name), key=lambda e: not e.application.default)
         wanted, present = own[0].module, tree.defaults.get(name, "")
+        if is_withdrawn := present in tree.last_jobs:
+            present = ""
         needed = {*site.image_architectures(own[0].application)} | (tree.architectures(present) & {*in_use})
         if not (lacking := sorted(arch for arch in needed if (wanted, arch) not in built)) and needed:
             found.files.update([_default(wanted)])
             continue
         counts = {entry.module: sum((entry.module, arch) in built for arch in in_use) for entry in own}
         if counts[widest := max(counts, key=counts.__getitem__)]:
-            found.first.update([_default(widest)])
+            (found.files if is_withdrawn else found.first).update([_default(widest)])
         if counts[wanted] and present not in ("", wanted):
             found.held[wanted] = f"it has no build for {', '.join(lacking)}, so {present} stays the default"
     return found

@@ -111,7 +111,8 @@ def oneapi_job(site: Site, tree: str, oneapi: Oneapi) -> Job:
     }
     module, inputs = f"oneapi/{versions(oneapi)['oneapi']}", _inputs(oneapi, site.folder)
     fetch = functools.partial(_fetch, site, oneapi, f"{tree}/{folder}")
-    return Job(module, "x86_64", inputs, digest(files), request, fetch, tuple(_wanted(oneapi).values()))
+    wanted = tuple(_wanted(oneapi).values())
+    return Job(module, "x86_64", inputs, digest(files), request, fetch, wanted, folder=folder)
 
 
 def _fetch(site: Site, oneapi: Oneapi, prefix: str, scratch: Path) -> dict[str, Path]:

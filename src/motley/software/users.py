@@ -1,10 +1,12 @@
 """Who still uses a module or a build."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from motley.model.errors import Failure
 from motley.model.hostlist import brief, in_order
 from motley.model.site import Site
 from motley.runs import in_service
@@ -19,16 +21,19 @@ Users = dict[str, set[str]]
 MOST_NAMED = 5
 
 
-def loading(module: str, is_default: bool) -> str:
-    """Matches a script that loads the module, and variables in which it is loaded."""
-    name, _, version = module.partition("/")
-    # Lmod completes 2.1 to 2.1.4.
-    starts = [f"{name}/{version[: dot.start()]}" for dot in re.finditer(r"\.", version)]
-    spellings = "|".join(map(re.escape, (module, *starts, *[name, f"{name}/default"] * is_default)))
-    in_script = rf"""\b(module|ml)\b[^\n\0]*[ \t'"]({spellings})(?![\w./+-])"""
-    # As in `module load bwa/$VERSION`, or `module load $TOOL` after TOOL=bwa.
-    by_variable = rf"\A#!(?=[^\0]*?\b(module|ml) [^\n;&|]*\$)[^\0]*?(?<![\w./-]){re.escape(name)}(?![\w.+-])"
-    return rf"{in_script}|{by_variable}|\bLOADEDMODULES=([^\0]*:)?{re.escape(module)}[:\0]"
+class Queue:
+    """The jobs that wait or run, read once when first needed. Its methods raise Failure."""
+
+    def __init__(self, site: Site, connect: Connect, is_ignored: bool = False) -> None:
+        self._ids = functools.cache(
+            lambda: [] if is_ignored else Slurm.on_controller(site, connect).job_ids()
+        )
+
+    def last(self) -> int:
+        return max(self._ids(), default=0)
+
+    def up_to(self, last: int) -> list[int]:
+        return [job for job in self._ids() if job <= last] if last else []
 
 
 def naming(*paths: str) -> str:
@@ -50,15 +55,12 @@ def at_work(site: Site, connect: Connect, patterns: Patterns) -> Users:
     busy = {*Slurm.on_controller(site, connect).jobs()}
     reachable = {*in_service(site.hosts[name] for name in busy if name in site.hosts)}
     names = {*in_service(site.with_role("login")), *reachable}
-    unknown = (
-        {f"perhaps the jobs on {brief(busy - reachable)}, out of Motley's reach"}
-        if busy - reachable
-        else set()
-    )
+    if busy - reachable:
+        raise Failure(f"jobs run on {brief(busy - reachable)}, which Motley cannot reach")
     program, request = PROGRAM.read_text(), json.dumps({"patterns": patterns})
     said = on_all(map(connect, names), lambda host: host.run(*host.python, "-Ic", program, stdin=request))
     each_host = [_read(text) for text in said.values()]
-    return {name: unknown.union(*(found[name] for found in each_host)) for name in patterns}
+    return {name: {who for found in each_host for who in found[name]} for name in patterns}
 
 
 def _read(text: str) -> Users:
@@ -68,4 +70,4 @@ def _read(text: str) -> Users:
 def in_words(users: Iterable[str]) -> str:
     names = in_order(users)
     more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return f"in use by {', '.join(names[:MOST_NAMED])}{more}"
+    return ", ".join(names[:MOST_NAMED]) + more

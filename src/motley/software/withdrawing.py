@@ -1,7 +1,11 @@
-"""Takes away the modules that the site no longer lists. Their builds stay until they are pruned."""
+"""Takes away the modules that the site no longer lists. Their builds stay until they are pruned.
+
+Nobody can tell what a job will load. So a withdrawn module's file stays, for the jobs that were in the queue
+and for no others, until those have ended.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from motley.model.catalogue import EARLIER
@@ -10,17 +14,30 @@ from motley.model.site import Site
 from motley.software.builders import Builders, Contents
 from motley.software.modules import default_file, tree_files
 from motley.software.recipes import jobs_of, software_of
-from motley.software.texts import all_examples
-from motley.software.users import in_queue, in_words, loading
+from motley.software.texts import all_examples, printed
+from motley.software.users import Queue
+
+HIDING = "modules/.modulerc.lua"
+ABOVE_ANY_JOB = 2**32
 
 
 @dataclass(frozen=True)
 class Withdrawal:
+    # Those that users lose now.
     modules: list[str]
-    # The files to remove, by their paths in the tree.
-    files: list[str]
-    # Why each of the others stays.
+    # Why each of the others that the site does not list stays.
     kept: dict[str, str]
+    # Of all that are withdrawn, those whose files stay. For each, the last job that may load it.
+    last_jobs: dict[str, int]
+    # By their paths in the tree.
+    written: dict[str, str]
+    removed: list[str]
+
+    def carry_out(self, builders: Builders) -> None:
+        if self.written:
+            builders.on_any("files", files=self.written, unless_present={})
+        if self.removed:
+            builders.on_any("remove", files=self.removed, builds=[])
 
 
 def listed_files(site: Site) -> Collection[str]:
@@ -29,31 +46,60 @@ def listed_files(site: Site) -> Collection[str]:
     return tree_files(software_of(site), everything, {}, site.folder).keys()
 
 
-def withdrawal(site: Site, contents: Contents, builders: Builders, obstacle: str = "") -> Withdrawal:
+def no_withdrawal(contents: Contents, kept: dict[str, str] | None = None) -> Withdrawal:
+    """Only shows the modules again that have come back."""
+    return Withdrawal([], kept or {}, contents.last_jobs, *_hiding(contents, contents.last_jobs))
+
+
+def withdrawal(site: Site, contents: Contents, queue: Queue, obstacle: str = "") -> Withdrawal:
     """With an obstacle, all stay for that reason."""
     files = listed_files(site)
     names = {re.split(r"/|\.lua$", path)[1] for path in files if path.startswith("modules/")}
-    unlisted = [module for module in contents.modules if f"modules/{module}.lua" not in files]
-    kept = {
-        module: why for module in unlisted if (why := obstacle or _why_kept(site, module, contents, names))
-    }
-    defaults = {*contents.defaults.values()}
-    if patterns := {each: loading(each, each in defaults) for each in unlisted if each not in kept}:
-        try:
-            users = in_queue(site, builders.connect, patterns)
-            kept |= {module: in_words(each) for module, each in users.items() if each}
-        except Failure as failure:
-            kept |= dict.fromkeys(patterns, f"jobs may need it, and the queue cannot be read: {failure}")
-    for module in (needing := [*kept]):
-        for other in re.findall(r'depends_on\("(.*?)"\)', contents.modules[module]):
-            if other in unlisted and other not in kept:
-                kept[other] = f"{module} needs it"
-                needing.append(other)
-    gone = [module for module in unlisted if module not in kept]
-    paths = [f"modules/{module}.lua" for module in gone]
-    paths += [default_file(module) for module in gone if module in defaults]
-    paths += [] if obstacle else sorted(all_examples() - {*files})
-    return Withdrawal(gone, paths, kept)
+    unlisted = [module for module in contents.live if f"modules/{module}.lua" not in files]
+    if obstacle:
+        return no_withdrawal(contents, dict.fromkeys(unlisted, obstacle))
+    kept = {module: why for module in unlisted if (why := _why_kept(site, module, contents, names))}
+    going = [module for module in unlisted if module not in kept]
+    try:
+        last_jobs = contents.last_jobs | {module: queue.last() for module in going}
+        last_jobs = {module: last for module, last in last_jobs.items() if queue.up_to(last)}
+    except Failure as failure:
+        why = f"jobs may need it, and the queue cannot be read: {failure}"
+        return no_withdrawal(contents, kept | dict.fromkeys(going, why))
+    written, removed = _hiding(contents, last_jobs)
+    for module in (*going, *contents.last_jobs):
+        if module not in last_jobs:
+            removed.append(f"modules/{module}.lua")
+            removed += [default_file(module)] * (module in contents.defaults.values())
+        elif module in going:
+            guard = printed("withdrawn.lua", module=module, last_job=last_jobs[module])
+            written[f"modules/{module}.lua"] = guard + contents.modules[module]
+    # An example is read when it is submitted.
+    return Withdrawal(going, kept, last_jobs, written, removed + sorted(all_examples() - {*files}))
+
+
+def _hiding(contents: Contents, last_jobs: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
+    """The files to write and to remove, so that `module avail` leaves out just these."""
+    if contents.modulerc and not contents.modulerc.startswith("-- Written by Motley."):
+        return {}, []
+    if last_jobs:
+        return {HIDING: printed("hidden.lua", withdrawn=last_jobs)}, []
+    return {}, [HIDING] * bool(contents.modulerc)
+
+
+def oneapi_folders(texts: Iterable[str]) -> set[str]:
+    """Those that these modulefiles lead to."""
+    return {folder for text in texts for folder in re.findall(r"/(oneapi/[^/\"]+-\w+)/", text)}
+
+
+def replacement_notes(contents: Contents, files: Mapping[str, str], queue: Queue) -> dict[str, str]:
+    """For each oneAPI that these files replace, the last job that may find it through a program's rpath."""
+    after = (files.get(f"modules/{module}.lua", text) for module, text in contents.modules.items())
+    replaced = oneapi_folders(contents.modules.values()) - oneapi_folders(after)
+    try:
+        return {f"{folder}/last-job": f"{queue.last()}\n" for folder in replaced}
+    except Failure:
+        return {f"{folder}/last-job": f"{ABOVE_ANY_JOB}\n" for folder in replaced}
 
 
 def _why_kept(site: Site, module: str, contents: Contents, listed_names: set[str]) -> str:

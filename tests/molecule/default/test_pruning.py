@@ -35,24 +35,39 @@ def require_success(job):
     assert job_field(job, "State") == "COMPLETED"
 
 
-def test_dropped_module_waits_for_the_job_that_loads_it_then_goes_and_is_pruned(own, work):
-    own.build(own=from_sif("1"))
-    script = "printf '#!/bin/bash -l\\nmodule load \\\\\\n  own && own-exec true\\n'"
-    job = as_alice(f"cd {work}; {script} | sbatch --parsable --hold")
+def test_dropped_module_goes_at_once_for_all_but_the_jobs_in_the_queue_and_is_pruned_after_them(own, work):
+    own.build(own=[from_sif("1", default=True), from_sif("2.1")])
+    # No search of the job's script or variables would find the module.
+    loads = "module load own && own-exec printenv LOADEDMODULES && module load own/2 && own-exec true"
+    as_alice(f"cd {work}; echo '{loads}' >setup")
+    submit = f"cd {work}; sbatch --parsable -o out --wrap 'bash -l setup'"
+    job = as_alice(submit.replace("-o", "--hold --array=1-2 -o"))
     own.set()
-    report = own.draft.report("software.build")
-    assert (report["withdrawn"], report["pending"]) == (
-        [],
-        [{"module": "own/1", "reason": f"in use by job {job}"}],
-    )
+    assert own.draft.report("software.build")["withdrawn"] == ["own/1", "own/2.1"]
+    assert (loaded("own"), loaded("own/1"), "own" in as_alice("module -t avail 2>&1")) == ("", "", False)
+    assert "own/1 has been withdrawn" in as_alice(f"{submit.replace('-o', '--wait -o')}; cat out")
+    assert pruned(own) == ([], dict.fromkeys(builds("own"), f"job {job} may still need it"))
+    assert pruned(own, "--dry-run", "--allow", "earlier-jobs") == (builds("own"), {})
     as_alice(f"scontrol release {job}")
-    require_success(job)
-    assert own.draft.report("software.build")["withdrawn"] == ["own/1"]
-    assert (loaded("own"), loaded("own/1"), loaded("bwa")) == ("", "", "bwa/0.7.18")
-    (build,) = builds("own")
-    assert (pruned(own, "--dry-run"), builds("own")) == (([build], {}), [build])
-    assert (pruned(own), [*TREE.glob("*/own")]) == (([build], {}), [])
+    for task in (1, 2):
+        require_success(f"{job}_{task}")
+    assert as_alice(f"cat {work}/out") == "own/1"
+    before = builds("own")
+    assert (pruned(own, "--dry-run"), builds("own")) == ((before, {}), before)
+    assert (pruned(own), [*TREE.glob("*/own"), *TREE.glob("modules/.*")]) == ((before, {}), [])
     assert as_alice("module load bwa && srun bwa-exec echo whole") == "whole"
+
+
+def test_withdrawn_module_that_is_listed_again_comes_back_for_all(own):
+    own.build(own=from_sif("1"))
+    job = as_alice("sbatch --parsable --hold -o /dev/null --wrap true")
+    try:
+        own.set()
+        assert own.draft.report("software.build")["withdrawn"] == ["own/1"]
+        assert own.build(own=from_sif("1")) == ["current"]
+        assert (loaded("own"), "own/1" in as_alice("module -t avail 2>&1")) == ("own/1", True)
+    finally:
+        as_alice(f"scancel {job}")
 
 
 def test_replaced_build_stays_while_a_job_has_it_open(own, work):

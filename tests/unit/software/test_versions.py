@@ -1,20 +1,23 @@
 """Locks, versions, defaults, and which modules and builds may go."""
 
 import re
+from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from motley.model.catalogue import listed
 from motley.model.errors import Failure
+from motley.slurm.client import Slurm
 from motley.software import locks, renewing, withdrawing
 from motley.software.builder.running import BuildError
 from motley.software.builder.versions import installed, require_version
 from motley.software.builders import Contents
 from motley.software.modules import defaults, tree_files
-from motley.software.pruning import unused
+from motley.software.pruning import last_job, unused
 from motley.software.recipes import jobs_of
-from motley.software.users import loading, naming
+from motley.software.users import Queue, naming
 from sites import load, tiny_with
 
 MIXED = tiny_with("""
@@ -25,6 +28,7 @@ shares: {apps: {path: /apps, source: "nas:/apps"}}
 """)
 GPUS = tiny_with("groups: {nodes: {gpus: [{type: v100, count: 1}]}}", MIXED)
 BOTH = ("x86_64", "aarch64")
+WITHDRAWN = "-- Withdrawn after job 9.\n"
 OWN = "{version: a, packages: python3, pip: six, check: {run: x, expect: x}}"
 
 
@@ -131,7 +135,7 @@ def test_lock_that_was_edited_wrongly_is_told_with_its_line(motley, tmp_path):
     ],
 )
 def test_version_against_the_package(label, package, fits):
-    request = {"module": f"tool/{label}", "version_of": ["absent", "Some_Tool"]}
+    request = {"module": f"tool/{label}", "version_of": ["absent", "Some_Tool"], "needs_version_of": True}
     versions = installed(f"libc6:amd64\t2.41-12\nsome-tool {package}\n")
     if fits:
         require_version(request, versions)
@@ -156,6 +160,21 @@ def test_which_package_has_the_version(tmp_path, keys, names):
 
 
 @pytest.mark.parametrize(
+    ("application", "is_refused"),
+    [
+        ("r: {version_of: r-bsae}", True),
+        ("r: {version_of: none}", False),
+        ("r: {packages: other}", False),
+        ("bwa: {packages: [other, more]}", False),
+    ],
+)
+def test_package_that_the_site_names_for_the_version_must_be_there(tmp_path, application, is_refused):
+    job = jobs_of(site_with(tmp_path, f"applications: {{{application}}}"))[0]
+    with pytest.raises(BuildError, match="no package or wheel r-bsae;") if is_refused else nullcontext():
+        require_version(job.request | {"module": job.module}, {"other": "1"})
+
+
+@pytest.mark.parametrize(
     ("newer", "built_for", "moves"),
     [("", BOTH, True), ("", BOTH[:1], False), ("architectures: x86_64", BOTH[:1], False)],
 )
@@ -168,24 +187,11 @@ def test_default_moves_only_to_a_version_with_every_architecture(tmp_path, newer
     assert [*found.held] == ["bwa/2"] * (not moves)
 
 
-@pytest.mark.parametrize(
-    ("text", "as_default", "otherwise"),
-    [
-        ("module load gnu bwa\n", True, False),
-        ("ml 'bwa/0.7.18' && x", True, True),
-        ("module add bwa/0.7\n", True, True),
-        ("module load bwa/0.7.1 bwa-mem2 mybwa\nbwa mem", False, False),
-        ("#!/bin/sh\nmodule load bwa/default\n", True, False),
-        ("#!/bin/sh\nfor m in gnu bwa; do module load $m; done\n", True, True),
-        ("#!/bin/sh\nmodule load bwa/$V\n", True, True),
-        ("#!/bin/sh\nmodule load r/$V\nmybwa\n", False, False),
-        ("A=1\0LOADEDMODULES=gnu:bwa/0.7.18\0", True, True),
-        ("LOADEDMODULES=mybwa/0.7.18\0X=:bwa/0.7.18\0", False, False),
-    ],
-)
-def test_job_that_loads_a_module(text, as_default, otherwise):
-    found = [bool(re.search(loading("bwa/0.7.18", is_default), text)) for is_default in (True, False)]
-    assert found == [as_default, otherwise]
+def test_withdrawn_default_does_not_hold_back_a_version_that_the_site_lists_later(tmp_path):
+    site = site_with(tmp_path, "applications: {bwa: {version: 2}}")
+    contents = tree("bwa/1", texts={"bwa/1": WITHDRAWN})
+    found = defaults(site, site.description.software, {("bwa/2", "x86_64")}, contents)
+    assert ([*found.files.values()], found.held) == (['module_version("bwa/2", "default")\n'], {})
 
 
 def test_path_is_not_taken_for_a_longer_one():
@@ -196,12 +202,24 @@ def test_path_is_not_taken_for_a_longer_one():
 
 
 @pytest.fixture
-def withdrawn(tmp_path, monkeypatch):
-    def run(keys, contents, queue=lambda patterns: {}):
-        monkeypatch.setattr(withdrawing, "in_queue", lambda site, connect, patterns: queue(patterns))
-        return withdrawing.withdrawal(site_with(tmp_path, keys), contents, SimpleNamespace(connect=None))
+def queue(monkeypatch):
+    def having(*jobs):
+        def job_ids():
+            if None in jobs:
+                raise Failure("no controller")
+            return jobs
 
-    return run
+        monkeypatch.setattr(Slurm, "on_controller", lambda *_: SimpleNamespace(job_ids=job_ids))
+        return Queue(None, None)
+
+    return having
+
+
+@pytest.fixture
+def withdrawn(tmp_path, queue):
+    return lambda keys, contents, *jobs: withdrawing.withdrawal(
+        site_with(tmp_path, keys), contents, queue(*jobs)
+    )
 
 
 @pytest.mark.parametrize(
@@ -220,22 +238,42 @@ def test_default_stays_until_its_successor_is_built(withdrawn):
     assert [*withdrawn("applications: [bwa]", tree("bwa/0.7.17")).kept] == ["bwa/0.7.17"]
 
 
-def test_module_that_a_job_needs_keeps_those_that_it_loads(withdrawn):
-    contents = tree("bwa/1", texts={"mpi": 'depends_on("gnu")', "gnu": "", "openmp": 'depends_on("gnu")'})
-    going = withdrawn("", contents, lambda patterns: {"mpi": {"job 7"}})
-    assert (going.modules, going.kept) == (
-        ["bwa/1", "openmp"],
-        {"mpi": "in use by job 7", "gnu": "mpi needs it"},
-    )
-    assert {"modules/bwa/.modulerc.lua", "modules/openmp.lua", "examples/openmp.sh"} <= {*going.files}
+@pytest.mark.parametrize(
+    ("jobs", "last_jobs"), [((), {}), ((7, 12), {"bwa/1": 12, "gnu": 9}), ((10, 12), {"bwa/1": 12})]
+)
+def test_withdrawn_modules_file_stays_until_the_jobs_of_that_time_have_ended(withdrawn, jobs, last_jobs):
+    going = withdrawn("", tree("bwa/1", texts={"gnu": WITHDRAWN}), *jobs)
+    assert (going.modules, going.last_jobs) == (["bwa/1"], last_jobs)
+    files = ("modules/bwa/1.lua", "modules/bwa/.modulerc.lua", "modules/gnu.lua", "examples/openmp.sh")
+    assert [path in going.removed for path in files] == [not jobs, not jobs, 7 not in jobs, True]
+
+
+def test_admins_own_modulerc_is_left_alone(withdrawn):
+    contents = replace(tree("bwa/1"), modulerc='module_alias("a", "b")')
+    assert [*withdrawn("", contents, 7).written] == ["modules/bwa/1.lua"]
+    assert withdrawing.HIDING not in withdrawn("", contents).removed
 
 
 def test_no_module_goes_while_the_queue_cannot_be_read(withdrawn):
-    def down(patterns):
-        raise Failure("no controller")
+    going = withdrawn("", tree("bwa/1", texts={"gnu": WITHDRAWN}), None)
+    assert (going.modules, going.removed, going.last_jobs) == ([], [], {"gnu": 9})
+    assert "no controller" in going.kept["bwa/1"]
 
-    going = withdrawn("", tree("bwa/1"), down)
-    assert (going.modules, "no controller" in going.kept["bwa/1"]) == ([], True)
+
+@pytest.mark.parametrize(("jobs", "noted"), [((3, 8), 8), ((None,), 2**32)])
+def test_replaced_oneapi_stays_for_the_jobs_of_that_time(tmp_path, queue, jobs, noted):
+    site = site_with(tmp_path, "oneapi: {accept_licence: true}")
+    (job,) = jobs_of(site)
+    files = tree_files(site.description.software, {(job.module, job.arch)}, {}, tmp_path)
+    texts = {path[8:-4]: text for path, text in files.items() if path.startswith("modules/")}
+    assert withdrawing.replacement_notes(tree("a", texts=texts), files, queue(*jobs)) == {}
+    older = tree("a", texts={name: text.replace(job.folder, "oneapi/1-old") for name, text in texts.items()})
+    assert withdrawing.replacement_notes(older, files, queue(*jobs)) == {
+        "oneapi/1-old/last-job": f"{noted}\n"
+    }
+    build = {"path": "oneapi/1-old", "last_job": 5}
+    (mkl,) = (name for name in texts if name.startswith("mkl/2"))
+    assert [last_job(build, older, each) for each in ({}, {mkl: 6, "a": 7})] == [5, 6]
 
 
 def test_only_builds_that_no_module_leads_to_are_unused(tmp_path):

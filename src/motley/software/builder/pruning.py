@@ -16,12 +16,14 @@ def builds(tree: Tree) -> list[dict[str, Any]]:
     with tree.owned():
         found = [_image(tree, file) for file in tree.path.glob("images/*/*/builds/*-[0-9]*.sif")]
         folders = [folder for folder in tree.path.glob("oneapi/*-*") if folder.is_dir()]
+        last_jobs = {note.parent: int(note.read_text()) for note in tree.path.glob("oneapi/*-*/last-job")}
     return found + [
         {
             "path": str(folder.relative_to(tree.path)),
             "module": f"oneapi/{folder.name.rpartition('-')[0]}",
             "arch": "x86_64",
             "size": int(as_owner("du", "--summarize", "--bytes", folder).split()[0]),
+            "last_job": last_jobs.get(folder, 0),
         }
         for folder in folders
     ]

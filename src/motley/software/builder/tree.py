@@ -60,6 +60,7 @@ class Tree:
         defaults = (DEFAULT.fullmatch(text) for name, text in texts.items() if name.endswith("/.modulerc"))
         return {
             "site": site,
+            "modulerc": texts.pop(".modulerc", ""),
             "records": records,
             "modules": {name: text for name, text in texts.items() if _is_motleys(name, text)},
             "defaults": {match[1].partition("/")[0]: match[1] for match in defaults if match},

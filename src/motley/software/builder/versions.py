@@ -13,6 +13,7 @@ dpkg-query --show
 rpm --query --all --queryformat '%{NAME} %{VERSION}\\n'
 python3 -I -c 'import importlib.metadata as m
 for each in m.distributions(): print(each.metadata["Name"], each.version)'
+ls /usr/local/conda-meta /opt/conda/conda-meta | sed 's/-\\([^-]*\\)-[^-]*\\.json$/ \\1/'
 true"""
 
 
@@ -35,6 +36,9 @@ def require_version(request: dict[str, Any], versions: dict[str, str]) -> None:
     label = request["module"].partition("/")[2]
     known = {_canonical(name): version for name, version in versions.items()}
     name = next((name for name in request["version_of"] if _canonical(name) in known), None)
+    if not name and request["needs_version_of"]:
+        stated = ", ".join(request["version_of"])
+        raise BuildError(f"it has no package or wheel {stated}; correct `version_of`, or set it to none")
     if name and (claimed := _numbers(label)):
         version = known[_canonical(name)]
         if (_numbers(version) + [0] * len(claimed))[: len(claimed)] != claimed:
