@@ -15,14 +15,18 @@ UNPACK = (
 
 
 class ActionModule(ActionBase):
-    _VALID_ARGS = frozenset({"version", "arch", "prefix", "bundle"})
+    _VALID_ARGS = frozenset({"version", "arch", "prefix", "wrappers", "bundle"})
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         version, arch, prefix = (str(self._task.args[key]) for key in ("version", "arch", "prefix"))
         result = dict(self._execute_module("motley.hpc.apptainer", task_vars=task_vars))
-        if result.get("changed") and not self._task.check_mode:
+        if result.get("is_missing") and not self._task.check_mode:
             self._install(version, arch, prefix)
+            if (second := dict(self._execute_module("motley.hpc.apptainer", task_vars=task_vars))).get(
+                "failed"
+            ):
+                return second
         return result
 
     def _install(self, version: str, arch: str, prefix: str) -> None:

@@ -203,3 +203,16 @@ def test_load_and_unload_leave_the_environment(name, undo):
     shown = "env | grep -v -i -e ^_ -e modules= -e ^modulepath -e ^lmod_ | sort"
     undone = as_alice(f"{own}; module load {name} && module {undo.format(name)} && {shown}")
     assert undone == as_alice(f"{own}; {shown}")
+
+
+@pytest.mark.parametrize("launcher", ["mpirun -n 2", "srun --mpi=pmi2"])
+def test_ranks_of_an_open_mpi_program_are_not_left_to_run_alone(launcher):
+    start = "module load oneapi lammps && salloc -Q -n2 -C x86_64"
+    result = attempt("login1", f"{start} {launcher} lmp -log none -in /dev/null", "alice")
+    assert result.returncode
+    assert ("LAMMPS" in result.stdout, "start it with `srun --mpi=pmix`" in result.stderr) == (False, True)
+    assert as_alice(f"{start} srun --mpi=pmix lmp -log none -in /dev/null").count("LAMMPS") == 1
+    assert (
+        as_alice(f"{start} {launcher} -n 1 lmp -log none -in /dev/null".replace("-n 2 ", "")).count("LAMMPS")
+        == 1
+    )

@@ -48,7 +48,9 @@ def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Droppe
     # systemd has forgotten their unit files, and so runs no ExecStop.
     stop_services(run, state_file, (name for name in dropped if name in removal["skip_exec_stop"]))
     patterns = removal["remove_folders"]
-    for folder in (each for pattern in patterns for each in sorted(Path("/").glob(pattern[1:]))):
+    matches = (each for pattern in patterns for each in sorted(Path("/").glob(pattern[1:])))
+    # In /tmp, a user may have given a file or a link such a name.
+    for folder in (each for each in matches if each.is_dir() and not each.is_symlink()):
         run.rewritten.update([str(folder)] if run.check_mode else ())
         if run.change(f"remove {folder}"):
             shutil.rmtree(folder)

@@ -1,2 +1,2 @@
 ---
-remove_folders: [/opt/motley/apptainer-*]
+remove_folders: [/opt/motley/apptainer-*, /tmp/motley-commands-*, /tmp/motley-venvs-*]

@@ -9,5 +9,6 @@
     version: "{{ apptainer_version }}"
     arch: "{{ apptainer_arch }}"
     prefix: "{{ apptainer_prefix }}"
+    wrappers: "{{ apptainer_wrappers }}"
     bundle: "{{ apptainer_bundle }}"
   when: apptainer_is_from_conda

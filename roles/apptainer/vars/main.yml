@@ -21,6 +21,7 @@ apptainer_is_from_conda: "{{ apptainer_install == 'conda-forge' }}"
 # A folder for each version, so that running jobs keep theirs.
 apptainer_prefix: /opt/motley/apptainer-{{ apptainer_version }}
 apptainer_program: "{{ apptainer_prefix ~ '/bin/apptainer' if apptainer_is_from_conda else 'apptainer' }}"
+apptainer_wrappers: /usr/local/lib/motley/fuse
 apptainer_profile: /etc/apparmor.d/motley-apptainer
 apptainer_has_profile: "{{ apptainer_is_from_conda and apptainer_system.needs_profile }}"
 
@@ -39,6 +40,11 @@ apptainer_state:
       template: apptainer.j2
       mode: "0755"
       each: [apptainer, singularity]
+      when: "{{ apptainer_is_from_conda }}"
+    - path: "{{ apptainer_wrappers }}/{item}"
+      template: fuse.j2
+      mode: "0755"
+      each: [squashfuse_ll, fuse-overlayfs]
       when: "{{ apptainer_is_from_conda }}"
     - {path: "{{ apptainer_profile }}", source: apparmor, when: "{{ apptainer_has_profile }}"}
     - {path: /etc/systemd/system/motley-apparmor.service, source: motley-apparmor.service, when: "{{ apptainer_has_profile }}"}

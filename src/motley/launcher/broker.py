@@ -1,6 +1,7 @@
 """On the host: a process of the user's, beside an image, that runs the node's commands for it.
 
-It is in the same job, and ends with the image. A command gets the caller's open files, folder and variables.
+It is in the same job, and ends with the image's last process. A command gets the caller's open files,
+folder and variables.
 After an `apply`, a running job's broker gets its requests from the new client, so their keys must stay.
 """
 
@@ -15,10 +16,12 @@ import signal
 import socket
 import struct
 
-from .process import become, fail, folders, identity, joined
+from . import background
+from .process import LINKS, MOUNTS, become, fail, folders, identity, joined
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 # The kernel passes no more in one message.
@@ -38,12 +41,12 @@ def is_own(connection: socket.socket) -> bool:
 
 
 def start(original: dict[str, str], commands: str, held: int) -> str:
-    """Returns the key. The broker keeps `held` open, and lives as long as this process."""
+    """Returns the key. The broker keeps `held` open, and outlives this process, which becomes Apptainer."""
     key = os.urandom(16).hex()
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(address(key))
         server.listen(socket.SOMAXCONN)
-        image = os.pidfd_open(os.getpid())
+        image = os.pidfd_open(apptainer := os.getpid())
         # A program may answer Slurm's warning signal with `scontrol requeue`, so the broker must outlive it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
@@ -52,7 +55,10 @@ def start(original: dict[str, str], commands: str, held: int) -> str:
                     # Twice, so that it is no child of the program, which may wait for all of its own.
                     if not os.fork():
                         _keep_only(server.fileno(), image, held)
-                        _serve(server, image, key, original, commands)
+                        # So that it is left to clean up when the program's whole group is killed.
+                        os.setpgid(0, 0)
+                        processes = background.until_closed(apptainer, image, f"{MOUNTS}/{LINKS}{key}")
+                        _serve(server, processes, key, original, commands)
                 finally:
                     os._exit(0)
             os.waitpid(child, 0)
@@ -71,19 +77,22 @@ def _keep_only(*kept: int) -> None:
     os.chdir("/")
 
 
-def _serve(server: socket.socket, image: int, key: str, original: dict[str, str], commands: str) -> None:
+def _serve(
+    server: socket.socket, processes: Iterator[int], key: str, original: dict[str, str], commands: str
+) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while image not in select.select([server.fileno(), image], [], [])[0]:
-        with server.accept()[0] as caller:
-            if is_own(caller) and not os.fork():
-                server.close()
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                said, files, _, _ = socket.recv_fds(caller, len(key), MOST_FILES + 1)
-                if said == key.encode():
-                    with open(files[0], "rb") as stream:
-                        request = marshal.load(stream)
-                    _attend(caller, request, files[1:], for_host(request, original, commands))
-                return
+    for process in processes:
+        while process not in select.select([server.fileno(), process], [], [])[0]:
+            with server.accept()[0] as caller:
+                if is_own(caller) and not os.fork():
+                    server.close()
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    said, files, _, _ = socket.recv_fds(caller, len(key), MOST_FILES + 1)
+                    if said == key.encode():
+                        with open(files[0], "rb") as stream:
+                            request = marshal.load(stream)
+                        _attend(caller, request, files[1:], for_host(request, original, commands))
+                    return
 
 
 def for_host(request: dict[str, Any], original: dict[str, str], commands: str) -> dict[str, str]:

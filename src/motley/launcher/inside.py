@@ -16,6 +16,10 @@ def main() -> None:
         from .interpreter import run
 
         run(words[1], words[2], words[3], words[4:])
+    elif words[:1] == ["--pmi"]:
+        from .mpi import run_unless_open_mpi
+
+        run_unless_open_mpi(words[1:])
     if not words:
         fail("usage: motley-host COMMAND...  Runs it on the node, outside the image.", 2)
     from .client import run_on_host

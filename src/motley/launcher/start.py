@@ -6,7 +6,7 @@ import os
 import pwd
 import sys
 
-from . import broker, links, venvs
+from . import broker, links, mpi, venvs
 from .process import LINKS, MOUNTS, become, environment, fail, folders, joined, listing
 
 HERE = os.path.dirname(__file__)
@@ -35,6 +35,8 @@ def main(apptainer: str, shared: list[str]) -> None:
         # Such as the site's mirror of PyPI.
         binds += [venv, "/etc/pip.conf"]
         command = [f"{MOUNTS}/run", "--python", called_as, commands + module, *command]
+    elif mpi.is_started_over_pmi(outside):
+        command = [f"{MOUNTS}/run", "--pmi", *command]
     if outside.get("LMOD_PKG") and outside.get("BASH_ENV", "").startswith(outside["LMOD_PKG"]):
         inside["BASH_ENV"] = f"{MOUNTS}{HERE}/module.bash"
     variables = {f"APPTAINERENV_{name}": value for name, value in inside.items()} | outside

@@ -8,7 +8,7 @@ from in_lab import as_alice, attempt, job_field, on
 from motley.waiting import is_met_within, wait_until
 from own_software import HOME, from_sif, write_wheel
 
-LEFT = "pgrep -u alice -af 'motley-ru[n]|slee[p].142' || true"
+LEFT = "pgrep -u alice -af 'motley-ru[n]|squashfus[e]|slee[p].142' || true"
 
 
 def in_image(script, before=""):
@@ -70,6 +70,34 @@ def test_signal_reaches_the_command_and_nothing_is_left(signal, status, work):
     script = f"mkfifo ready; {start} & cat ready; kill -{signal} $!; wait $! || echo $?"
     assert on("cpu2", f"cd {work}; {in_image(script)}", "alice") == status
     assert is_met_within(lambda: not on("cpu2", LEFT), 30), on("cpu2", LEFT)
+
+
+@pytest.mark.parametrize("place", ["cpu2", "arm1"])
+def test_process_in_the_background_outlives_the_command_and_then_nothing_is_left(place, work):
+    # As a daemon does, it leaves its session. It goes on only after the command has ended.
+    daemon = "until [ -e go ]; do sleep 0.1; done; bwa 2>&1 | grep -o Version; sinfo -V; touch done"
+    script = f"setsid -f sh -c '{daemon}' >out 2>&1 </dev/null; echo started; exit 3"
+    assert (
+        on(place, f"cd {work}; said=$({in_image(script)}); echo $said $?; touch go", "alice") == "started 3"
+    )
+    assert is_met_within(lambda: not on(place, LEFT), 30), on(place, LEFT)
+    assert as_alice(f"cd {work}; cat out; ls done").split()[::3] == ["Version", "done"]
+    assert "slurm-wlm" in as_alice(f"cat {work}/out")
+
+
+@pytest.mark.parametrize("whom", ["$!", "-$!"])
+def test_killed_command_leaves_no_image_open(whom, work):
+    start = "setsid bwa-exec sh -c 'echo >ready; exec sleep 142'"
+    on(
+        "cpu2",
+        f"cd {work}; module load bwa; mkfifo ready; {start} & cat ready; kill -KILL -- {whom}",
+        "alice",
+    )
+    assert is_met_within(lambda: not on("cpu2", LEFT), 30), on("cpu2", LEFT)
+
+
+def test_program_without_open_mpi_runs_under_any_launcher():
+    assert as_alice(in_image("echo $PMI_SIZE", "srun --mpi=pmi2 -n2")).split() == ["2", "2"]
 
 
 def test_program_can_still_call_slurm_after_slurms_warning_signal(work):
