@@ -23,10 +23,7 @@ class ActionModule(ActionBase):
         result = dict(self._execute_module("motley.hpc.apptainer", task_vars=task_vars))
         if result.get("is_missing") and not self._task.check_mode:
             self._install(version, arch, prefix)
-            if (second := dict(self._execute_module("motley.hpc.apptainer", task_vars=task_vars))).get(
-                "failed"
-            ):
-                return second
+            return dict(self._execute_module("motley.hpc.apptainer", task_vars=task_vars)) | {"changed": True}
         return result
 
     def _install(self, version: str, arch: str, prefix: str) -> None:

@@ -26,7 +26,8 @@ def fits(lab: str) -> bool:
     found, wanted = (Document(each / SITE_FILE).data for each in (folder, site_of(lab)))
     if any(found.get(key) != wanted[key] for key in ("name", "os")):
         return False
-    if list(found["groups"]) != list(wanted["groups"]):
+    # A bundle lacks the packages that tests install.
+    if list(found["groups"]) != list(wanted["groups"]) or "bundle" in found.get("repositories", {}):
         return False
     hosts = [host for host in load_site(folder / SITE_FILE).hosts.values() if host.profile.is_in_service]
     running = {name for name, each in containers.existing().items() if each["state"] == "running"}
