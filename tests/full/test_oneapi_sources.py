@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from in_lab import as_alice, attempt, motley, on, restore
+from in_lab import as_alice, attempt, job_field, motley, on, restore
 from motley.lab.places import RUNNING_SITE, STATE
+from motley.waiting import wait_until
 
 TREE = STATE / "shared/apps"
 # Intel has one folder for the compilers and OpenMP.
@@ -57,6 +58,29 @@ def test_offline_installer(draft, oneapi):
     oneapi |= installer(draft, lay_out())
     require_it_builds(draft)
     assert fortran_commands() == ["mpif90", "ifx", "mpiifx"]
+
+
+def test_replaced_installation_stays_for_a_waiting_job_that_finds_it_by_rpath(draft, oneapi, work):
+    def fate():
+        # Only a dry run, as the stand-in is made of the lab's real oneAPI.
+        report = draft.report("software.prune", flags=["--dry-run"])
+        return [each.get("reason") for each in report["removed"] + report["kept"] if each["path"] == old]
+
+    oneapi |= installer(draft, lay_out())
+    require_it_builds(draft)
+    (old,) = (str(folder.relative_to(TREE)) for folder in TREE.glob("oneapi/9.9-*"))
+    source = "#include <mpi.h>\nint main() { int a, b; return MPI_Get_version(&a, &b); }"
+    as_alice(f"cd {work}; module load intel-mpi; echo '{source}' >a.c; mpicc a.c")
+    assert f"/apps/{old}/" in as_alice(f"ldd {work}/a.out")
+    job = as_alice(f"cd {work}; sbatch --parsable --hold -C x86_64 --wrap ./a.out")
+    try:
+        oneapi |= installer(draft, lay_out() + "# A later download.\n")
+        require_it_builds(draft)
+        assert fate() == [f"job {job} may still need it"]
+    finally:
+        as_alice(f"scontrol release {job}")
+    wait_until(lambda: job_field(job, "State") == "COMPLETED", "the job to succeed")
+    assert fate() == [None]
 
 
 def test_source_without_fortran_offers_no_ifx(draft, oneapi):

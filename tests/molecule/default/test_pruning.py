@@ -45,13 +45,14 @@ def test_dropped_module_goes_at_once_for_all_but_the_jobs_in_the_queue_and_is_pr
     own.set()
     assert own.draft.report("software.build")["withdrawn"] == ["own/1", "own/2.1"]
     assert (loaded("own"), loaded("own/1"), "own" in as_alice("module -t avail 2>&1")) == ("", "", False)
+    assert "own/1 has been withdrawn" in attempt("login1", "module load own", "alice").stderr
     assert "own/1 has been withdrawn" in as_alice(f"{submit.replace('-o', '--wait -o')}; cat out")
     assert pruned(own) == ([], dict.fromkeys(builds("own"), f"job {job} may still need it"))
     assert pruned(own, "--dry-run", "--allow", "earlier-jobs") == (builds("own"), {})
     as_alice(f"scontrol release {job}")
     for task in (1, 2):
         require_success(f"{job}_{task}")
-    assert as_alice(f"cat {work}/out") == "own/1"
+    assert as_alice(f"head -1 {work}/out") == "own/1"
     before = builds("own")
     assert (pruned(own, "--dry-run"), builds("own")) == ((before, {}), before)
     assert (pruned(own), [*TREE.glob("*/own"), *TREE.glob("modules/.*")]) == ((before, {}), [])

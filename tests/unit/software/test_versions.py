@@ -1,6 +1,7 @@
 """Locks, versions, defaults, and which modules and builds may go."""
 
 import re
+import subprocess
 from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from motley.model.errors import Failure
 from motley.slurm.client import Slurm
 from motley.software import locks, renewing, withdrawing
 from motley.software.builder.running import BuildError
-from motley.software.builder.versions import installed, require_version
+from motley.software.builder.versions import LISTING, installed, require_version
 from motley.software.builders import Contents
 from motley.software.modules import defaults, tree_files
 from motley.software.pruning import last_job, unused
@@ -142,6 +143,14 @@ def test_version_against_the_package(label, package, fits):
     else:
         with pytest.raises(BuildError, match=re.escape(f"in it is {package};")):
             require_version(request, versions)
+
+
+def test_conda_packages_of_a_supplied_image_are_listed(tmp_path):
+    for name in ("py-bwa-0.7.17-h5bf99c6_8.json", "history"):
+        (tmp_path / name).touch()
+    listing = LISTING.replace("/opt/conda/conda-meta", str(tmp_path))
+    found = installed(subprocess.run(["sh", "-ec", listing], capture_output=True, text=True).stdout)
+    assert (found["py-bwa"], "history" in found) == ("0.7.17", False)
 
 
 @pytest.mark.parametrize(

@@ -57,10 +57,11 @@ class Tree:
                 file for file in sorted(folder.rglob("*.lua")) if os.access(file, os.R_OK, effective_ids=True)
             )
             texts = {str(file.relative_to(folder))[:-4]: file.read_text(errors="replace") for file in files}
+        modulerc = texts.pop(".modulerc", "")
         defaults = (DEFAULT.fullmatch(text) for name, text in texts.items() if name.endswith("/.modulerc"))
         return {
             "site": site,
-            "modulerc": texts.pop(".modulerc", ""),
+            "modulerc": modulerc,
             "records": records,
             "modules": {name: text for name, text in texts.items() if _is_motleys(name, text)},
             "defaults": {match[1].partition("/")[0]: match[1] for match in defaults if match},
