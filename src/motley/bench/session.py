@@ -21,7 +21,11 @@ from motley.runs import Say, require_real
 from motley.slurm.admission import in_words
 from motley.software.build import SoftwareTree
 
-AVAILABLE = 'for name; do if module is-avail "$name" 2>/dev/null; then echo "@ $name"; fi; done'
+# Lmod counts a withdrawn module as available.
+AVAILABLE = """for name; do
+  module is-avail "$name" 2>/dev/null || continue
+  module --raw show "$name" 2>&1 | grep -q '^-- Withdrawn' || echo "@ $name"
+done"""
 
 
 @dataclass(frozen=True)

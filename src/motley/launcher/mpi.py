@@ -30,6 +30,10 @@ def run_unless_open_mpi(words: list[str]) -> None:
     if re.search(DEBIANS_OPEN_MPI, libraries):
         fail(
             f"{words[0]} uses Open MPI, so each of its ranks would run alone under Intel MPI's mpirun or "
-            "`srun --mpi=pmi2`; start it with `srun --mpi=pmix`"
+            "`srun --mpi=pmi2`; start it with `srun --mpi=pmix`, or `--mpi=none` for separate copies"
         )
+    if program and os.access(program, os.R_OK):
+        with open(program, "rb") as file:
+            # As Apptainer does, for a script that names no interpreter.
+            words = words if file.read(4).startswith((b"#!", b"\x7fELF")) else ["sh", program, *words[1:]]
     become(words[0], words, environment())

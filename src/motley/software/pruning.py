@@ -9,7 +9,7 @@ from motley.software import last_site
 from motley.software.builders import Builders, Contents, Row
 from motley.software.recipes import jobs_of
 from motley.software.users import Queue, at_work, in_queue, in_words, naming
-from motley.software.withdrawing import oneapi_folders, withdrawal
+from motley.software.withdrawing import ABOVE_ANY_JOB, last_job_notes, oneapi_folders, withdrawal
 
 
 def prune(site: Site, is_dry_run: bool, allowed: Collection[str]) -> Row:
@@ -23,6 +23,8 @@ def prune(site: Site, is_dry_run: bool, allowed: Collection[str]) -> Row:
         last_site.record(site, contents, builders)
         # First, so that no new job can load them while the hosts are searched.
         going.carry_out(builders)
+        if undated := [each["path"] for each in stored if each.get("last_job") == ABOVE_ANY_JOB]:
+            builders.on_any("files", files=last_job_notes(undated, queue), unless_present={})
     patterns = dict(unused(site, contents, going.modules, stored))
     try:
         # A job may start, or be submitted, while the hosts are searched.

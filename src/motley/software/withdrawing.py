@@ -19,6 +19,8 @@ from motley.software.users import Queue
 
 HIDING = "modules/.modulerc.lua"
 ABOVE_ANY_JOB = 2**32
+# In Lua, as far as Lmod allows it in a .modulerc.lua.
+JOB = '((os.getenv("SLURM_ARRAY_JOB_ID") or os.getenv("SLURM_JOB_ID") or ""):match("^%d+$") or 1e99) + 0'
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,12 @@ def withdrawal(site: Site, contents: Contents, queue: Queue, obstacle: str = "")
             removed.append(f"modules/{module}.lua")
             removed += [default_file(module)] * (module in contents.defaults.values())
         elif module in going:
-            guard = printed("withdrawn.lua", module=module, last_job=last_jobs[module])
+            guard = printed("withdrawn.lua", module=module, last_job=last_jobs[module], job=JOB)
             written[f"modules/{module}.lua"] = guard + contents.modules[module]
+            # For others, an admin's own module of that name may be the default now.
+            if module in contents.defaults.values():
+                marking = f'module_version("{module}", "default")'
+                written[default_file(module)] = f"if {JOB} <= {last_jobs[module]} then {marking} end\n"
     # An example is read when it is submitted.
     return Withdrawal(going, kept, last_jobs, written, removed + sorted(all_examples() - {*files}))
 
@@ -83,7 +89,7 @@ def _hiding(contents: Contents, last_jobs: Mapping[str, int]) -> tuple[dict[str,
     if contents.modulerc and not contents.modulerc.startswith("-- Written by Motley."):
         return {}, []
     if last_jobs:
-        return {HIDING: printed("hidden.lua", withdrawn=last_jobs)}, []
+        return {HIDING: printed("hidden.lua", withdrawn=last_jobs, job=JOB)}, []
     return {}, [HIDING] * bool(contents.modulerc)
 
 
@@ -96,10 +102,15 @@ def replacement_notes(contents: Contents, files: Mapping[str, str], queue: Queue
     """For each oneAPI that these files replace, the last job that may find it through a program's rpath."""
     after = (files.get(f"modules/{module}.lua", text) for module, text in contents.modules.items())
     replaced = oneapi_folders(contents.modules.values()) - oneapi_folders(after)
+    return last_job_notes(replaced, queue)
+
+
+def last_job_notes(folders: Collection[str], queue: Queue) -> dict[str, str]:
     try:
-        return {f"{folder}/last-job": f"{queue.last()}\n" for folder in replaced}
+        return {f"{folder}/last-job": f"{queue.last()}\n" for folder in folders}
     except Failure:
-        return {f"{folder}/last-job": f"{ABOVE_ANY_JOB}\n" for folder in replaced}
+        # `software.prune` corrects it.
+        return {f"{folder}/last-job": f"{ABOVE_ANY_JOB}\n" for folder in folders}
 
 
 def _why_kept(site: Site, module: str, contents: Contents, listed_names: set[str]) -> str:

@@ -91,7 +91,9 @@ def built_modules(tree: str) -> dict[str, Module]:
     found = {}
     for file in sorted(Path(tree, "modules").rglob("[!.]*.lua")) if tree else ():
         name = str(file.relative_to(f"{tree}/modules").with_suffix(""))
-        whatis = re.search(r'whatis\("(.*)"\)', file.read_text(errors="replace"))
+        if (text := file.read_text(errors="replace")).startswith("-- Withdrawn"):
+            continue
+        whatis = re.search(r'whatis\("(.*)"\)', text)
         summary = whatis[1] if whatis else ""
         images = tuple(sorted(image.stem for image in Path(tree, "images", name).glob("*.sif")))
         only = ("x86_64",) if summary.endswith("x86_64 only") else images

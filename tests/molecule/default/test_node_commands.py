@@ -96,8 +96,10 @@ def test_killed_command_leaves_no_image_open(whom, work):
     assert is_met_within(lambda: not on("cpu2", LEFT), 30), on("cpu2", LEFT)
 
 
-def test_program_without_open_mpi_runs_under_any_launcher():
-    assert as_alice(in_image("echo $PMI_SIZE", "srun --mpi=pmi2 -n2")).split() == ["2", "2"]
+@pytest.mark.parametrize("command", ["printenv PMI_SIZE", "./plain"])
+def test_program_without_open_mpi_runs_under_any_launcher(command, work):
+    as_alice(f"cd {work}; echo 'echo $PMI_SIZE' >plain; chmod +x plain")
+    assert as_alice(f"cd {work}; module load bwa; srun --mpi=pmi2 -n2 bwa-exec {command}") == "2\n2"
 
 
 def test_program_can_still_call_slurm_after_slurms_warning_signal(work):

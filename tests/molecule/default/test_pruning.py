@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from in_lab import as_alice, attempt, job_field, motley
+from motley.bench.session import AVAILABLE
 from motley.waiting import wait_until
 from own_software import ANY_SHELL, TREE, from_sif, supplied
 
@@ -40,13 +41,17 @@ def test_dropped_module_goes_at_once_for_all_but_the_jobs_in_the_queue_and_is_pr
     # No search of the job's script or variables would find the module.
     loads = "module load own && own-exec printenv LOADEDMODULES && module load own/2 && own-exec true"
     as_alice(f"cd {work}; echo '{loads}' >setup")
-    submit = f"cd {work}; sbatch --parsable -o out --wrap 'bash -l setup'"
-    job = as_alice(submit.replace("-o", "--hold --array=1-2 -o"))
+    job = as_alice(f"cd {work}; sbatch --parsable --hold --array=1-2 -o out --wrap 'bash -l setup'")
     own.set()
     assert own.draft.report("software.build")["withdrawn"] == ["own/1", "own/2.1"]
     assert (loaded("own"), loaded("own/1"), "own" in as_alice("module -t avail 2>&1")) == ("", "", False)
-    assert "own/1 has been withdrawn" in attempt("login1", "module load own", "alice").stderr
-    assert "own/1 has been withdrawn" in as_alice(f"{submit.replace('-o', '--wait -o')}; cat out")
+    for place in ("", "srun"):
+        refused = attempt("login1", f"{place} bash -lc 'module load own/1'", "alice")
+        assert "own/1 has been withdrawn" in refused.stderr
+    assert as_alice(f"set -- own own/1 bwa; {AVAILABLE}") == "@ bwa"
+    (admins := TREE / "modules/own/0.5.lua").write_text('whatis("The admin has written it")')
+    assert loaded("own") == "own/0.5"
+    admins.unlink()
     assert pruned(own) == ([], dict.fromkeys(builds("own"), f"job {job} may still need it"))
     assert pruned(own, "--dry-run", "--allow", "earlier-jobs") == (builds("own"), {})
     as_alice(f"scontrol release {job}")

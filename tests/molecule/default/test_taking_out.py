@@ -169,10 +169,10 @@ def test_last_share_goes_and_the_node_still_takes_jobs(draft):
         share["clients"] = ["head", "login", "gpu", "arm"]
     del draft.data["software"]
     draft.data["users"]["create_homes"] = False
-    on(HOST, "module load bwa && bwa-exec true && ln -sfn /etc /tmp/motley-commands-link", "alice")
+    on(HOST, "module load bwa && bwa-exec true && ln -sfn /etc /tmp/motley-commands-9-9", "alice")
     with restored(HOST):
         foretold_and_done(draft, HOST)
-        assert on(HOST, "rm /tmp/motley-commands-link && find /tmp -name 'motley-commands-*'") == ""
+        assert on(HOST, "rm /tmp/motley-commands-9-9 && find /tmp -name 'motley-commands-*'") == ""
         assert attempt(HOST, "findmnt /home || findmnt /apps || ls /opt/motley/apptainer-*").returncode
         assert node_field(HOST, "%T") == "idle"
         assert as_alice(f"srun --chdir=/ --nodelist={HOST} hostname") == HOST

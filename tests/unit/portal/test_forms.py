@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+from motley.software.texts import printed
+from motley.software.withdrawing import JOB
 from motley_portal.errors import Refused
 from motley_portal.slurm.cluster import Node, count_gpus
 from motley_portal.slurm.jobs import Job, read_jobs
@@ -170,3 +172,10 @@ def test_no_cell_is_a_formula():
         "'\t=",
         "a=b",
     ]
+
+
+def test_withdrawn_module_is_not_offered(tmp_path):
+    (folder := tmp_path / "modules").mkdir()
+    (folder / "gnu.lua").write_text(text := printed("gnu.lua", name="gnu"))
+    (folder / "mpi.lua").write_text(printed("withdrawn.lua", module="mpi", last_job=7, job=JOB) + text)
+    assert [*built_modules(str(tmp_path))] == ["gnu"]

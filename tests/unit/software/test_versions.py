@@ -259,7 +259,7 @@ def test_withdrawn_modules_file_stays_until_the_jobs_of_that_time_have_ended(wit
 
 def test_admins_own_modulerc_is_left_alone(withdrawn):
     contents = replace(tree("bwa/1"), modulerc='module_alias("a", "b")')
-    assert [*withdrawn("", contents, 7).written] == ["modules/bwa/1.lua"]
+    assert [*withdrawn("", contents, 7).written] == ["modules/bwa/1.lua", "modules/bwa/.modulerc.lua"]
     assert withdrawing.HIDING not in withdrawn("", contents).removed
 
 

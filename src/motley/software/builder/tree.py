@@ -15,7 +15,8 @@ from typing import Any
 
 from .running import OWNER, BuildError
 
-DEFAULT = re.compile(r'module_version\("(.*)", "default"\)\n')
+# A withdrawn one holds only for some jobs.
+DEFAULT = re.compile(r'(?:if .* then )?module_version\("(.*)", "default"\)(?: end)?\n')
 
 
 class Tree:
