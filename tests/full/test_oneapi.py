@@ -210,7 +210,7 @@ def test_ranks_of_an_open_mpi_program_are_not_left_to_run_alone(launcher):
     start = "module load oneapi lammps && salloc -Q -n2 -C x86_64"
     result = attempt("login1", f"{start} {launcher} lmp -log none -in /dev/null", "alice")
     assert result.returncode
-    assert ("LAMMPS" in result.stdout, "start it with `srun --mpi=pmix`" in result.stderr) == (False, True)
+    assert ("LAMMPS" in result.stdout, "Start it with `srun --mpi=pmix`" in result.stderr) == (False, True)
     assert as_alice(f"{start} srun --mpi=pmix lmp -log none -in /dev/null").count("LAMMPS") == 1
     assert (
         as_alice(f"{start} {launcher} -n 1 lmp -log none -in /dev/null".replace("-n 2 ", "")).count("LAMMPS")

@@ -13,7 +13,7 @@ def print_built(report: dict[str, Any]) -> None:
         detail = textwrap.indent(each["message"], "    ").lstrip()
         print(f"failed: {each['module']} for {each['arch']}: {detail}")
     for module in report["withdrawn"]:
-        print(f"withdrew the module {module}; `software.prune` removes its builds")
+        print(f"withdrew the module {module} from all but queued jobs; `software.prune` removes its builds")
     for each in report["pending"]:
         print(f"pending {each['module']}: {each['reason']}")
     counts = tally(Counter(each["status"] for each in report["builds"]), "no images")
@@ -57,6 +57,8 @@ def print_pruned(report: dict[str, Any]) -> None:
     kept = "would keep" if report["is_dry_run"] else "kept"
     for each in report["kept"]:
         print(f"{kept} {each['path']} ({_megabytes(each['size'])}): {each['reason']}")
+    if any(each["reason"].endswith("may still need it") for each in report["kept"]):
+        print("Run this again when those jobs have ended, or pass `--allow earlier-jobs` and let them fail.")
     freed = _megabytes(sum(each["size"] for each in report["removed"]))
     print(f"Software: {removed} {counted(len(report['removed']), 'build')}, {freed}")
 

@@ -29,8 +29,9 @@ def run_unless_open_mpi(words: list[str]) -> None:
     libraries = subprocess.run([ldd, program], capture_output=True).stdout if ldd and program else b""
     if re.search(DEBIANS_OPEN_MPI, libraries):
         fail(
-            f"{words[0]} uses Open MPI, so each of its ranks would run alone under Intel MPI's mpirun or "
-            "`srun --mpi=pmi2`; start it with `srun --mpi=pmix`, or `--mpi=none` for separate copies"
+            f"{words[0]} uses Open MPI, whose ranks may each run alone under Intel MPI's mpirun or "
+            "`srun --mpi=pmi2`. Start it with `srun --mpi=pmix`, or with mpirun after `module load mpi`. "
+            "For separate copies, use `srun --mpi=none`."
         )
     if program and os.access(program, os.R_OK):
         with open(program, "rb") as file:

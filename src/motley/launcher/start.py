@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import signal
 import sys
 
 from . import broker, links, mpi, venvs
@@ -37,6 +38,7 @@ def main(apptainer: str, shared: list[str]) -> None:
         command = [f"{MOUNTS}/run", "--python", called_as, commands + module, *command]
     elif mpi.is_started_over_pmi(outside):
         command = [f"{MOUNTS}/run", "--pmi", *command]
+    command = _ignoring_as_here(command)
     if outside.get("LMOD_PKG") and outside.get("BASH_ENV", "").startswith(outside["LMOD_PKG"]):
         inside["BASH_ENV"] = f"{MOUNTS}{HERE}/module.bash"
     variables = {f"APPTAINERENV_{name}": value for name, value in inside.items()} | outside
@@ -65,6 +67,14 @@ def main(apptainer: str, shared: list[str]) -> None:
 
     options += [word for each in binds for word in ("--bind", each)]
     become(apptainer, [apptainer, "--silent", "exec", "--no-eval", *options, image, *command], variables)
+
+
+def _ignoring_as_here(command: list[str]) -> list[str]:
+    """Apptainer resets the signals that `nohup` or a script's `&` has set to be ignored."""
+    # Python ignores the first two by itself, and a shell needs the third.
+    inherited = signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD}
+    ignored = " ".join(str(int(each)) for each in inherited if signal.getsignal(each) == signal.SIG_IGN)
+    return ["/bin/sh", "-c", f'trap "" {ignored}; exec "$@"', "sh", *command] if ignored else command
 
 
 def _can_bind(path: str) -> bool:

@@ -73,9 +73,9 @@ def last_job(build: Row, contents: Contents, last_jobs: dict[str, int]) -> int:
 
 
 def _reason(users: set[str], earlier: list[int]) -> str:
-    if users:
-        return f"in use by {in_words(users)}"
-    return f"{in_words(f'job {job}' for job in earlier)} may still need it" if earlier else ""
+    others = {f"job {job}" for job in earlier} - users
+    parts = {f"in use by {in_words(users)}": users, f"{in_words(others)} may still need it": others}
+    return "; ".join(text for text, who in parts.items() if who)
 
 
 def _shown(builds: list[Row]) -> list[dict[str, Any]]:

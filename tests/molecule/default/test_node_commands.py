@@ -85,6 +85,16 @@ def test_process_in_the_background_outlives_the_command_and_then_nothing_is_left
     assert "slurm-wlm" in as_alice(f"cat {work}/out")
 
 
+@pytest.mark.parametrize(("how", "signal"), [("nohup setsid", "HUP"), ("setsid", "INT")])
+def test_signal_that_the_caller_ignores_stays_ignored(how, signal, work):
+    # A script's `&` ignores interrupts.
+    start = f"{how} bwa-exec sh -c 'echo >ready; cat go; bwa 2>&1 | grep -o Version' >out"
+    script = (
+        f"mkfifo ready go; {start} & cat ready; kill -{signal} -- -$!; timeout 20 tee go; wait $!; cat out"
+    )
+    assert as_alice(f"cd {work}; module load bwa; {script}").strip() == "Version"
+
+
 @pytest.mark.parametrize("whom", ["$!", "-$!"])
 def test_killed_command_leaves_no_image_open(whom, work):
     start = "setsid bwa-exec sh -c 'echo >ready; exec sleep 142'"
