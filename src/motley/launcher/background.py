@@ -14,6 +14,8 @@ def until_closed(apptainer: int, pidfd: int, mount: str) -> Iterator[int]:
     """Gives Apptainer's pidfd. Whenever the last one given has ended, gives one of a process in the image."""
     yield pidfd
     servers = list(_own_with("environ", f"\0MOTLEY_SERVES={apptainer}\0"))
+    if not servers:
+        return
     # Twice, as a process that forks and exits can slip through one search.
     while found := next((each for _ in range(2) for each in _own_with("mountinfo", f" {mount} ")), 0):
         yield found

@@ -27,7 +27,8 @@ def start(tmp_path):
     def run(**variables):
         """Apptainer's arguments, and the variables for the image. Or the error."""
         given = {"PATH": os.defpath, "HOME": "/home/u", "MOTLEY_HOST_COMMANDS": "0", **variables}
-        words = [sys.executable, "-c", program, folder, "lmp", "a b"]
+        # The tests themselves may run under nohup.
+        words = ["env", "--default-signal", sys.executable, "-c", program, folder, "lmp", "a b"]
         result = subprocess.run(words, env=given, capture_output=True, text=True)
         if result.returncode:
             return result.stderr
