@@ -5,6 +5,7 @@ import re
 import tarfile
 import tempfile
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,7 +39,7 @@ class Contents:
     # The text of the .modulerc.lua that holds for all modules.
     modulerc: str = ""
 
-    @property
+    @cached_property
     def last_jobs(self) -> dict[str, int]:
         """For each module that is withdrawn, the last job that may load it."""
         found = {module: WITHDRAWN.match(text) for module, text in self.modules.items()}
@@ -46,7 +47,7 @@ class Contents:
 
     @property
     def live(self) -> list[str]:
-        return [module for module, text in self.modules.items() if not WITHDRAWN.match(text)]
+        return [module for module in self.modules if module not in self.last_jobs]
 
     def architectures(self, module: str) -> set[str]:
         return {arch for each, arch in self.records if each == module}

@@ -35,6 +35,7 @@ def _parsed(file: Path, _content: bytes) -> Locks:
     return {each.wanted: each.packages for each in validated_stored(LockFile, Document(file)).locks}
 
 
+@functools.cache
 def shipped_locks() -> Locks:
     return load_locks(SHIPPED)
 
