@@ -4,10 +4,16 @@ import functools
 import re
 from contextlib import contextmanager
 
+from playwright.sync_api import expect
+
 from browser import page_on_loopback
+from in_lab import on
 from motley.lab.places import RUNNING_SITE
 from motley.lab.portal import open_entrance
 from motley.model.load import load_site
+from motley.waiting import wait_until
+
+expect.set_options(timeout=60_000)
 
 
 @functools.cache
@@ -76,3 +82,19 @@ def visitors(*names):
         for name, visitor in found.items():
             assert not name or visitor.sign_in(name) == 200, visitor.page.inner_text("main")
         yield found
+
+
+def cancel_jobs(visitors):
+    on("head1", "; ".join(f"scancel --user={name}" for name in visitors if name))
+
+
+def state(visitor):
+    return expect(visitor.page.locator("h1 .state"))
+
+
+def output(visitor):
+    return expect(visitor.page.locator("#output"))
+
+
+def wait_until_known(visitor, job):
+    wait_until(lambda: visitor.get(f"/jobs/{job}").ok, f"the portal to know job {job}")
