@@ -47,6 +47,16 @@ class Visitor:
         with self.page.expect_navigation():
             self.page.get_by_role("button", name=label, exact=True).click()
 
+    def confirm(self, label, within=None):
+        """Presses a button that asks first, and says yes. Returns the question."""
+        (within or self.page).get_by_role("button", name=label, exact=True).click()
+        dialog = self.page.locator("#confirm")
+        expect(dialog).to_be_visible()
+        question = dialog.locator("p").inner_text()
+        with self.page.expect_navigation():
+            dialog.locator("#confirm-yes").click()
+        return question
+
     def fill(self, **fields):
         for name, value in fields.items():
             field = self.page.locator(f'main [name="{name}"]')

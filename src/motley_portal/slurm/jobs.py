@@ -46,6 +46,7 @@ class Job(NamedTuple):
     comment: str
     name: str
     output: str = ""
+    error: str = ""
 
     @property
     def is_over(self) -> bool:
@@ -66,9 +67,18 @@ class Job(NamedTuple):
 
     @property
     def output_file(self) -> str:
+        """The path of the job's standard output."""
+        return self._path(self.output)
+
+    @property
+    def error_file(self) -> str:
+        """The path of its standard error. Without `sbatch --error`, it is `output_file`."""
+        return self._path(self.error or self.output)
+
+    def _path(self, pattern: str) -> str:
         array, _, task = self.label.partition("_")
         values = {"j": self.number, "A": array, "a": task, "x": self.name, "u": self.user, "%": "%"}
-        pattern = self.output or ("slurm-%A_%a.out" if task else "slurm-%j.out")
+        pattern = pattern or ("slurm-%A_%a.out" if task else "slurm-%j.out")
         # Slurm pads to ten places at most.
         path = re.sub(
             r"%(\d*)([jAaxu%])", lambda match: values[match[2]].zfill(min(int(match[1] or 0), 10)), pattern
@@ -78,7 +88,7 @@ class Job(NamedTuple):
 
 QUEUE_FIELDS = (
     "JobArrayID JobID UserName Account Partition QOS State Reason SubmitTime StartTime EndTime TimeUsed "
-    "TimeLimit NodeList tres-alloc exit_code WorkDir Command Comment Name StdOut"
+    "TimeLimit NodeList tres-alloc exit_code WorkDir Command Comment Name StdOut StdErr"
 )
 HISTORY_FIELDS = (
     "JobID JobIDRaw User Account Partition QOS State Reason Submit Start End Elapsed "
@@ -120,7 +130,7 @@ queue = Shared(_fetch_queue, 5)
 def recorded(user: User, *choice: str) -> list[Job]:
     """Queries sacct as the user. The newest job is first."""
     divider, fields = new_divider(), HISTORY_FIELDS.split()
-    fields += ["StdOut"] if settings().slurm_version >= "24.05" else []
+    fields += ["StdOut", "StdErr"] if settings().slurm_version >= "24.05" else []
     layout = ("--allocations", "--noheader", "--parsable", f"--delimiter={divider}")
     text = user.run("sacct", *layout, f"--format={','.join(fields)}", *choice)
     return sorted(read_jobs(text, divider, len(fields)), key=lambda job: job.submitted, reverse=True)

@@ -1,4 +1,5 @@
 // Keeps each part of the page that has data-live as the server would write it now.
+import { isAskingIn } from "./confirm.js";
 import { fetchWithKey } from "./key.js";
 
 export const pause = (seconds) => new Promise((done) => setTimeout(done, seconds * 1000));
@@ -10,8 +11,9 @@ function tell(message) {
   trouble.hidden = !message;
 }
 
-// Someone types there, or has text selected.
+// Someone types there, has text selected, or is answering a question.
 const isInUse = (part) =>
+  isAskingIn(part) ||
   [...part.querySelectorAll("input")].some((input) => input === document.activeElement || input.value !== input.defaultValue) ||
   (!getSelection().isCollapsed && getSelection().containsNode(part, true));
 
