@@ -39,6 +39,7 @@ class Form:
     account: str = ""
     qos: str = ""
     licences: str = ""
+    plot: str = ""
 
     @classmethod
     def of(cls, typed: Mapping[str, Any]) -> "Form":

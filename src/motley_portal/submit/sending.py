@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 
-from motley_portal.errors import Missing, Refused
+from motley_portal.errors import Forbidden, Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.slurm.jobs import Job, queue
 from motley_portal.submit.form import LARGEST_SOURCE, Form
@@ -22,11 +22,14 @@ FOLDER = "portal-jobs"
 FORM_FILE = "form.json"
 
 
-def submit(user: User, contents: Mapping[str, str], form: Form | None = None) -> str:
-    """Returns the job's number."""
-    queue.get()
+def submit(user: User, contents: Mapping[str, str], form: Form | None = None, tag: str = "") -> str:
+    """Returns the job's number. The tag ends the folder's name, and the queue holds one job with it."""
+    tag = tag or secrets.token_hex(4)
+    for job in queue.get().values():
+        if job.user == user.name and job.command.endswith(f"-{tag}/{SCRIPT}"):
+            return job.label.partition("_")[0]
     files = Files(user)
-    folder = f"{user.home}/{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    folder = f"{user.home}/{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{tag}"
     files.make_folder(folder)
     saved = {FORM_FILE: json.dumps({"format": 1, **asdict(form)}, indent=1)} if form else {}
     for name, text in (saved | dict(contents)).items():
@@ -43,12 +46,22 @@ def submit(user: User, contents: Mapping[str, str], form: Form | None = None) ->
     return answer.strip().partition(";")[0]
 
 
+def saved_form(user: User, job: Job) -> Form | None:
+    """The form that one of the user's jobs was submitted with, while the job's folder is there."""
+    # squeue gives the script's path, and sacct the whole command.
+    found = re.search(rf"/({FOLDER}/[^/]+)/{re.escape(SCRIPT)}$", job.command)
+    if found and job.user == user.name:
+        with suppress(Missing, Forbidden, ValueError, TypeError):
+            text = Files(user, ANYWHERE).text(f"{user.home}/{found[1]}/{FORM_FILE}", 8 * LARGEST_SOURCE)
+            return Form.of(json.loads(text))
+    return None
+
+
 def form_of(user: User, job: Job) -> Form:
     """The form that a job was submitted with. For one from the command line, it is filled in from Slurm."""
+    if saved := saved_form(user, job):
+        return saved
     files = Files(user, ANYWHERE)
-    with suppress(Refused, ValueError):
-        if (path := PurePosixPath(job.command.removeprefix("sbatch --parsable "))).name == SCRIPT:
-            return Form.of(json.loads(files.text(str(path.with_name(FORM_FILE)), 8 * LARGEST_SOURCE)))
     form = Form(
         name=job.name,
         source=_script_of(user, job, files),

@@ -15,8 +15,8 @@ from motley_portal.slurm.jobs import Job, queue
 from motley_portal.submit.form import Form, errors
 from motley_portal.submit.offer import offer_for
 from motley_portal.submit.script import job_files
-from motley_portal.submit.sending import submit
 from motley_portal.web.common import find_job, viewer
+from motley_portal.web.once import submit_once
 
 pages = Blueprint("desktops", __name__)
 PROGRAM = "/usr/local/bin/motley-desktop"
@@ -38,7 +38,7 @@ def listing() -> ResponseReturnValue:
             if form.name not in usable:
                 raise Missing("There is no such application.")
             if not (wrong := errors(job_form := _as_job(form), offer)):
-                number = submit(viewer(), job_files(job_form, offer), job_form)
+                number = submit_once(job_files(job_form, offer), job_form)
                 return redirect(url_for("desktops.one", number=number), 303)
         except Refused as refusal:
             flash(str(refusal).replace("sbatch: error: ", ""), "problem")

@@ -10,10 +10,12 @@ from motley_portal.errors import Forbidden, Refused, Unavailable
 from motley_portal.submit.form import LARGEST_SOURCE, Form, errors, source_text
 from motley_portal.submit.offer import Offer, offer_for
 from motley_portal.submit.script import SCRIPT, job_files
-from motley_portal.submit.sending import form_of, submit
+from motley_portal.submit.sending import form_of
 from motley_portal.web.common import find_job, viewer, whole_number
+from motley_portal.web.once import form_id, submit_once
 
 pages = Blueprint("submitting", __name__)
+pages.add_app_template_global(form_id)
 LANGUAGES = {".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".f90": "fortran", ".f95": "fortran"}
 NOTHING = Offer({}, {}, [], [], {})
 
@@ -37,7 +39,7 @@ def send() -> ResponseReturnValue:
         form, wrong = _with_upload(form)
         if (wrong := wrong or errors(form, offer)) or request.form.get("act") != "submit":
             return _page(form, offer, wrong), 400 if wrong else 200
-        number = submit(viewer(), job_files(form, offer), form)
+        number = submit_once(job_files(form, offer), form)
     except Refused as refusal:
         is_slurms = "sbatch" in str(refusal) and not isinstance(refusal, Unavailable)
         flash("Slurm refused the job: " * is_slurms + str(refusal).replace("sbatch: error: ", ""), "problem")

@@ -1,6 +1,7 @@
 """The portal's form, in Chromium and against the real Slurm."""
 
 import re
+import secrets
 
 import pytest
 from playwright.sync_api import expect
@@ -84,3 +85,32 @@ def test_job_from_the_command_line_is_listed_followed_and_run_again(alice):
     output(alice).to_have_text("task 1")
     alice.page.get_by_role("link", name="Run again").click()
     expect(alice.page.locator("#source")).to_have_value(re.compile("echo task"))
+
+
+RACE = """async () => {
+  const form = document.getElementById("submit");
+  const body = new FormData(form, form.querySelector("[value=submit]"));
+  const headers = { "X-Motley-Key": localStorage.getItem("key") };
+  const send = async () => (await fetch(form.action, { method: "POST", body, headers })).url;
+  return [...(await Promise.all([send(), send(), send()])), await send()];
+}"""
+
+
+def jobs_named(name):
+    return on("head1", f"squeue --noheader --states=all --format=%i --name={name}").split()
+
+
+def test_one_form_is_one_job_until_it_is_changed(alice):
+    name = f"once-{secrets.token_hex(4)}"
+    alice.page.goto("/submit")
+    alice.fill(name=name, source="true", time="1")
+    (address,) = set(alice.page.evaluate(RACE))
+    alice.press("Submit")
+    assert alice.page.url == address
+    assert jobs_named(name) == [first := alice.job()]
+
+    alice.page.go_back()
+    alice.fill(name=name, source="true; true", time="1")
+    alice.page.get_by_role("button", name="Submit", exact=True).dblclick(delay=30)
+    expect(alice.page).to_have_url(re.compile(r"/jobs/\d+$"))
+    assert sorted(jobs_named(name)) == sorted([first, alice.job()])
