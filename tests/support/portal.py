@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from accessible import require_accessible as require_accessible
 from browser import page_on_loopback
 from in_lab import on
 from motley.lab.places import RUNNING_SITE
