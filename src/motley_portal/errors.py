@@ -17,6 +17,10 @@ class Missing(Refused):
     status = 404
 
 
+class Exists(Refused):
+    status = 409
+
+
 class TooManyTries(Refused):
     status = 429
 

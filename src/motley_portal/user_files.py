@@ -20,23 +20,40 @@ class Files:
         self._user = user
         self.roots = roots or [user.home, *(each.replace("{user}", user.name) for each in settings().folders)]
 
-    def listing(self, path: str) -> dict[str, Any]:
-        return self._done("list", path)
+    def listing(self, path: str, first: int = 0, count: int = 5000, hidden: bool = True) -> dict[str, Any]:
+        return self._done("list", path, str(first), str(count), "hidden" * hidden)
+
+    def search(self, path: str, text: str, hidden: bool) -> dict[str, Any]:
+        return self._done("search", path, text, "hidden" * hidden)
+
+    def describe(self, path: str, counts: bool = False) -> dict[str, Any]:
+        return self._done("describe", path, "count" * counts)
 
     def make_folder(self, path: str) -> None:
         self._done("make folder", path)
 
     def remove_folder(self, path: str) -> None:
-        self._done("remove folder", path)
+        self.delete(path, "folder")
 
-    def store(self, path: str, file: IO[bytes], replaces: bool = False) -> None:
-        self._done("write", path, "replace" if replaces else "new", reading=file)
+    def delete(self, path: str, kind: str = "") -> None:
+        """With a `kind`, which is file, link or folder, it deletes nothing of another kind."""
+        self._done("delete", path, *filter(None, [kind]))
 
-    def write(self, path: str, text: str) -> None:
+    def rename(self, path: str, name: str, replaces: bool = False) -> None:
+        self._done("rename", path, name, *["replace"] * replaces)
+
+    def store(self, path: str, file: IO[bytes], replaces: bool = False, digest: str = "") -> None:
+        """With a SHA-256 `digest`, it replaces only a file that still has that content."""
+        # The gate is given the descriptor, which only then exists for a small upload.
+        file.fileno()
+        file.flush()
+        act = "replace" if replaces or digest else "create"
+        self._done(act, path, *filter(None, [digest]), reading=file)
+
+    def write(self, path: str, text: str, replaces: bool = False, digest: str = "") -> None:
         with tempfile.TemporaryFile() as file:
             file.write(text.encode())
-            file.seek(0)
-            self.store(path, file)
+            self.store(path, file, replaces, digest)
 
     def tail(self, path: str, offset: int, most: int) -> tuple[int, bytes]:
         """Reads the last `most` bytes after `offset`. Returns their position in the file, and the bytes."""

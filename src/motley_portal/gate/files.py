@@ -1,35 +1,34 @@
 """Runs as the user: files.py ROOTS ACT PATH [WORDS]. ROOTS is a JSON list of the folders that it stays in.
 
-It prints a line of JSON, and then any bytes of the file.
+It prints a line of JSON, and then any bytes of the file. It exits with 1 if the act is refused.
 """
 
 from __future__ import annotations
 
 import errno
-import itertools
 import json
 import os
-import shutil
+import signal
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-MOST_ENTRIES = 5000
-STATUSES = {errno.ENOENT: 404, errno.ENOTDIR: 404, errno.EACCES: 403, errno.EPERM: 403}
+if __name__ == "__main__":
+    # Python runs this isolated, without the package on its path.
+    sys.path.append(os.path.normpath(f"{__file__}/../../.."))
+
+from motley_portal.file_acts import browsing, naming, writing
+from motley_portal.file_acts.roots import followed, named, removable
+
+STATUSES = {errno.ENOENT: 404, errno.ENOTDIR: 404, errno.EACCES: 403, errno.EPERM: 403, errno.EEXIST: 409}
+
+# For each act: how its path is resolved, and what it does.
+Acts = dict[str, tuple[Callable[[str, Sequence[str]], str], Callable[..., Any]]]
 
 
 def report(**facts: object) -> None:
     print(json.dumps(facts), flush=True)
-
-
-def listing(path: str) -> None:
-    entries = []
-    with os.scandir(path) as found:
-        for entry in itertools.islice(found, MOST_ENTRIES):
-            facts = entry.stat(follow_symlinks=False)
-            is_folder, size, changed = os.path.isdir(entry.path), facts.st_size, facts.st_mtime
-            entries.append({"name": entry.name, "is_folder": is_folder, "size": size, "changed": changed})
-        report(entries=entries, is_cut=next(found, None) is not None)
 
 
 def read(path: str, offset: str = "0", most: str = "") -> None:
@@ -46,52 +45,41 @@ def read(path: str, offset: str = "0", most: str = "") -> None:
     sys.stdout.buffer.flush()
 
 
-def write(path: str, mode: str = "new") -> None:
-    if mode == "new" and os.path.lexists(path):
-        raise OSError(errno.EEXIST, "It exists already")
-    draft = f"{os.path.dirname(path)}/.upload-{os.urandom(8).hex()}"
+READS: Acts = {
+    "read": (followed, read),
+    "list": (followed, browsing.listing),
+    "search": (followed, browsing.search),
+    "describe": (removable, browsing.describe),
+}
+CHANGES: Acts = {
+    "create": (named, writing.create),
+    "replace": (followed, writing.replace),
+    "make folder": (named, naming.make_folder),
+    "rename": (removable, naming.rename),
+    "delete": (removable, naming.delete),
+}
+
+
+def is_change(words: Sequence[str]) -> bool:
+    """Whether a run with these arguments belongs in the gate's log."""
+    return len(words) > 1 and words[1] in CHANGES
+
+
+def main(roots: str, act: str, path: str, *words: str) -> int:
+    # Unwinding removes a draft.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    resolve, do = (READS | CHANGES)[act]
     try:
-        with open(draft, "xb") as file:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        if os.path.exists(path):
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        if os.path.exists(draft):
-            os.unlink(draft)
-    report()
-
-
-def make_folder(path: str) -> None:
-    os.makedirs(path)
-    report()
-
-
-def remove_folder(path: str) -> None:
-    shutil.rmtree(path)
-    report()
-
-
-def main(roots: str, act: str, path: str, *words: str) -> None:
-    real = os.path.realpath(path)
-    try:
-        inside = (os.path.realpath(root) for root in json.loads(roots))
-        if not any(os.path.commonpath([root, real]) == root for root in inside):
-            raise OSError(errno.EACCES, "It is outside your folders")
-        ACTS[act](real, *words)
+        facts = do(resolve(path, json.loads(roots)), *words)
+        if do is not read:
+            report(**facts or {})
     except BrokenPipeError:
         os._exit(1)
     except OSError as error:
         report(status=STATUSES.get(error.errno or 0, 400), message=f"{path}: {error.strerror}.")
+        return 1
+    return 0
 
-
-ACTS: dict[str, Callable[..., None]] = {
-    "list": listing,
-    "read": read,
-    "write": write,
-    "make folder": make_folder,
-    "remove folder": remove_folder,
-}
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from motley_portal.errors import Refused
-from motley_portal.gate import programs
+from motley_portal.gate import files, programs
 from motley_portal.gate.sessions import Sessions
 from motley_portal.settings import settings
 
@@ -70,7 +70,7 @@ class Gate(socketserver.ThreadingUnixStreamServer):
         if kind == "run":
             program, words = fields["program"], fields["words"]
             status = programs.as_user(account, program, words, streams, fields.get("folder", "/"))
-            if program not in ("files", "sacct"):
+            if program not in ("files", "sacct") or (program == "files" and files.is_change(words)):
                 _log_command(account.pw_name, " ".join([program, *words]), fields.get("about", ""), status)
             return status
         node, reason = fields["node"], fields["reason"]

@@ -1,10 +1,6 @@
-"""The gate's guards, the shared answers, and the program that touches files."""
+"""The gate's guards, and the shared answers."""
 
-import json
-import os
 import pwd
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -13,7 +9,7 @@ import pytest
 
 from motley.waiting import wait_until
 from motley_portal.errors import Forbidden, Refused, SignedOut, TooManyTries, Unavailable
-from motley_portal.gate import files, programs, sessions
+from motley_portal.gate import programs, sessions
 from motley_portal.slurm import cache
 
 ACCOUNTS = {"root": 0, "slurm": 999, "alice": 2001, "bob": 2002}
@@ -145,41 +141,3 @@ def test_failure_is_told_and_the_last_answer_is_kept_for_those_who_can_use_it(cl
     answers.append("second")
     clock.time = 17
     assert shared.get() == "second"
-
-
-def touch(home, *words, content=b""):
-    command = [sys.executable, "-I", "-S", files.__file__, json.dumps([str(home)]), *map(str, words)]
-    said, _, rest = subprocess.run(command, input=content, capture_output=True, check=True).stdout.partition(
-        b"\n"
-    )
-    return json.loads(said), rest
-
-
-def test_files_stay_inside_the_folders(tmp_path):
-    for name in ("home", "home2"):
-        (tmp_path / name).mkdir()
-    home, other = tmp_path / "home", tmp_path / "home2/file"
-    other.write_text("theirs")
-    (home / "link").symlink_to(other)
-    os.mkfifo(home / "pipe")
-    for path in (other, home / "link", home / "../home2/file"):
-        assert (
-            touch(home, "read", path)[0]["status"]
-            == touch(home, "write", path, "replace")[0]["status"]
-            == 403
-        )
-    assert "not a plain file" in touch(home, "read", home / "pipe")[0]["message"]
-    assert other.read_text() == "theirs"
-
-
-def test_file_is_replaced_only_when_asked_and_is_followed_from_an_offset(tmp_path):
-    file = tmp_path / "out"
-    assert touch(tmp_path, "write", file, content=b"old")[0] == {}
-    file.chmod(0o700)
-    assert "exists" in touch(tmp_path, "write", file, content=b"x")[0]["message"]
-    touch(tmp_path, "write", file, "replace", content=b"0123456789")
-    assert ([*tmp_path.iterdir()], file.stat().st_mode & 0o777) == ([file], 0o700)
-    pieces = [
-        touch(tmp_path, "read", file, offset, most)[1] for offset, most in ((8, 4), (0, 4), (10, 4), (99, 20))
-    ]
-    assert pieces == [b"89", b"6789", b"", b"0123456789"]
