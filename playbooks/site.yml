@@ -329,6 +329,12 @@
   become: true
   roles: [motley.hpc.metrics]
 
+- name: Job usage
+  hosts: motley_job_usage:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.job_usage]
+
 - name: Desktops
   hosts: motley_desktop:!motley_offline
   gather_facts: false

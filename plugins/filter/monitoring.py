@@ -5,13 +5,12 @@ import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from motley.derive.portal import GMETAD_PORT
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 
 
 def ganglia_port(name: str) -> int:
     """The firewall's rules are derived from the same numbers."""
-    return {"https": GANGLIA_TLS_PORT, "gmetad": GMETAD_PORT}[name]
+    return {"https": GANGLIA_TLS_PORT}[name]
 
 
 def htpasswd(password: str) -> str:

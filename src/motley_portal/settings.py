@@ -24,8 +24,7 @@ class Settings:
     folders: list[str]
     upload_mib: int
     least_uid: int
-    gmetad: str
-    gpu_clusters: list[str]
+    has_job_usage: bool
     desktops: dict[str, dict[str, Any]]
 
 

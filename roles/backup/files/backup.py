@@ -24,7 +24,11 @@ from typing import IO, Any
 
 SETTINGS = Path("/etc/motley/backup.json")
 HOME = Path("/var/lib/motley")
-MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age"}
+MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age", "usage": "usage.jsonl.gz.age"}
+# What jobs have used. It is no part of its own, as a restore only adds to it.
+USAGE = Path("/var/lib/motley-usage-store/usage.sqlite")
+USAGE_SETTINGS = Path("/etc/motley/job-usage.json")
+COPY_USAGE = "/usr/local/sbin/motley-node usage"
 LOGIN_KEYS = {"StorageHost": "host", "StoragePort": "port", "StorageUser": "user", "StoragePass": "password"}
 BASH = ("bash", "-euo", "pipefail", "-c")
 # slurmctld writes a change to its state within 5 s.
@@ -36,7 +40,7 @@ HISTORY = HOME / "history.sql"
 MOST_SPARED = 2 * 2**30
 # The number of words in each command line.
 WORDS = {
-    **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history"), 1),
+    **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history", "add-usage"), 1),
     **dict.fromkeys(("begin", "load", "keep-history"), 2),
 }
 
@@ -124,16 +128,23 @@ class Host:
 
     def load(self, part: str) -> None:
         """Standard input has the key as a line of JSON, and then the member."""
-        (key := self._private / "key").write_text(json.loads(sys.stdin.buffer.readline()))
         if not self._is_loading(part):
             sys.exit(f"the restore of the {part} has not begun")
+        self._open_into(f"{self._tar('--extract') if part == 'state' else self._sql('mariadb')}; sync")
+        unfinished(part).unlink(missing_ok=True)
+
+    def add_usage(self) -> int:
+        """Takes what `load` does. Returns how many records the store lacked."""
+        return int(self._open_into(f"{COPY_USAGE} import" if has_usage() else "cat >/dev/null; echo 0"))
+
+    def _open_into(self, command: str) -> str:
+        (key := self._private / "key").write_text(json.loads(sys.stdin.buffer.readline()))
         with tempfile.NamedTemporaryFile(dir="/var/tmp") as sealed:
             shutil.copyfileobj(sys.stdin.buffer, sealed)
             sealed.flush()
             opened = f"age --decrypt --identity {key} {sealed.name} | gunzip"
             shell(f"{opened} >/dev/null")
-            shell(f"{opened} | {self._tar('--extract') if part == 'state' else self._sql('mariadb')}; sync")
-        unfinished(part).unlink(missing_ok=True)
+            return shell(f"{opened} | {command}")
 
     def arm(self) -> None:
         """Lets slurmctld start. Standard input has `made`, the nodes `asked`, and their jobs `alive`."""
@@ -194,19 +205,25 @@ class Host:
             "running": self._saved_jobs() if "state" in settings["parts"] else [],
             "made": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         }
-        for part in settings["parts"]:
+        for part in settings["parts"] + ["usage"] * has_usage():
             seal = ["age", "--recipient", settings["recipient"]]
             if part == "state":
                 # Status 1 is for files that changed meanwhile, which slurmctld replaces whole.
                 pack = self._tar("--create", "--warning=none", f"--exclude={MARKER}*", ".")
                 source = f"{{ {pack} || [ $? = 1 ]; }}"
+            elif part == "usage":
+                source = f"{COPY_USAGE} export"
             else:
                 source = self._sql("mariadb-dump", "--single-transaction", "--no-tablespaces")
             command = [*BASH, f"{source} | gzip --fast | {shlex.join(seal)}"]
             with subprocess.Popen(command, stdout=subprocess.PIPE, cwd="/") as packer:
                 assert packer.stdout
                 copy_while_there_is_room(packer.stdout, folder / MEMBERS[part])
-            if packer.returncode:
+            if packer.returncode and part == "usage":
+                # The queue and the database matter more.
+                (folder / MEMBERS[part]).unlink()
+                print("what jobs have used could not be backed up", file=sys.stderr)
+            elif packer.returncode:
                 sys.exit(f"the {part} could not be backed up")
         for name, sealed in settings["secrets"].items():
             (folder / "secrets" / name).write_text(sealed)
@@ -249,6 +266,10 @@ class Host:
         lines = [f'{name}="{database[key]}"\n' for key, name in LOGIN_KEYS.items() if key in database]
         (login := self._private / "login").write_text("".join(["[client]\n", *lines]))
         return shlex.join([program, f"--defaults-extra-file={login}", *options, database["StorageLoc"]])
+
+
+def has_usage() -> bool:
+    return USAGE.exists() and USAGE_SETTINGS.exists()
 
 
 def unfinished(part: str) -> Path:

@@ -6,6 +6,6 @@ ganglia_senders: "{{ motley_time.clients | default('all') }}"
 ganglia_allow: "{{ motley_monitoring.allow | default([]) }}"
 ganglia_certificate: "{{ motley_monitoring.certificate | default('', true) }}"
 ganglia_key: "{{ motley_monitoring.key | default('', true) }}"
-ganglia_readers: "{{ motley_monitoring.readers | default([]) }}"
+ganglia_readers: []
 ganglia_user: admin
 ganglia_password: "{{ '' if motley_site is defined else omit }}"

@@ -40,8 +40,7 @@ portal_defaults:
   uid: 64033
   has_accounting: false
   software: ""
-  gmetad: ""
-  gpu_clusters: []
+  has_job_usage: false
 portal_given: "{{ portal_defaults | combine(portal_site) }}"
 portal_slurm_defaults: {prefix: /usr, conf_dir: /etc/slurm, install: true}
 portal_scheduler: "{{ portal_slurm_defaults | combine(portal_slurm) }}"

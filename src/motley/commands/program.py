@@ -25,6 +25,7 @@ from motley.commands import (
     secrets,
     software,
     testing,
+    usage,
 )
 from motley.commands.common import BAD_INPUT, reader_left
 from motley.model.errors import nearest
@@ -54,6 +55,7 @@ namespace = Collection(
     recovery.rotate,
     cluster.verify,
     cluster.status,
+    usage.usage,
     benchmarks.tune,
     benchmarks.report,
     bundling.bundle,

@@ -46,6 +46,8 @@ def restore(
         print(f"Restored the {part} as of {source['made']}")
     for part in report["kept"]:
         print(f"Kept the {part}, which was still there")
+    if report["job_usage"]:
+        print(f"Added {report['job_usage']:,} records of what jobs used")
     if report["secrets"]:
         print(f"The site has its {', '.join(report['secrets'])} again")
     if not (jobs := report["jobs"]):

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Network, collapse_addresses
 from typing import Any
 
+from motley.derive.job_usage import usage_store
 from motley.derive.monitoring import ganglia_ports, monitor
 from motley.derive.names import cluster_address
-from motley.derive.portal import GMETAD_PORT, gmetad_readers
 from motley.derive.provisioning import DHCP_PORT, TFTP_PORT
 from motley.derive.scheduling import database_port
 from motley.derive.shares import servers
-from motley.model.keys.monitoring import GANGLIA_TLS_PORT
+from motley.model.keys.monitoring import GANGLIA_TLS_PORT, JOB_USAGE_PORT
 from motley.model.site import Host, Profile, Site
 
 # Where Linux puts a listener that names no port, as srun does.
@@ -91,8 +91,6 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
         rules += [("Ganglia's pages", f"{port}/tcp", viewers) for port in (80, GANGLIA_TLS_PORT)]
     if host.profile.has("portal"):
         rules.append(("the portal", f"{description.portal.port}/tcp", []))
-    if host is monitor(site) and (readers := gmetad_readers(site)):
-        rules.append(("gmetad, for the portal", f"{GMETAD_PORT}/tcp", readers))
     if description.provisioning and host is site.provisioner:
         served = [str(description.networks[site.install_network or ""].subnet)]
         rules.append(("DHCP", f"{DHCP_PORT}/udp", ["0.0.0.0", *served]))
@@ -123,6 +121,8 @@ def _cluster_ports(site: Site, host: Host) -> Iterator[tuple[str, str]]:
     if profile.has("controller"):
         yield "slurmctld", f"{ports['slurmctld']}/tcp"
         yield from [("time", "123/udp")] if site.description.time.managed else ()
+    if host is usage_store(site):
+        yield "job usage", f"{JOB_USAGE_PORT}/tcp"
     if host is site.database_host:
         yield "slurmdbd", f"{ports['slurmdbd']}/tcp"
     if profile.has("compute") or (profile.has("login") and site.is_configless):

@@ -3,28 +3,17 @@
 import functools
 from typing import Any
 
-from motley.derive.monitoring import monitor
-from motley.derive.names import cluster_address
+from motley.derive.job_usage import usage_store
 from motley.model.site import Site
-
-GMETAD_PORT = 8652
 
 
 def portal_table(site: Site) -> dict[str, Any]:
-    description, server = site.description, monitor(site)
-    gpu_clusters = sorted({profile.node_type for profile in site.profiles if profile.has_nvidia_gpus})
+    description = site.description
     return description.portal.model_dump(mode="json", exclude_none=True) | {
         "has_accounting": bool(site.database_host),
         "software": description.software.path if description.software else "",
-        "gmetad": cluster_address(site, server) if server and gpu_clusters else "",
-        "gpu_clusters": gpu_clusters,
+        "has_job_usage": bool(usage_store(site)),
     }
-
-
-def gmetad_readers(site: Site) -> list[str]:
-    """The portal queries it for the use of a job's GPUs."""
-    has_gpus = any(profile.has_nvidia_gpus for profile in site.profiles)
-    return [cluster_address(site, host) for host in site.with_role("portal")] if has_gpus else []
 
 
 @functools.lru_cache(maxsize=1)

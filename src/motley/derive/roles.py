@@ -3,6 +3,7 @@
 from motley.derive.access import needs_job
 from motley.derive.backups import backed_up_parts
 from motley.derive.gpus import has_nvidia_role
+from motley.derive.job_usage import has_job_usage
 from motley.derive.monitoring import is_monitored, monitor
 from motley.derive.names import full_name
 from motley.derive.networks import managed_fabrics
@@ -27,6 +28,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
     is_server = host.name in servers(site)
     # slurmdbd looks up coordinators and admins on its own host.
     knows_users = profile.uses_slurm or is_server or runs_slurmdbd(site, host)
+    has_usage = has_job_usage(site, host)
     wanted = {
         "repositories": has_sources(site, profile.os, site.arch(profile)),
         "names": description.names.managed,
@@ -44,7 +46,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "user_scratch": makes_scratch(site, host),
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
-        "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site),
+        "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site) or has_usage,
         "task_prolog": profile.has("compute"),
         "nvidia": has_nvidia_role(profile),
         "mariadb": runs_slurmdbd(site, host) and not description.accounting.server,
@@ -61,6 +63,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "modules": description.software and (profile.runs_software or tree_maker(site)[0] == host.name),
         "ganglia": host is monitor(site),
         "metrics": is_monitored(site),
+        "job_usage": has_usage,
         "desktop": host.name in desktop_packages(site),
         "login_tools": description.login.tools and profile.has("login"),
         "extras": settings.packages or {*settings.files} - {*slurms_files(site, profile)},

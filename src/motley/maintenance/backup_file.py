@@ -13,7 +13,7 @@ from pathlib import Path
 from motley.model.errors import BadInput
 
 FORMAT = 1
-MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age"}
+MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age", "usage": "usage.jsonl.gz.age"}
 SUMS = "SHA256SUMS"
 
 
@@ -28,6 +28,7 @@ class BackupFile:
     running: list[str]
     # By name, as ansible-vault wrote them.
     secrets: dict[str, bytes]
+    has_usage: bool
 
     @contextmanager
     def open(self, part: str) -> Iterator[BufferedReader]:
@@ -63,7 +64,7 @@ def read_backup(path: Path) -> BackupFile:
             sealed = [name for name in sums if name.startswith("secrets/")]
             secrets = {name.removeprefix("secrets/"): _member(archive, name).read() for name in sealed}
             fields = {key: manifest[key] for key in ("cluster", "slurm", "made", "parts", "running")}
-            return BackupFile(path, secrets=secrets, **fields)
+            return BackupFile(path, secrets=secrets, has_usage=MEMBERS["usage"] in sums, **fields)
     except (tarfile.TarError, KeyError, ValueError) as error:
         raise BadInput(f"{path} is damaged, or is no backup: {error}") from None
 

@@ -11,6 +11,7 @@ from typing import IO, Any
 from motley.applying.admission import cluster_lock
 from motley.applying.apply import require_applied
 from motley.applying.probe import probing_evaluator
+from motley.derive.job_usage import usage_store
 from motley.engine.secrets import SECRETS, SecretStore, age_keys
 from motley.maintenance.backup import PROGRAM, part_holders
 from motley.maintenance.backup_file import BackupFile, read_backups
@@ -19,13 +20,14 @@ from motley.model.site import Site
 from motley.runs import Say, in_service
 from motley.slurm.client import Slurm
 from motley.slurm.node_jobs import LIST_PROCESSES, read_node_jobs
-from motley.transport.connection import LONGEST_MODULE_SECONDS, Connection, RemoteError
+from motley.transport.connection import LONGEST_MODULE_SECONDS, Connect, Connection, RemoteError
 from motley.transport.fan_out import on_each
 from motley.transport.host_keys import renew_host_key
 from motley.waiting import wait_until
 
 # The first play that starts a daemon of Slurm's.
 FIRST_DAEMON_ROLE = "slurmdbd"
+Secrets = dict[str, bytes]
 
 
 def restore(
@@ -49,7 +51,11 @@ def restore(
         hosts = {part: evaluator.connect(name) for part, name in holders.items()}
         held = {part for host in servers for part in _step(evaluator.connect(host.name), "held")}
         wanted = [part for part in holders if part not in held]
+        report = {"ok": True, "restored": {}, "kept": sorted(held), "secrets": sorted(lost), "jobs": {}}
         if not wanted and not _step(hosts["state"], "progress"):
+            # A new primary controller may have found the state on a share.
+            if added := _add_usage(site, evaluator.connect, files, secrets):
+                return report | {"job_usage": added}
             raise Failure(
                 f"the hosts still have their {' and '.join(holders)}, and no part was restored; run `apply`, "
                 "or to go back to the backup, stop Slurm's daemons there and remove what they have"
@@ -68,14 +74,29 @@ def restore(
             _step(hosts[part], "begin", part)
         for part in wanted:
             say(f"Loading the {part} of {sources[part].made} on {holders[part]}")
-            key = age_keys(secrets[sources[part].path]["backup_key"])[1]
-            _load(hosts[part], part, sources[part], key)
+            _load(hosts[part], part, sources[part], secrets[sources[part].path], "load", part)
         if "state" in wanted:
             _arm(hosts, sources["state"], {"alive": sorted(alive), "asked": [*on_nodes]})
         require_applied(site, servers, say)
         jobs = _finish(hosts, Slurm.on_controller(site, evaluator.connect))
+        try:
+            added = _add_usage(site, evaluator.connect, files, secrets)
+        except Failure as why:
+            # The admin must still learn which jobs are held.
+            say(f"{why}; run `restore` again for that")
+            added = 0
     restored = {part: {"file": str(sources[part].path), "made": sources[part].made} for part in wanted}
-    return {"ok": True, "restored": restored, "kept": sorted(held), "secrets": sorted(lost), "jobs": jobs}
+    return report | {"restored": restored, "jobs": jobs, "job_usage": added}
+
+
+def _add_usage(site: Site, connect: Connect, files: list[BackupFile], secrets: dict[Path, Secrets]) -> int:
+    """Returns how many records of what jobs used the store lacked."""
+    if not (store := usage_store(site)) or not store.profile.is_in_service:
+        return 0
+    saved = (file for file in files if file.has_usage)
+    return sum(
+        int(_load(connect(store.name), "usage", file, secrets[file.path], "add-usage")) for file in saved
+    )
 
 
 def _arm(hosts: dict[str, Connection], file: BackupFile, jobs: dict[str, list[str]]) -> None:
@@ -99,7 +120,7 @@ def _finish(hosts: dict[str, Connection], slurm: Slurm) -> dict[str, Any]:
     return {key: progress[key] for key in ("held", "ended", "first_id")}
 
 
-def _opened_secrets(site: Site, store: SecretStore, file: BackupFile) -> dict[str, bytes]:
+def _opened_secrets(site: Site, store: SecretStore, file: BackupFile) -> Secrets:
     if file.cluster != site.name:
         raise BadInput(f"{file.path} is a backup of {file.cluster}, and the site is {site.name}")
     if file.slurm != str(site.slurm_version):
@@ -120,13 +141,16 @@ def _require_no_newer_jobs(at_work: set[str], file: BackupFile) -> None:
         )
 
 
-def _load(host: Connection, part: str, file: BackupFile, key: str) -> None:
+def _load(host: Connection, part: str, file: BackupFile, secrets: Secrets, *words: str) -> bytes:
+    key, printed = age_keys(secrets["backup_key"])[1], list[bytes]()
+
     def send(stdin: IO[bytes]) -> None:
         stdin.write(f"{json.dumps(key)}\n".encode())
         with file.open(part) as member:
             shutil.copyfileobj(member, stdin)
 
     try:
-        host.stream(PROGRAM, "load", part, send=send)
+        host.stream(PROGRAM, *words, send=send, receive=printed.extend)
     except RemoteError as why:
         raise Failure(f"the {part} of {file.path} could not be loaded: {why}") from None
+    return printed[-1]

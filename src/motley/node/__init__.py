@@ -1,1 +1,1 @@
-"""`motley-node`: the health check, the collector and GPU set-up. Python 3.9's standard library only."""
+"""`motley-node`: the health check, the collector, job usage and GPU set-up. Standard library of 3.9 only."""

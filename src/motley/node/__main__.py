@@ -29,12 +29,21 @@ def main() -> int:
     check = commands.add_parser("gpu-check", help="try discovery, health, the collector and a CUDA kernel")
     check.add_argument("--save", default="gpu-check", help="the folder for the programs' output")
     check.add_argument("--json", action="store_true", help="print JSON")
+    usage = commands.add_parser("usage", help="record, store, print or copy what jobs use")
+    usage.add_argument("action", choices=("record", "store", "show", "export", "import"))
+    usage.add_argument("runs", nargs="*", metavar="JOB:START:END", help="for show; default: standard input")
+    usage.add_argument("--graphs", action="store_true", help="for show: add the series")
     options = parser.parse_args()
     command = options.command
     if command == "gpu-check":
         from . import gpu_check
 
         return gpu_check.main(options.save, options.json)
+    if command == "usage":
+        from .usage import commands as usage_commands
+
+        usage_commands.main(options.action, options.runs, options.graphs, settings)
+        return 0
     if command == "nvswitch":
         print(nvswitch.fitted())
         return 0

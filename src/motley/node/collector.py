@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import cluster_metrics
-from .gpu_metrics import GpuSource
+from .gpu_metrics import GpuSource, held_gpus, share_readings
 from .metrics import Sample
 from .sinks import Ganglia, write_textfile
 
@@ -40,9 +40,13 @@ class Collector:
             "lustre": cluster_metrics.lustre(self._settings["lustre_mounts"]),
         }
         samples: list[Sample] = []
+        now = time.time()
         for name in self._settings["sources"]:
             with _logged():
                 samples.extend(sources[name])
+        with _logged():
+            if "gpus" in self._settings["sources"]:
+                share_readings(held_gpus(now, samples))
         with _logged():
             if self._ganglia:
                 self._ganglia.send(samples)

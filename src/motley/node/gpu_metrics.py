@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +17,8 @@ from . import metrics as m
 from .nvsmi import NotUnderstood, read_devices, read_query
 
 DRIVER = Path("/proc/driver/nvidia/gpus")
+# Where the collector leaves its readings for the recorder of job usage.
+READINGS = "gpu-readings.json"
 # The full report is costly.
 REPORT_PAUSE_SECONDS = 120
 REASONS = "clocks_throttle_reasons.active"
@@ -69,6 +74,24 @@ def readings(row: dict[str, str], gpu: int) -> Iterator[m.Sample]:
         causes = [name for bit, name in THROTTLES.items() if int(row[REASONS], 16) & bit]
         yield m.GPU_THROTTLED.of(int(bool(causes)), gpu=gpu)
         yield m.GPU_THROTTLE.of(", ".join(causes) or "none", gpu=gpu)
+
+
+def held_gpus(time: float, samples: list[m.Sample]) -> dict[str, Any]:
+    """By number: the jobs, use, memory and size of each held GPU. One that is cut by MIG tells no use."""
+    values = {(each.labels["gpu"], each.metric): each.value for each in samples if "gpu" in each.labels}
+    wanted = [m.GPU_FIELDS[name] for name in ("utilization.gpu", "memory.used", "memory.total")]
+    held = {
+        gpu: [str(jobs).split(","), *(values.get((gpu, each), 0) for each in wanted)]
+        for (gpu, metric), jobs in values.items()
+        if metric is m.GPU_JOB and jobs != "none" and (gpu, wanted[0]) in values
+    }
+    return {"time": time, "gpus": held}
+
+
+def share_readings(readings: dict[str, Any]) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=bounded.RUN, delete=False) as draft:
+        draft.write(json.dumps(readings))
+    os.replace(draft.name, bounded.RUN / READINGS)
 
 
 def gpu_jobs(settings: dict[str, Any]) -> dict[str, dict[str, str]]:

@@ -17,12 +17,14 @@ SURVEYS = {
     "squeue": (),
     "sinfo": (),
     "sshare": (),
-    "sstat": (),
+    "motley-node": ("usage", "show"),
     "scontrol": ("--oneliner", "--all", "show"),
     "sacctmgr": ("--readonly", "show"),
 }
 AS_USER = {"sbatch", "scancel", "scontrol", "sacct", "srun", "files"}
 ENDLESS = {"srun", "files"}
+# Where those are that are not Slurm's.
+FOLDERS = {"motley-node": "/usr/local/sbin"}
 MOST_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -70,6 +72,7 @@ def _run(
 ) -> int:
     tools, conf = f"{settings().slurm_prefix}/bin", settings().slurm_conf
     files = (sys.executable, "-I", "-S", str(Path(__file__).with_name("files.py")))
+    path = f"{FOLDERS.get(program, tools)}/{program}"
     variables = {
         "HOME": account.pw_dir,
         "USER": account.pw_name,
@@ -81,7 +84,7 @@ def _run(
     try:
         return subprocess.run(
             # Python would enter the folder while it is still root.
-            ["env", f"--chdir={folder}", *(files if program == "files" else [f"{tools}/{program}"]), *words],
+            ["env", f"--chdir={folder}", *(files if program == "files" else [path]), *words],
             env=variables,
             user=account.pw_uid,
             group=account.pw_gid,

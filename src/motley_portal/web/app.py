@@ -19,6 +19,7 @@ from motley_portal.web import (
     cluster,
     desktops,
     files,
+    graphs,
     history,
     jobs,
     signing,
@@ -64,7 +65,7 @@ def create() -> Flask:
     CSRFProtect(app)
     for part in (signing, jobs, submitting, history, files, cluster, desktops):
         app.register_blueprint(part.pages)
-    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)
     app.after_request(_add_headers)
     app.register_error_handler(SignedOut, _redirect_to_sign_in)

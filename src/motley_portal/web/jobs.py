@@ -7,12 +7,10 @@ from flask.typing import ResponseReturnValue
 
 from motley_portal.errors import Forbidden, Missing, Refused
 from motley_portal.slurm.jobs import queue
-from motley_portal.slurm.usage import sampler
 from motley_portal.submit.form import slurm_time
 from motley_portal.user_files import ANYWHERE, Files
 from motley_portal.web.common import Page, find_job, viewer, viewers_rights, visible, whole_number
 from motley_portal.web.files import download_response
-from motley_portal.web.graphs import graphs
 
 pages = Blueprint("jobs", __name__)
 LARGEST_PIECE = 2**17
@@ -43,7 +41,7 @@ def listing() -> ResponseReturnValue:
 @pages.get("/jobs/<int:number>")
 def one(number: int) -> ResponseReturnValue:
     job = find_job(number)
-    return render_template("job.html", job=job, graphs=graphs(job, sampler.points(job)))
+    return render_template("job.html", job=job)
 
 
 @pages.route("/jobs/<int:number>/output", methods=["GET", "POST"])

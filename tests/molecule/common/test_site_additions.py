@@ -48,7 +48,7 @@ def test_prologs_epilogs_filter_and_roles_run_beside_motleys(draft):
     with held_job() as job:
         assert (job_field(job, "Comment"), job_field(job, "Feature")) == ("seen by the site", "x86_64")
     restore("head1,cpu1")
-    assert on("cpu1", "find /etc/slurm -path '*/motley-prolog.d/*'") == ""
+    assert on("cpu1", "find /etc/slurm -path '*/motley-prolog.d/*' ! -name 00-usage") == ""
     as_alice("srun --job-name=forbidden true")
 
 

@@ -27,14 +27,14 @@ def test_only_the_nodes_of_a_desktops_partition_get_its_packages(tmp_path):
     assert [made.hosts[f"node{n}"]["motley_host"]["desktop_packages"] for n in (1, 2)] == [[], ["paraview"]]
 
 
-def test_firewall_opens_the_portal_to_all_and_gmetad_to_the_portal(tmp_path):
+def test_firewall_opens_the_portal_to_all_and_gmetad_to_nobody(tmp_path):
     site = load(tmp_path, WITH_PORTAL)
     rules = {
         (name, each["ports"]): each["sources"]
         for name in site.hosts
         for each in firewall_rules(site, site.hosts[name])
     }
-    assert (rules["login1", "8443"], rules["head1", "8652"]) == ([], ["10.1.0.11"])
+    assert (rules["login1", "8443"], ("head1", "8652") in rules) == ([], False)
 
 
 @pytest.mark.parametrize(

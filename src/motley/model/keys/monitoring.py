@@ -8,6 +8,8 @@ from motley.model import values as v
 from motley.model.keys.section import Section
 
 GANGLIA_TLS_PORT = 444
+# Below 1024, so that no user can listen on it, and below the ports that NFS clients take.
+JOB_USAGE_PORT = 619
 Folder = Annotated[str, v.matching(r"/[\w.+@/-]*", "a path", "write it like /tmp")]
 Seconds = Annotated[v.Number, Field(ge=5, le=3600)]
 
@@ -25,6 +27,8 @@ class Monitoring(Section):
     """True: node_exporter runs on every host, on port 9100, with Motley's metrics."""
     interval: Seconds = 20
     """Seconds between readings."""
+    job_usage: bool = True
+    """False: the CPU, memory and GPUs that jobs use are not recorded."""
 
 
 class HealthLimits(Section):

@@ -1,0 +1,2 @@
+---
+remove_folders: [/run/motley/usage, /var/lib/motley-usage-recorder]

@@ -1,0 +1,1 @@
+"""What each job uses: a recorder on each compute node, and a store on the primary controller."""

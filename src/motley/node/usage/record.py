@@ -1,0 +1,79 @@
+"""What one job has used on one node. The store keeps its fields as JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .cgroups import MIB, Reading
+
+MOST_POINTS = 120
+# Over less, the rate would be noise.
+SHORTEST_RATE_SECONDS = 2
+# A GPU that is used less, in percent, is idle.
+IDLE_PERCENT = 5
+# Each point is the time since the job began, a running total, and the most memory since the point before.
+# They are whole numbers, which are cheap to encode: milliseconds, thousandths and MiB.
+Series = list[list[int]]
+
+
+def add_point(series: Series, seconds: float, total: float, mib: float) -> None:
+    """Keeps the points evenly spread, and at most MOST_POINTS. Merging loses no total and no peak."""
+    point = [round(seconds * 1000), round(total * 1000), round(mib)]
+    if len(series) > 1 and series[-1][0] - series[-2][0] < point[0] / MOST_POINTS:
+        point[2] = max(point[2], series.pop()[2])
+    series.append(point)
+    if len(series) > MOST_POINTS:
+        pairs = (series[first : first + 2] for first in range(0, len(series), 2))
+        series[:] = [[*pair[-1][:2], max(each[2] for each in pair)] for pair in pairs]
+
+
+@dataclass
+class Record:
+    job: int
+    began: float
+    # The time of the last reading.
+    ended: float
+    # As Slurm told the prolog; 0 if it did not.
+    tasks: int = 0
+    is_over: bool = False
+    # The recorder found the job under way, and may have missed a peak of its memory.
+    is_late: bool = False
+    # Of a node on which the job started nothing: since when the recorder would have known.
+    watched_since: float = 0
+    readings: int = 0
+    cpu_seconds: float = 0
+    busiest_cores: float = 0
+    memory: int = 0
+    mapped_files: int = 0
+    # Both as of the last reading.
+    cache: int = 0
+    peak_with_cache: int = 0
+    series: Series = field(default_factory=list)
+    # By the GPU's number, a series whose total is of percent times seconds.
+    gpu_series: dict[str, Series] = field(default_factory=dict)
+    gpu_sizes: dict[str, float] = field(default_factory=dict)
+    # When each was last in use, in seconds since the job began.
+    gpu_busy: dict[str, float] = field(default_factory=dict)
+
+    def add(self, now: float, reading: Reading) -> None:
+        # The clock may be set back.
+        now, held = max(now, self.ended), reading.held
+        if reading.peak > self.peak_with_cache:
+            # A peak between two readings shows only in the kernel's mark, from which the cache must go.
+            held = max(held, reading.peak - max(self.cache, reading.cache))
+        if now - self.ended >= SHORTEST_RATE_SECONDS and (self.readings or not self.is_late):
+            cores = (reading.cpu_seconds - self.cpu_seconds) / (now - self.ended)
+            self.busiest_cores = max(self.busiest_cores, round(cores, 3))
+        self.ended, self.readings, self.cpu_seconds = now, self.readings + 1, reading.cpu_seconds
+        self.memory, self.mapped_files = max(self.memory, held), max(self.mapped_files, reading.mapped_files)
+        self.cache, self.peak_with_cache = reading.cache, reading.peak
+        add_point(self.series, now - self.began, reading.cpu_seconds, held / MIB)
+
+    def add_gpu(self, now: float, gpu: str, percent: float, used_mib: float, size_mib: float) -> None:
+        """A reading stands for the time since the one before."""
+        series, seconds = self.gpu_series.get(gpu, []), now - self.began
+        before, total, _ = series[-1] if series else (0, 0, 0)
+        if round(seconds * 1000) > before:
+            add_point(series, seconds, total / 1000 + percent * (seconds - before / 1000), used_mib)
+            self.gpu_series[gpu], self.gpu_sizes[gpu] = series, size_mib
+            self.gpu_busy[gpu] = seconds if percent >= IDLE_PERCENT else self.gpu_busy.get(gpu, 0)
