@@ -18,10 +18,13 @@ from motley_portal.web import (
     browser_key,
     cluster,
     desktops,
+    editor,
+    file_names,
     files,
     graphs,
     history,
     jobs,
+    notices,
     signing,
     submitting,
     wording,
@@ -63,11 +66,12 @@ def create() -> Flask:
     # First, so that no upload of a stranger's is read.
     app.before_request(_identify)
     CSRFProtect(app)
-    for part in (signing, jobs, submitting, history, files, cluster, desktops):
+    for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
         app.register_blueprint(part.pages)
     app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)
     app.after_request(_add_headers)
+    app.after_request(notices.bound)
     app.register_error_handler(SignedOut, _redirect_to_sign_in)
     app.register_error_handler(Refused, _show_refusal)
     app.register_error_handler(HTTPException, _show_error)
