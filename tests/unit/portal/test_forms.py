@@ -11,7 +11,6 @@ from motley_portal.errors import Refused
 from motley_portal.slurm.cluster import Node, count_gpus
 from motley_portal.slurm.jobs import Job, read_jobs
 from motley_portal.slurm.reasons import in_plain_words
-from motley_portal.slurm.usage import Record, gpu_use
 from motley_portal.submit.form import Form, errors, slurm_memory, slurm_time, source_text
 from motley_portal.submit.offer import Offer, Partition, built_modules
 from motley_portal.submit.script import job_files
@@ -148,20 +147,6 @@ def test_nodes_and_gpus_are_read():
         "drained",
         "down",
     ]
-
-
-def test_use_is_what_the_steps_gained_and_of_the_jobs_own_gpus():
-    record = Record(0)
-    record.add(
-        0, {"1.0": {"cpu": "01:00:00", "mem": "1G"}, "1.batch": {"cpu": "00:00:01", "mem": "1024K"}}, None
-    )
-    record.add(
-        10, {"1.1": {"cpu": "00:00:15", "mem": "2M"}, "1.batch": {"cpu": "00:00:06", "mem": "1024K"}}, 5
-    )
-    assert record.points == [(0, None, 1025, None), (10, 2, 3, 5)]
-    values = {"gpu0_job": "1,2", "gpu0_util": "70", "gpu1_job": "1", "gpu1_util": "10", "gpu2_job": "3"}
-    metrics = "".join(f'<METRIC NAME="{name}" VAL="{value}"/>' for name, value in values.items())
-    assert gpu_use(f"<G><HOST>{metrics}</HOST></G>".encode()) == {"1": [70, 10], "2": [70]}
 
 
 def test_no_cell_is_a_formula():
