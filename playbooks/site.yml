@@ -341,6 +341,12 @@
   become: true
   roles: [motley.hpc.desktop]
 
+- name: Web applications
+  hosts: motley_web_app:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.web_app]
+
 - name: Users' tools
   hosts: motley_login_tools:!motley_offline
   gather_facts: false

@@ -92,7 +92,7 @@ shares:
 software:
   path: /apps
   builders: login1  # quicker than arm1, where all of a build would be emulated
-  applications: [bwa]
+  applications: [bwa, jupyterlab]
 
 benchmarks:
   size: small
@@ -107,6 +107,7 @@ monitoring:
 
 portal:
   rest: true
+  apps: [jupyterlab, terminal]
   desktops:
     terminal: {command: xterm -maximized -fa Monospace, packages: xterm, partition: gpu}
 

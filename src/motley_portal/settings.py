@@ -25,6 +25,10 @@ class Settings:
     upload_mib: int
     least_uid: int
     has_job_usage: bool
+    apps: list[dict[str, Any]]
+    # The portal's own port, and then that of the applications.
+    apps_ports: list[int]
+    app_sockets: str
     desktops: dict[str, dict[str, Any]]
 
 

@@ -18,6 +18,7 @@ def test_lab_is_built_from_a_bundle_alone(tmp_path):
     data["repositories"]["bundle"] = "../bundle"
     data["software"]["applications"] = {
         "bwa": None,
+        "jupyterlab": None,
         "wheel": {
             "version": "1",
             "packages": ["dash"],

@@ -25,7 +25,11 @@ EVERY_ROLE = tiny_with(
     software: {{path: /home/apps, environments: mpi}}
     nvidia: {{driver: nvidia, branch: 580, cuda: '12.8'}}
     monitoring: {{prometheus: true}}
-    portal: {{rest: true, port: 9443, desktops: {{shell: {{command: xterm, partition: main}}}}}}
+    portal:
+      rest: true
+      port: 9443
+      desktops: {{shell: {{command: xterm, partition: main}}}}
+      apps: {{viewer: {{command: viewer}}}}
     provisioning: {{}}
     repositories:
       proxy: http://10.1.0.1:3142

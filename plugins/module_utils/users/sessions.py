@@ -61,7 +61,7 @@ def _lineage(process: Process, running: dict[int, Process]) -> Iterator[Process]
 
 
 def _is_client(process: Process) -> bool:
-    # The portal's srun only shows a desktop, whose job goes on without it.
+    # The portal's srun only shows a desktop or an application, whose job goes on without it.
     return process.program in CLIENTS and "/motley-gate.service" not in process.cgroups
 
 

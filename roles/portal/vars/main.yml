@@ -36,6 +36,8 @@ portal_defaults:
   folders: []
   max_upload: 1024
   desktops: {}
+  apps: []
+  apps_port: 446
   rest: false
   uid: 64033
   has_accounting: false
@@ -51,7 +53,8 @@ portal_gate: /run/motley-gate/socket
 portal_socket: /run/motley-portal/socket
 portal_rest_socket: /run/motley-rest/socket
 portal_port_unit: /etc/systemd/system/motley-portal-port.service
-portal_guards_port: "{{ portal_given.port > 1023 }}"
+portal_ports: "{{ [portal_given.port, portal_given.apps_port] if portal_given.apps else [portal_given.port] }}"
+portal_guards_port: "{{ portal_ports | max > 1023 }}"
 
 portal_state:
   when: "{{ portal_enabled | bool }}"
@@ -86,7 +89,7 @@ portal_state:
     rules:
       - (allow httpd_t var_run_t (sock_file (write)))
       - (allow httpd_t unconfined_service_t (unix_stream_socket (connectto)))
-      - "{{ [] if portal_given.port in (443, 8443) else ['(allow httpd_t port_type (tcp_socket (name_bind)))'] }}"
+      - "{{ [] if portal_ports in ([443], [8443]) else ['(allow httpd_t port_type (tcp_socket (name_bind)))'] }}"
   services:
     - {name: motley-certificate, when: "{{ portal_system.makes_certificate }}"}
     - {name: motley-portal-port, reload_on: [/etc/motley/portal.nft, "{{ portal_port_unit }}"], when: "{{ portal_guards_port }}"}

@@ -91,6 +91,8 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
         rules += [("Ganglia's pages", f"{port}/tcp", viewers) for port in (80, GANGLIA_TLS_PORT)]
     if host.profile.has("portal"):
         rules.append(("the portal", f"{description.portal.port}/tcp", []))
+        if description.portal.apps:
+            rules.append(("the portal's applications", f"{description.portal.apps_port}/tcp", []))
     if description.provisioning and host is site.provisioner:
         served = [str(description.networks[site.install_network or ""].subnet)]
         rules.append(("DHCP", f"{DHCP_PORT}/udp", ["0.0.0.0", *served]))

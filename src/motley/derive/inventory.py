@@ -85,9 +85,10 @@ def hosts_by_type(site: Site) -> list[list[Host]]:
     special |= {host.name for host in firsts if gpus.is_driver_canary(site, host)}
     sets = [[site.hosts[name]] for name in sorted(special)]
     sets += [[host for host in hosts if host.name not in special] for hosts in site.profiles.values()]
-    # A partition with desktops may take only some of a group's hosts.
-    desktops = portal.desktop_packages(site)
-    return [part for hosts in sets for part in grouped(hosts, lambda host: desktops.get(host.name)).values()]
+    # A partition with desktops or web applications may take only some of a group's hosts.
+    desktops, apps = portal.desktop_packages(site), portal.app_nodes(site)
+    parts = (grouped(hosts, lambda host: (desktops.get(host.name), host.name in apps)) for hosts in sets)
+    return [part for each in parts for part in each.values()]
 
 
 def _memberships(site: Site, host: Host) -> dict[str, bool]:

@@ -7,7 +7,7 @@ from motley.derive.job_usage import has_job_usage
 from motley.derive.monitoring import is_monitored, monitor
 from motley.derive.names import full_name
 from motley.derive.networks import managed_fabrics
-from motley.derive.portal import desktop_packages
+from motley.derive.portal import app_nodes, desktop_packages
 from motley.derive.repositories import has_sources
 from motley.derive.scheduling import runs_slurmdbd
 from motley.derive.shares import mounts, servers
@@ -65,6 +65,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "metrics": is_monitored(site),
         "job_usage": has_usage,
         "desktop": host.name in desktop_packages(site),
+        "web_app": host.name in app_nodes(site),
         "login_tools": description.login.tools and profile.has("login"),
         "extras": settings.packages or {*settings.files} - {*slurms_files(site, profile)},
         "portal": profile.has("portal"),

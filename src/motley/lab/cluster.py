@@ -134,7 +134,7 @@ def take_down() -> bool:
     was_up = bool(names) or STATE.exists()
     # First, so that nothing can connect once the route is gone.
     access.SSH_CONFIG.unlink(missing_ok=True)
-    portal.DAEMON.stop()
+    portal.close_entrance()
     containers.remove(names)
     proxy.DAEMON.stop()
     if lab := LabNetwork.find():

@@ -1,7 +1,8 @@
-"""Forwards a port of this machine's loopback to the lab's portal, and gives the users a password."""
+"""Forwards ports of this machine's loopback to the lab's portal, and gives the users a password."""
 
 import secrets
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 
@@ -12,8 +13,11 @@ from motley.lab.process import execute
 from motley.model.site import Site
 
 HOME = STATE / "portal"
-DAEMON = Daemon("the portal's port forwarder", HOME)
-LOOPBACK, USUAL_PORT = IPv4Address("127.0.0.1"), 8443
+DAEMONS = (
+    Daemon("the portal's port forwarder", HOME),
+    Daemon("the port forwarder of the portal's applications", HOME / "apps"),
+)
+LOOPBACK, PORTS = IPv4Address("127.0.0.1"), range(8443, 2**16)
 
 
 @dataclass(frozen=True)
@@ -22,30 +26,39 @@ class Entrance:
     password: str
 
 
+def close_entrance() -> None:
+    for daemon in DAEMONS:
+        daemon.stop()
+
+
 def open_entrance(site: Site) -> Entrance | None:
-    DAEMON.stop()
+    close_entrance()
     host = next((each for each in site.with_role("portal") if each.profile.is_in_service), None)
     if not (host and (lab := LabNetwork.find()) and (address := site.address(host))):
         return None
-    HOME.mkdir(mode=0o700, exist_ok=True)
+    for folder in (HOME, HOME / "apps"):
+        folder.mkdir(mode=0o700, exist_ok=True)
     if not (file := HOME / "password").exists():
         file.write_text(secrets.token_urlsafe(12))
     if lines := "".join(f"{name}:{file.read_text()}\n" for name in site.description.users.local):
         execute("podman", "exec", "--interactive", container(host.name), "chpasswd", stdin=lines)
     lab.require_routes([address])
-    port = _free_port()
-    # Bound to the bridge, it fails once that is gone, and does not follow the default route.
-    target = f"TCP4:{address}:{site.description.portal.port},so-bindtodevice={lab.bridge},nodelay"
-    listening = f"TCP4-LISTEN:{port},bind={LOOPBACK},fork,reuseaddr,backlog=64,nodelay"
-    DAEMON.start(["socat", f"-lf{HOME}/log", listening, target], LOOPBACK, port)
-    return Entrance(f"https://{LOOPBACK}:{port}", file.read_text())
+    portal = site.description.portal
+    # The portal expects a tunnel to move both of its ports alike.
+    distances = [0, *[portal.apps_port - portal.port] * bool(portal.apps)]
+    if not (first := next((port for port in PORTS if all(_is_free(port + each) for each in distances)), 0)):
+        return None
+    for daemon, distance in zip(DAEMONS, distances, strict=False):
+        # Bound to the bridge, it fails once that is gone, and does not follow the default route.
+        target = f"TCP4:{address}:{portal.port + distance},so-bindtodevice={lab.bridge},nodelay"
+        listening = f"TCP4-LISTEN:{first + distance},bind={LOOPBACK},fork,reuseaddr,backlog=64,nodelay"
+        daemon.start(["socat", f"-lf{HOME}/log", listening, target], LOOPBACK, first + distance)
+    return Entrance(f"https://{LOOPBACK}:{first}", file.read_text())
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe, suppress(OSError, OverflowError):
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((str(LOOPBACK), USUAL_PORT))
-        except OSError:
-            probe.bind((str(LOOPBACK), 0))
-        return int(probe.getsockname()[1])
+        probe.bind((str(LOOPBACK), port))
+        return port > 0
+    return False

@@ -11,7 +11,7 @@ from motley.model.errors import KeyPath
 from motley.model.keys.software import Application, Software
 
 ORIGINS = ("packages", "definition", "registry", "sif")
-WITH_PACKAGES = ("os", "unpack_only", "pip", "cuda", "archive")
+WITH_PACKAGES = ("os", "unpack_only", "pip", "conda", "cuda", "archive")
 # Their licences keep them out of Debian.
 NEED_ARCHIVE = frozenset({"gatk", "namd"})
 # What the catalogue had in a release. Users' scripts name these, and the site never chose to drop them.
@@ -34,6 +34,15 @@ class Listed:
     @property
     def module(self) -> str:
         return f"{self.name}/{self.application.version}"
+
+    @property
+    def kernel(self) -> str:
+        """The command that runs it as a kernel of Jupyter, if it can be one."""
+        has = self.application
+        is_kernel = {"ipykernel", "python3-ipykernel"} & {
+            *map(project_name, has.packages + has.pip + has.conda)
+        }
+        return next((name for name in ("python", "python3") if is_kernel and name in has.commands), "")
 
 
 @functools.cache

@@ -338,6 +338,29 @@ hpcc:
       hpcc && grep Success= hpccoutf.txt
     expect: Success=1
 
+# The portal's web applications
+jupyterlab:
+  version: 4.7.0
+  summary: Notebooks in the browser
+  packages: python3, libstdc++6, bash
+  unpack_only: true
+  pip: [jupyterlab==4.7.0, notebook]
+  commands: jupyter-lab, jupyter-notebook
+  # What a user has installed for the node's own Python must not replace its packages.
+  environment: {PYTHONNOUSERSITE: "1"}
+  check:
+    run: |
+      python3 -c 'import ipykernel, notebook, jupyterlab.commands as lab, os; print(*os.listdir(lab.get_app_dir()))'
+    expect: static
+code-server:
+  version: 4.114.0
+  summary: An editor like Visual Studio Code, in the browser
+  architectures: x86_64  # conda-forge has no other build
+  packages: bash, ca-certificates, git
+  conda: code-server==4.114.0
+  commands: code-server
+  check: {run: HOME=$PWD code-server --version, expect: 4.114.0}
+
 # Ready environments. With the compiler and Python's headers, pip can build what has no wheel.
 data:
   version: "2.2"
@@ -345,7 +368,7 @@ data:
   summary: Python with NumPy, SciPy, pandas, Matplotlib and scikit-learn
   packages: >-
     python-is-python3, python3-dev, g++, make, libopenblas0,
-    python3-numpy, python3-scipy, python3-pandas, python3-matplotlib, python3-sklearn
+    python3-numpy, python3-scipy, python3-pandas, python3-matplotlib, python3-sklearn, python3-ipykernel
   commands: python, python3
   check:
     run: |
@@ -361,7 +384,7 @@ pytorch:
   version_of: torch
   summary: Python with PyTorch, torchvision, pandas and Matplotlib
   packages: python-is-python3, python3-dev, g++, make
-  pip: [torch==2.10.0, torchvision, numpy<2.6, pandas, matplotlib]
+  pip: [torch==2.10.0, torchvision, numpy<2.6, pandas, matplotlib, ipykernel]
   commands: python, python3, torchrun
   check:
     run: |
@@ -388,6 +411,7 @@ tensorflow:
     - numpy<2.6
     - pandas
     - matplotlib
+    - ipykernel
   commands: python, python3
   check:
     run: |
@@ -397,7 +421,7 @@ tensorflow:
       print("slope", float(tape.gradient(y, x)[0]))'
     expect: slope 12.0
   cuda:
-    pip: ["tensorflow[and-cuda]==2.22.0", numpy<2.6, pandas, matplotlib]
+    pip: ["tensorflow[and-cuda]==2.22.0", numpy<2.6, pandas, matplotlib, ipykernel]
     check:  # cuBLAS and cuDNN
       run: |
         python -c 'import tensorflow as tf; x = tf.ones([4, 4])

@@ -13,19 +13,24 @@ from motley.model.site import Site
 from motley.model.systems import RELEASES
 from motley.model.units import DEBIAN_ARCHES, Arch
 from motley.software.apptainer import pull
-from motley.software.fetching import checked, digest, wheels
+from motley.software.fetching import checked, conda, digest, wheels
 from motley.software.jobs import Job
 from motley.software.locks import Pins, pins
 
 # A stage's header, up to its first section.
 PULLED_BASE = re.compile(r"(?im)^bootstrap:[ \t]*(docker|oras)[ \t]*(?:#.*)?$(?:\n(?![ \t]*%|bootstrap:).*)*")
+CONDA_PREFIX = "/opt/conda"
+# The recipe's key for the packages of each source.
+LOCKED = {"pypi": "locked", "conda": "conda"}
 HEADER_KEY = re.compile(r"(?m)^[ \t]*(\w+)[ \t]*:([^#\n]*)")
 
 
 def variables(entry: Listed) -> dict[str, str]:
     """As Apptainer takes them."""
     folder = f"/opt/{entry.name}"
-    path = {"PREPEND_PATH": f"{folder}:{folder}/bin"} if entry.application.archive else {}
+    folders = [folder, f"{folder}/bin"] * bool(entry.application.archive)
+    folders += [f"{CONDA_PREFIX}/bin"] * bool(entry.application.conda)
+    path = {"PREPEND_PATH": ":".join(folders)} if folders else {}
     return {f"APPTAINERENV_{key}": value for key, value in (path | entry.application.environment).items()}
 
 
@@ -33,9 +38,9 @@ def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     application = entry.application
     assert application.check
     is_cuda = site.takes_cuda_build(application, arch)
-    wanted = wanted_wheels(application, arch, is_cuda)
-    locked = pins(site.folder, wanted) if wanted else None
-    recipe = _recipe(application, arch) | ({"locked": locked} if locked else {})
+    wanted = wanted_packages(application, arch, is_cuda)
+    locked: dict[str, Pins] = {each.source: pins(site.folder, each) or () for each in wanted}
+    recipe = _recipe(application, arch) | {LOCKED[source]: each for source, each in locked.items() if each}
     own = [site.path(name).read_bytes() for name in application.files]
     inputs = digest(recipe, own, _definition(site, application))
     check = application.check.model_dump() | {"commands": application.commands, "variables": variables(entry)}
@@ -45,18 +50,17 @@ def image_job(site: Site, entry: Listed, arch: Arch) -> Job:
     inherited = catalogue()[entry.name].version_of if entry.name in catalogue() else ()
     request["needs_version_of"] = application.version_of not in ((), ("none",), inherited)
     request["mirror"] = sources(site, application.os, None)["mirror"]
-    fetch = functools.partial(_fetch, site, application, arch, locked or ())
-    return Job(
-        entry.module, arch, inputs, digest(check), request, fetch, (wanted,) if wanted else (), is_cuda
-    )
+    fetch = functools.partial(_fetch, site, application, arch, locked)
+    return Job(entry.module, arch, inputs, digest(check), request, fetch, wanted, is_cuda)
 
 
-def wanted_wheels(application: Application, arch: Arch, is_cuda: bool) -> Wanted | None:
+def wanted_packages(application: Application, arch: Arch, is_cuda: bool) -> tuple[Wanted, ...]:
     requirements = (is_cuda and application.cuda and application.cuda.pip) or application.pip
-    python = RELEASES[application.os].python
-    return (
-        Wanted(source="pypi", arch=arch, python=python, requirements=requirements) if requirements else None
+    both = (
+        Wanted(source="pypi", arch=arch, python=RELEASES[application.os].python, requirements=requirements),
+        Wanted(source="conda", arch=arch, requirements=application.conda),
     )
+    return tuple(each for each in both if each.requirements)
 
 
 def debian_packages(application: Application) -> list[str]:
@@ -72,7 +76,11 @@ def _version_of(entry: Listed) -> list[str]:
         return [name for name in application.version_of if name != "none"]
     if application.archive or not application.packages:
         return [entry.name]
-    sole = application.packages if len(application.packages) == 1 and not application.pip else ()
+    sole = (
+        application.packages
+        if len(application.packages) == 1 and not (application.pip or application.conda)
+        else ()
+    )
     return [name for name in (entry.name, *application.commands, *sole) if not name.startswith("python")]
 
 
@@ -102,7 +110,9 @@ def _definition(site: Site, application: Application) -> str:
     return site.path(application.definition).read_text(encoding="utf-8-sig") if application.definition else ""
 
 
-def _fetch(site: Site, application: Application, arch: Arch, locked: Pins, scratch: Path) -> dict[str, Path]:
+def _fetch(
+    site: Site, application: Application, arch: Arch, locked: dict[str, Pins], scratch: Path
+) -> dict[str, Path]:
     assert site.description.software
     version = site.description.software.apptainer.version
     found = {f"context/{name}": site.path(name).resolve() for name in application.files}
@@ -123,9 +133,11 @@ def _fetch(site: Site, application: Application, arch: Arch, locked: Pins, scrat
         found.setdefault("image.def", scratch / "image.def").write_bytes(text.encode())
     if application.registry:
         pull(application.registry, arch, version, found.setdefault("image.sif", scratch / "image.sif"))
-    if locked:
+    if locked.get("pypi"):
         target = found["wheels"] = scratch / "wheels"
-        wheels(locked, arch, RELEASES[application.os].python, "--no-deps", "--target", target)
+        wheels(locked["pypi"], arch, RELEASES[application.os].python, "--no-deps", "--target", target)
+    if locked.get("conda"):
+        conda(locked["conda"], arch, found.setdefault("conda", scratch / "conda"), CONDA_PREFIX)
     for name, supplied in (("image.sif", application.sif), ("archive", application.archive)):
         if chosen := _for(arch, supplied):
             found[name] = checked(site, chosen).resolve()

@@ -10,7 +10,7 @@ from motley.model.keys.software import Apptainer, Wanted
 from motley.model.site import Site
 from motley.model.units import DEBIAN_ARCHES
 from motley.software.apptainer import wanted_for
-from motley.software.images import wanted_wheels
+from motley.software.images import wanted_packages
 from motley.software.jobs import is_named, require_known
 from motley.software.locks import LOCK_FILE, SHIPPED, Pins, load_locks, pins, resolve, write_locks
 from motley.software.oneapi import CONDA, PINNED
@@ -24,9 +24,9 @@ def shipped_wants() -> Wants:
     wants = {
         wanted: f"{name}/{entry.version}"
         for name, entry in catalogue().items()
-        for arch in DEBIAN_ARCHES
+        for arch in entry.architectures or DEBIAN_ARCHES
         for is_cuda in (False, bool(entry.cuda and arch in entry.cuda.architectures))
-        if (wanted := wanted_wheels(entry, arch, is_cuda))
+        for wanted in wanted_packages(entry, arch, is_cuda)
     }
     wants |= dict.fromkeys(CONDA.values(), f"oneapi/{PINNED['dpcpp']}")
     return wants | {wanted_for(Apptainer().version, "x86_64"): f"apptainer/{Apptainer().version}"}

@@ -15,6 +15,8 @@ from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.submit.form import LARGEST_SOURCE
 from motley_portal.web import (
+    app_door,
+    apps,
     browser_key,
     cluster,
     desktops,
@@ -30,7 +32,7 @@ from motley_portal.web import (
     wording,
 )
 
-OPEN_TO_ALL = ("static", "signing.sign_in")
+OPEN_TO_ALL = ("static", "signing.sign_in", "app_door.admit")
 # A script cannot hand the browser a large file, so these take the key from a form.
 DOWNLOADS = ("files.download", "history.export", "jobs.output")
 HEADERS = {
@@ -67,6 +69,8 @@ def create() -> Flask:
     app.before_request(_identify)
     CSRFProtect(app)
     for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
+        app.register_blueprint(part.pages)
+    for part in (apps, app_door):
         app.register_blueprint(part.pages)
     app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)

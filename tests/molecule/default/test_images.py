@@ -58,7 +58,7 @@ def test_apptainer_is_fetched_from_its_lock(monkeypatch, tmp_path):
 
 
 def test_list_shows_each_architecture(draft):
-    draft.data["software"]["applications"] = {"bwa": {}, "r": {"version": "0"}}
+    draft.data["software"]["applications"] = {"bwa": {}, "jupyterlab": {}, "r": {"version": "0"}}
     rows = {(each["module"], each["arch"]): each for each in draft.report("software.list")["builds"]}
     arm = rows["bwa/0.7.18", "aarch64"]
     assert (arm["status"], arm["is_emulated"]) == ("current", True)

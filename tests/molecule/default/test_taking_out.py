@@ -167,7 +167,7 @@ def test_role_in_the_sites_own_playbook_keeps_the_share_of_a_queued_job(draft, t
 def test_last_share_goes_and_the_node_still_takes_jobs(draft):
     for share in draft.data["shares"].values():
         share["clients"] = ["head", "login", "gpu", "arm"]
-    del draft.data["software"]
+    del draft.data["software"], draft.data["portal"]["apps"]
     draft.data["users"]["create_homes"] = False
     on(HOST, "module load bwa && bwa-exec true && ln -sfn /etc /tmp/motley-commands-9-9", "alice")
     with restored(HOST):

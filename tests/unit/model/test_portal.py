@@ -4,6 +4,7 @@ import pytest
 
 from motley.derive.access import firewall_rules
 from motley.derive.inventory import inventory
+from motley.derive.portal import portal_table
 from sites import diagnostics, load, tiny_with
 
 WITH_PORTAL = tiny_with("""
@@ -37,6 +38,18 @@ def test_firewall_opens_the_portal_to_all_and_gmetad_to_nobody(tmp_path):
     assert (rules["login1", "8443"], ("head1", "8652") in rules) == ([], False)
 
 
+def test_web_application_takes_the_ready_keys_and_reaches_only_its_partitions_nodes(tmp_path):
+    change = """
+    software: {path: /apps, applications: jupyterlab}
+    portal: {apps: {terminal: {partitions: view, idle: unlimited}, own: {command: x, partitions: view}}}
+    """
+    site = load(tmp_path, tiny_with(change, WITH_PORTAL))
+    assert inventory(site).groups["motley_web_app"] == ["node2"]
+    shown = [[app[key] for key in ("title", "page", "idle", "built")] for app in portal_table(site)["apps"]]
+    assert sorted(shown) == [["Terminal", "terminals/1", 0, ["jupyterlab"]], ["own", "", 3600, []]]
+    assert "446" in [each["ports"] for each in firewall_rules(site, site.hosts["login1"])]
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -45,6 +58,12 @@ def test_firewall_opens_the_portal_to_all_and_gmetad_to_nobody(tmp_path):
         ("portal: {certificate: /etc/a.pem}", "without its key"),
         ("portal: {rest: true}", "takes no tokens"),
         ("portal: {port: 22}", "choose another"),
+        ("portal: {apps: jupyterlab}", "needs the module jupyterlab"),
+        ("portal: {apps: [jupiterlab]}", 'did you mean "jupyterlab"'),
+        ("portal: {apps: {own: {title: Own}}}", "add `command`"),
+        ("portal: {apps: {own: {command: x, page: /lab}}}", "is not a page"),
+        ("portal: {apps: {own: {command: x, partitions: veiw}}}", 'did you mean "view"'),
+        ("portal: {apps: {own: {command: x}}, apps_port: 8443}", "the portal itself has port 8443"),
         ("portal: {folders: '/scratch/{name}'}", "is not a folder"),
         ("portal: {folders: /scratch/..}", "is not a folder"),
         ("portal: {desktops: {paraview: {partition: veiw}}}", 'did you mean "view"'),

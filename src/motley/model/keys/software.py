@@ -67,6 +67,8 @@ class Application(Section):
     """With `packages`: run none of their set-up scripts. Quick and small, for simple programs."""
     pip: v.Several[Requirement] = ()
     """With `packages`: wheels to add."""
+    conda: v.Several[Requirement] = ()
+    """With `packages`: conda-forge's packages, in /opt/conda, whose bin is on PATH."""
     cuda: Cuda | None = None
     """With `packages`: the build for an architecture that has NVIDIA nodes."""
     archive: v.Several[Supplied] = ()
@@ -130,8 +132,8 @@ class LockFile(Section):
     locks: tuple[Lock, ...] = ()
 
 
-def _by_name(value: Any) -> Any:
-    """A list of names stands for those entries of the catalogue."""
+def by_name(value: Any) -> Any:
+    """A list of names stands for Motley's ready entries of those names."""
     names = v.split_words(value)
     is_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
     return {name.strip(): None for name in names} if is_names else value
@@ -144,7 +146,7 @@ class Software(Section):
     """The uid and gid of motley-software, the user that owns the tree."""
     applications: Annotated[
         dict[v.Name, v.Several[Application]],
-        BeforeValidator(_by_name),
+        BeforeValidator(by_name),
         Field(json_schema_extra={"type": ["object", "array", "string"]}),
     ] = {}
     """Applications by name; a list gives several versions. A name in the catalogue needs no keys."""

@@ -1,11 +1,13 @@
 """What the portal needs of the rest of the site."""
 
-from motley.model.errors import Errors
+from motley.model.errors import Errors, nearest
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
+from motley.model.keys.portal import App
 from motley.model.resolve import check_name
 from motley.model.rules.monitoring import check_certificate
 from motley.model.site import Site
 from motley.model.units import SlurmVersion
+from motley.model.web_apps import READY, web_apps
 
 REST_STANDS_ALONE = SlurmVersion(24, 5)
 
@@ -24,9 +26,30 @@ def check(site: Site, errors: Errors) -> None:
         problem = f"the slurmrestd of Slurm {site.slurm_version} does not start without accounting"
         errors.add(("portal", "rest"), problem, "give one host the role database")
     ganglias = (80, GANGLIA_TLS_PORT) if any("monitor" in group.roles for group in groups.values()) else ()
-    if portal.port in (22, description.ssh.port, *ganglias):
-        errors.add(("portal", "port"), f"SSH or Ganglia has port {portal.port} there", "choose another")
+    for key in ("port", *["apps_port"] * bool(portal.apps)):
+        if (port := getattr(portal, key)) in (22, description.ssh.port, *ganglias):
+            errors.add(("portal", key), f"SSH or Ganglia has port {port} there", "choose another")
+    if portal.apps and portal.apps_port == portal.port:
+        errors.add(("portal", "apps_port"), f"the portal itself has port {portal.port}", "choose another")
+    for name, app in web_apps(portal).items():
+        if not errors.is_damaged("portal", "apps", name):
+            _check_app(site, name, app, errors)
     for name, desktop in portal.desktops.items():
         if not errors.lost_in("partitions"):
             path = ("portal", "desktops", name, "partition")
             check_name(desktop.partition, ("partitions",), site.partitions, path, errors)
+
+
+def _check_app(site: Site, name: str, app: App, errors: Errors) -> None:
+    path, software = ("portal", "apps", name), site.description.software
+    if not app.command:
+        hint = f'did you mean "{meant}"?' if (meant := nearest(name, READY)) else "add `command`"
+        errors.add(path, f"is not one of {', '.join(READY)}, and has no command", hint)
+    elif name in READY and app.command == READY[name].command and not errors.is_damaged("software"):
+        (module,) = READY[name].modules
+        if not (software and module in software.applications):
+            errors.add(path, f"needs the module {module}", "add that to `software.applications`")
+        elif module not in (each.partition("/")[0] for each in app.modules):
+            errors.add((*path, "modules"), f"lacks {module}", "add it")
+    for partition in app.partitions if not errors.lost_in("partitions") else ():
+        check_name(partition, ("partitions",), site.partitions, (*path, "partitions"), errors)

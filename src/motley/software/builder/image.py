@@ -76,8 +76,11 @@ def _build(request: dict[str, Any], image: Path) -> None:
     if "packages" in recipe:
         report(step="installing packages")
         debs = bootstrap(recipe, request["mirror"], source := Path("root").absolute())
-        require_version(request, debs | dict(pin.split("==") for pin in recipe.get("locked", ())))
-        _add_wheels(source, recipe["python"])
+        pinned = (re.split("=+", pin) for key in ("locked", "conda") for pin in recipe.get(key, ()))
+        require_version(request, debs | {name: version for name, version, *_ in pinned})
+        _add_wheels(source, recipe)
+        if "conda" in recipe:
+            os.renames("conda", source / "opt/conda")
         # It keeps pip from harming the system's packages, which are read-only here.
         (source / f"usr/lib/python{recipe['python']}/EXTERNALLY-MANAGED").unlink(missing_ok=True)
         _add_archive(source / "opt" / request["name"])
@@ -97,9 +100,11 @@ def _has_every_capability() -> bool:
     return f"CapBnd:\t{2 ** (last + 1) - 1:016x}" in Path("/proc/self/status").read_text()
 
 
-def _add_wheels(root: Path, python: str) -> None:
+def _add_wheels(root: Path, recipe: dict[str, Any]) -> None:
     if not Path("wheels").exists():
         return
+    python = recipe["python"]
+    (root / "usr/local/bin").mkdir(parents=True, exist_ok=True)
     for script in Path("wheels/bin").glob("*"):
         # Its first lines name the Python of the admin's machine.
         text = re.sub(
@@ -111,16 +116,23 @@ def _add_wheels(root: Path, python: str) -> None:
     shutil.rmtree(packages, ignore_errors=True)
     packages.parent.mkdir(parents=True, exist_ok=True)
     Path("wheels").rename(packages)
+    # Where pip would have put the wheels' data, such as Jupyter's pages.
+    for part in (part for name in ("share", "etc") for part in packages.glob(f"{name}/*")):
+        if not os.path.lexists(link := root / "usr/local" / part.relative_to(packages)):
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to("/" / part.relative_to(root))
     report(step="compiling Python's modules")
     # Else each start would, as an image is read-only. Bytecode suits any architecture, so spare the emulator.
     own = shutil.which(f"python{python}", path=PATH)
     command = [own] if own else ["chroot", str(root), "python3"]
-    folder = packages if own else "/" / packages.relative_to(root)
     # Some wheels hold templates that are named like modules, so its result says nothing.
     compiling = """import compileall, py_compile, re, sys
 compileall.compile_dir(sys.argv[1], quiet=2, rx=re.compile("/tests/"), stripdir=sys.argv[2], prependdir="/",
     invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)"""
-    execute(*command, "-I", "-c", compiling, folder, root if own else "/")
+    # Python's own library is compiled by a set-up script.
+    for folder in (packages, *[root / f"usr/lib/python{python}"] * recipe["unpack_only"]):
+        where = (folder, root) if own else ("/" / folder.relative_to(root), "/")
+        execute(*command, "-I", "-c", compiling, *where)
 
 
 def _add_archive(folder: Path) -> None:

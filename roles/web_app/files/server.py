@@ -1,0 +1,93 @@
+# Managed by Motley. Changes made here are lost.
+"""server.py lab|notebook starts Jupyter in a job of the portal."""
+
+import json
+import os
+import platform
+import sys
+import threading
+import time
+from pathlib import Path
+
+from jupyter_server.serverapp import ServerApp
+from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
+
+FOLDER = Path(os.environ["MOTLEY_APP_FOLDER"])
+OWN = FOLDER / "jupyter"
+IPYKERNEL = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
+
+
+def add_kernel(name: str, title: str, python: str) -> None:
+    (folder := OWN / "kernels" / name).mkdir(parents=True, exist_ok=True)
+    spec = {"argv": [python, *IPYKERNEL], "display_name": title, "language": "python"}
+    (folder / "kernel.json").write_text(json.dumps(spec))
+
+
+def add_kernels() -> None:
+    """Most notebooks ask for the kernel python3, so that is the module that the user chose."""
+    add_kernel("python3", "Python 3 (no packages)", sys.executable)
+    loaded = os.environ.get("LOADEDMODULES", "").split(":")
+    for module, kernel in json.loads(os.environ.get("MOTLEY_APP_KERNELS", "{}")).items():
+        if platform.machine() in kernel["architectures"]:
+            add_kernel(module.replace("/", "-").replace("+", "-"), module, kernel["python"])
+            if module in loaded:
+                add_kernel("python3", f"Python 3 ({module})", kernel["python"])
+
+
+class Kernels(ServerKernelManager):
+    def format_kernel_cmd(self, extra_arguments: "list[str] | None" = None) -> list[str]:
+        words = super().format_kernel_cmd(extra_arguments)
+        for at in range(len(words)):
+            if words[at : at + 2] in (["-m", "ipykernel_launcher"], ["-m", "ipykernel"]):
+                words[at : at + 2] = [str(OWN / "kernel.py")]
+        # A user's own kernel needs the node's libraries.
+        return words if words[0] == sys.executable else ["motley-host", *words]
+
+
+def report_busy_kernels() -> None:
+    """A cell may wait for hours without using the CPU."""
+    while True:
+        time.sleep(1)
+        manager = getattr(ServerApp.instance(), "kernel_manager", None) if ServerApp.initialized() else None
+        kernels = list(manager._kernels.values()) if manager else []
+        if any(kernel.execution_state == "busy" for kernel in kernels):
+            (FOLDER / "active").touch()
+
+
+# As options, which win over the user's own configuration, and which `ps` does not show.
+SETTINGS = {
+    "ServerApp.sock": os.environ["MOTLEY_APP_SOCKET"],
+    "ServerApp.sock_mode": "0600",
+    "ServerApp.base_url": os.environ["MOTLEY_APP_PATH"],
+    "ServerApp.open_browser": False,
+    "ServerApp.terminado_settings": {"shell_command": ["motley-terminal"]},
+    # The portal has checked who it is, and only the user can reach the socket.
+    "ServerApp.allow_remote_access": True,
+    "ServerApp.certfile": "",
+    "ServerApp.keyfile": "",
+    "ServerApp.password": "",
+    "IdentityProvider.token": "",
+    "PasswordIdentityProvider.hashed_password": "",
+    "KernelManager.transport": "ipc",
+    "MultiKernelManager.kernel_manager_class": "__main__.Kernels",
+    # The image is read-only, and nodes may have no way to the internet.
+    "LabApp.extension_manager": "readonly",
+}
+
+if sys.argv[1] == "lab":
+    from jupyterlab.labapp import main
+else:
+    from notebook.app import main
+
+add_kernels()
+os.environ["JUPYTER_RUNTIME_DIR"] = str(FOLDER)
+for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
+    os.environ[variable] = ":".join(filter(None, [str(OWN), os.environ.get(variable)]))
+# Else each user is asked whether to fetch Jupyter's news.
+(OWN / "labconfig").mkdir()
+(OWN / "labconfig/page_config.json").write_text(
+    json.dumps({"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}})
+)
+threading.Thread(target=report_busy_kernels, daemon=True).start()
+sys.argv[1:] = [f"--{name}={value}" for name, value in SETTINGS.items()]
+main()

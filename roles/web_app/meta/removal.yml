@@ -1,0 +1,2 @@
+---
+remove_folders: [/usr/local/lib/motley-app]

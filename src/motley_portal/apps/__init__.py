@@ -1,0 +1,1 @@
+"""Web applications as jobs: the job's script, and the tunnel to it."""
