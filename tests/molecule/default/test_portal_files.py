@@ -253,11 +253,11 @@ def test_stopped_upload_leaves_no_part_of_a_file(alice, work, shell):
     shell("echo old >a")
     browse(alice, work)
     network = alice.page.context.new_cdp_session(alice.page)
-    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 100_000}
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 20_000}
     network.send("Network.enable")
     network.send("Network.emulateNetworkConditions", slow)
     try:
-        upload(alice, dict.fromkeys("abcd", bytes(2**23)), replaces=True)
+        upload(alice, dict.fromkeys("abcd", bytes(2**20)), replaces=True)
         wait_until(lambda: alice.page.locator("#progress").evaluate("bar => bar.value"), "the first bytes")
         judge(alice, "uploading")
         click(alice, "Stop")

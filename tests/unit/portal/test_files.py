@@ -16,6 +16,7 @@ import pytest
 
 import motley_portal
 from motley_portal.file_acts import browsing, naming
+from motley_portal.gate import files as program_file
 
 IS_ROOT = os.getuid() == 0
 USER, OTHER, GROUP = (60001, 60002, 60003) if IS_ROOT else (os.getuid(), None, None)
@@ -187,6 +188,17 @@ def test_write_that_runs_out_of_room_changes_nothing(home, act, name):
     assert {file.name: file.read_text() for file in home.path.iterdir()} == dict.fromkeys(
         ("alone", "file", "twin"), "old"
     )
+
+
+def test_write_that_is_stopped_leaves_nothing(tmp_path):
+    command = [sys.executable, "-IS", program_file.__file__, '["/"]', "create", tmp_path / "new"]
+    with tempfile.TemporaryFile() as given:
+        given.truncate(2**31)
+        with subprocess.Popen(command, stdin=given) as process:
+            while not any(file.stat().st_size for file in tmp_path.iterdir()):
+                assert process.poll() is None
+            process.terminate()
+    assert (process.returncode, os.listdir(tmp_path)) == (1, [])
 
 
 @pytest.mark.parametrize("has_twin", [False, True])

@@ -30,7 +30,7 @@ form.addEventListener("submit", async (event) => {
     if (text.value === typed) tell("done", `${stored} is saved.`);
     else tell("", `${stored} is saved, without what you have typed since.`);
   } catch (failure) {
-    const advice = failure.isSignedOut ? "" : " Try again, or under another name.";
+    const advice = failure.isSignedOut || failure.isUnknown ? "" : " You can also save it under another name.";
     tell("problem", `${failure.isUnknown ? "It may not be saved" : "Not saved"}. ${failure.message} Your text is still here.${advice}`, failure.isSignedOut);
   }
   isBusy = false;

@@ -49,6 +49,7 @@ export function tell(kind, message, isSignedOut = false) {
   const notice = element("p", { className: `notice ${kind}`, textContent: message });
   if (isSignedOut) notice.append(" ", element("a", { href: "/files", target: "_blank", textContent: "Sign in in a new tab" }), ", then try again here.");
   document.getElementById("outcome").replaceChildren(...(message ? [notice] : []));
+  if (kind === "problem") notice.scrollIntoView({ block: "nearest" });
 }
 
 // Only the browser's own question can hold a tab that is being closed.
