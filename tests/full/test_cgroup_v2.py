@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from known_load import final, load, sbatch, within_5_percent
 from newcomer import newcomers_machine
 
 pytestmark = pytest.mark.long
@@ -34,6 +35,19 @@ def test_a_job_opens_only_its_own_gpu(guest):
         guest, "srun --gres=gpu:1 sh -c 'for gpu in /dev/nvidia?; do true <$gpu && echo $gpu; done'"
     )
     assert opened.stdout.split() == ["/dev/nvidia0"], opened.stderr
+
+
+def test_what_a_job_of_known_load_used_is_stored(guest):
+    def on_controller(command):
+        return guest(f"./motley lab.shell --host head1 --cmd {shlex.quote(command)}").stdout
+
+    # Under emulation, Slurm's own processes take seconds, and under v2 they count.
+    job = as_alice(
+        guest, sbatch("--wait -n2 --mem=1400M", f"srun {load(100, 400, 300, tasks=2)}")
+    ).stdout.strip()
+    used = final(on_controller, job, seconds=900)
+    assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(200), within_5_percent(1100))
+    assert guest(f"find /sys/fs/cgroup -name job_{job}").stdout == ""
 
 
 def test_lab_down_leaves_nothing(guest):

@@ -12,7 +12,7 @@ from motley_portal.errors import Unavailable
 from motley_portal.settings import settings
 from motley_portal.slurm.jobs import Job
 from motley_portal.slurm.records import mebibytes, seconds
-from motley_portal.slurm.suggestions import suggest
+from motley_portal.slurm.suggestions import CLOSE, suggest
 from motley_portal.slurm.usage import Summary, summary_with_graphs
 from motley_portal.web.wording import counted, size
 
@@ -84,6 +84,8 @@ def _notes(job: Job, used: Summary | None, is_pending: bool) -> list[str]:
         )
     if not (used.is_final or is_pending):
         notes.append("A node stopped reporting before the job ended, so the figures are too low.")
+    if job.state == "OUT_OF_MEMORY" and used.memory_mib < CLOSE * _asked(job, used)[1] / used.nodes:
+        notes.append("Its last peak of memory may have fallen between two readings.")
     if used.is_late:
         notes.append("Recording began after the job had started.")
     if len(used.gpus) < held and not is_pending:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 
 from .cgroups import MIB, Reading
@@ -23,8 +24,9 @@ def add_point(series: Series, seconds: float, total: float, mib: float) -> None:
         point[2] = max(point[2], series.pop()[2])
     series.append(point)
     if len(series) > MOST_POINTS:
-        pairs = (series[first : first + 2] for first in range(0, len(series), 2))
-        series[:] = [[*pair[-1][:2], max(each[2] for each in pair)] for pair in pairs]
+        width = point[0] // (MOST_POINTS * 3 // 4) + 1
+        slots = [[*points] for _, points in itertools.groupby(series, lambda each: each[0] // width)]
+        series[:] = [[*slot[-1][:2], max(each[2] for each in slot)] for slot in slots]
 
 
 @dataclass
@@ -58,8 +60,9 @@ class Record:
     def add(self, now: float, reading: Reading) -> None:
         # The clock may be set back.
         now, held = max(now, self.ended), reading.held
-        if reading.peak > self.peak_with_cache:
-            # A peak between two readings shows only in the kernel's mark, from which the cache must go.
+        # A peak between two readings shows only in the kernel's mark, from which the cache must go.
+        # A cache that has shrunk much may have been of any size before.
+        if reading.peak > self.peak_with_cache and self.cache - reading.cache < reading.peak / 10:
             held = max(held, reading.peak - max(self.cache, reading.cache))
         if now - self.ended >= SHORTEST_RATE_SECONDS and (self.readings or not self.is_late):
             cores = (reading.cpu_seconds - self.cpu_seconds) / (now - self.ended)
