@@ -12,6 +12,11 @@ from portal import entrance, require_accessible
 LAPTOP = {"width": 1366, "height": 620}
 TEXT = "größe → 温度 😀"
 RED, GREEN, BLUE, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0)
+# As an application's own button does it.
+MINIMISE = (
+    "python3 -c \"from ctypes import *; x = CDLL('libX11.so.6'); x.XOpenDisplay.restype = c_void_p; "
+    'd = c_void_p(x.XOpenDisplay(None)); x.XIconifyWindow(d, c_ulong($WINDOWID), 0); x.XCloseDisplay(d)"'
+)
 # The rows of the screen, from 0 to 1, that have this colour in its middle column.
 ROWS = """(canvas, colour) => {
     const {data} = canvas.getContext("2d").getImageData(canvas.width >> 1, 0, 1, canvas.height)
@@ -90,8 +95,7 @@ def test_desktop_fits_a_laptop_pastes_frees_the_keyboard_and_asks_before_it_ends
     assert desktop.canvas.bounding_box()["height"] > 0.75 * LAPTOP["height"]
     keep_picture(page, "portal-desktop")
 
-    # It asks to be minimised, and waits until it has been.
-    desktop.type(f"printf '\\e[2t'; sleep 1; clear; printf '{painted(BLUE)}\\n'")
+    desktop.type(f"{MINIMISE}; sleep 1; clear; printf '{painted(BLUE)}\\n'")
     desktop.wait_for(BLUE)
     assert len(desktop.rows(BLACK)) < 50
 
@@ -100,7 +104,7 @@ def test_desktop_fits_a_laptop_pastes_frees_the_keyboard_and_asks_before_it_ends
     keyboard.press("Control+Shift+V")
     assert desktop.read("pasted") == TEXT
 
-    desktop.type(f"clear; printf '{painted(RED)}'; rev pasted")
+    desktop.type(f"clear; printf '{painted(RED)}%s\\n' \"$(rev pasted)\"")
     top = desktop.wait_for(RED)[0]
     desktop.canvas.click(
         position={"x": 20, "y": top * desktop.canvas.bounding_box()["height"] + 5}, click_count=3
@@ -189,7 +193,7 @@ def test_no_window_is_lost(desktop):
         keyboard.press(keys)
     desktop.type("xterm -bg blue -geometry 300x100")
     wait_until(lambda: len(desktop.rows(BLUE)) > 200, "the second window")
-    desktop.type("printf '\\e[2t'")
+    desktop.type(MINIMISE)
     wait_until(lambda: not desktop.rows(BLUE), "it to be minimised")
     page.get_by_role("button", name="Windows").click()
     for key in ("ArrowUp", "Enter"):
