@@ -21,8 +21,10 @@ SURVEYS = {
     "scontrol": ("--oneliner", "--all", "show"),
     "sacctmgr": ("--readonly", "show"),
 }
-AS_USER = {"sbatch", "scancel", "scontrol", "sacct", "srun", "files"}
+AS_USER = {"sbatch", "scancel", "scontrol", "sacct", "srun", "files", "plot"}
 ENDLESS = {"srun", "files"}
+# The gate's own, beside this file.
+SCRIPTS = {"files", "plot"}
 # Where those are that are not Slurm's.
 FOLDERS = {"motley-node": "/usr/local/sbin"}
 MOST_SECONDS = 30
@@ -71,7 +73,7 @@ def _run(
     account: pwd.struct_passwd, program: str, words: Sequence[str], streams: Sequence[int], folder: str = "/"
 ) -> int:
     tools, conf = f"{settings().slurm_prefix}/bin", settings().slurm_conf
-    files = (sys.executable, "-I", "-S", str(Path(__file__).with_name("files.py")))
+    script = (sys.executable, "-I", "-S", str(Path(__file__).with_name(f"{program}.py")))
     path = f"{FOLDERS.get(program, tools)}/{program}"
     variables = {
         "HOME": account.pw_dir,
@@ -84,7 +86,7 @@ def _run(
     try:
         return subprocess.run(
             # Python would enter the folder while it is still root.
-            ["env", f"--chdir={folder}", *(files if program == "files" else [path]), *words],
+            ["env", f"--chdir={folder}", *(script if program in SCRIPTS else [path]), *words],
             env=variables,
             user=account.pw_uid,
             group=account.pw_gid,

@@ -70,7 +70,7 @@ class Gate(socketserver.ThreadingUnixStreamServer):
         if kind == "run":
             program, words = fields["program"], fields["words"]
             status = programs.as_user(account, program, words, streams, fields.get("folder", "/"))
-            if program not in ("files", "sacct") or (program == "files" and files.is_change(words)):
+            if program not in ("files", "plot", "sacct") or (program == "files" and files.is_change(words)):
                 _log_command(account.pw_name, " ".join([program, *words]), fields.get("about", ""), status)
             return status
         node, reason = fields["node"], fields["reason"]

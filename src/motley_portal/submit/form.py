@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from motley_portal.errors import Refused
+from motley_portal.plot.scanning import checked_pattern
 from motley_portal.submit.offer import KINDS, Offer
 
 LARGEST_SOURCE = 2**20
@@ -114,7 +115,7 @@ def _of_single_fields(form: Form, offer: Offer) -> Iterator[tuple[str, str]]:
             key in COUNTS and value and not re.fullmatch(r"0*[1-9][0-9]{0,5}" + "|0" * (key == "gpus"), value)
         ):
             yield key, "Give a whole number from 1."
-    for key, read in (("time", slurm_time), ("memory", slurm_memory)):
+    for key, read in (("time", slurm_time), ("memory", slurm_memory), ("plot", checked_pattern)):
         try:
             getattr(form, key) and read(getattr(form, key))
         except Refused as refusal:

@@ -27,6 +27,7 @@ from motley_portal.web import (
     history,
     jobs,
     notices,
+    plots,
     signing,
     submitting,
     wording,
@@ -70,7 +71,7 @@ def create() -> Flask:
     CSRFProtect(app)
     for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
         app.register_blueprint(part.pages)
-    for part in (apps, app_door):
+    for part in (apps, app_door, plots):
         app.register_blueprint(part.pages)
     app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)

@@ -1,0 +1,1 @@
+"""Plots of the numbers in a job's output."""
