@@ -65,7 +65,9 @@ def _print_usage(report: dict[str, Any]) -> None:
     total = report["total"]
     table.add_row("all", "", *_cells(total))
     period = " to ".join(report[key][:16].replace("T", " ") for key in ("start", "end"))
-    print_trimmed(f"{period}: {counted(total['jobs'], 'job')}", "", *([table, ""] if total["jobs"] else []))
+    print_trimmed(f"{period}: {counted(total['jobs'], 'job')}", "")
+    if total["jobs"]:
+        print_trimmed(table, "")
     if missing := total["jobs_without_summary"]:
         print(f"Without a summary: {counted(missing, 'job')}. Their hours count, and their waste does not.")
     for gpu in report["idle_gpus"]:

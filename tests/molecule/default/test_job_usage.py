@@ -2,12 +2,24 @@
 
 import csv
 import json
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
 
 import known_load
-from in_lab import Draft, as_alice, attempt, job_field, motley, on, restore, running_job, stand_in_gpus
+from in_lab import (
+    Draft,
+    as_alice,
+    attempt,
+    job_field,
+    motley,
+    on,
+    restore,
+    running_job,
+    stand_in_gpus,
+    wait_until_idle,
+)
 from known_load import load, sbatch, within_5_percent
 from motley.lab.places import RUNNING_SITE
 from motley.waiting import wait_until
@@ -171,3 +183,23 @@ def test_restore_brings_back_what_the_store_has_lost(tmp_path):
     assert stored(job) is None
     report = draft.report("restore", flags=["--backup", tmp_path / "backups"])
     assert (report["restored"], report["job_usage"] > 0, stored(job)) == ({}, True, used)
+
+
+@pytest.mark.long
+def test_node_without_the_role_runs_jobs_and_they_count_as_without_a_summary(draft):
+    draft.data["monitoring"]["job_usage"] = False
+    wait_until_idle("cpu2")
+    try:
+        draft.apply("cpu2")
+        assert (
+            on("cpu2", "find /etc /run/motley /var/lib -maxdepth 3 -name '*-usage*' -o -path '/run/*/usage'")
+            == ""
+        )
+        start = datetime.now(UTC).isoformat()
+        on("login1", sbatch("--wait -w cpu2", "sleep 2"), "ops")
+    finally:
+        restore("cpu2")
+    (row,) = (
+        each for each in json.loads(usage("--json", "--start", start))["users"] if each["user"] == "ops"
+    )
+    assert (row["jobs"], row["jobs_without_summary"], row["cpu_hours_wasted"]) == (1, 1, 0)

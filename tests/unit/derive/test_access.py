@@ -32,7 +32,7 @@ def opened(site, host):
 
 def test_each_host_opens_the_ports_of_its_roles(tmp_path):
     site, inside = load(tmp_path, GUARDED), ["10.1.0.0/16"]
-    assert opened(site, "head1") == dict.fromkeys(["7000-7003/tcp", "123/udp", "6819/tcp"], inside)
+    assert opened(site, "head1") == dict.fromkeys(["7000-7003/tcp", "123/udp", "619/tcp", "6819/tcp"], inside)
     assert opened(site, "node1") == dict.fromkeys(["6818/tcp", "1024-65535/tcp", "1024-65535/udp"], inside)
     assert opened(site, "login1") == {
         "6818/tcp": inside,

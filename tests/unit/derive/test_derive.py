@@ -162,7 +162,8 @@ def test_served_share_is_mounted_by_clients_and_homes_are_made_on_the_server(tmp
 
 
 def test_subsystems_can_be_left_to_the_site(tmp_path):
-    site = load(tmp_path, tiny_with("{names: {managed: false}, time: {managed: false}}"))
+    left = "{names: {managed: false}, time: {managed: false}, monitoring: {job_usage: false}}"
+    site = load(tmp_path, tiny_with(left))
     wanted = [role for role, is_wanted in ansible_roles(site, site.hosts["node1"]).items() if is_wanted]
     assert wanted == ["munge", "agent", "task_prolog", "slurm", "slurmd"]
 

@@ -11,6 +11,8 @@ from typing import Any
 
 # munged takes no more than 1 MiB.
 LONGEST_REQUEST = 2 * 2**20
+# A job's page waits this long if the store's host is down.
+CONNECT_SECONDS = 2
 
 
 class Unanswered(Exception):
@@ -55,7 +57,8 @@ def ask(settings: dict[str, Any], request: dict[str, Any], seconds: float) -> An
     where, pieces = f"the store of job usage at {settings['store']}:{settings['port']}", []
     try:
         credential = seal(request)
-        with socket.create_connection((settings["store"], settings["port"]), seconds) as connection:
+        with socket.create_connection((settings["store"], settings["port"]), CONNECT_SECONDS) as connection:
+            connection.settimeout(seconds)
             connection.sendall(credential)
             connection.shutdown(socket.SHUT_WR)
             while piece := connection.recv(2**16):
