@@ -64,6 +64,7 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
     assert [people[name].get(f"/apps/{job}/address").status for name in ("bob", "ops")] == [404, 404]
 
     alice.page.keyboard.press("Control+s")
+    alice.page.get_by_role("dialog").get_by_role("button", name="Rename").click()
     wait_until(lambda: "child 42" in as_alice(f"cat {work}/*.ipynb"), "the notebook to be saved")
     close_tab(alice)
     alice.page.goto("/apps")
