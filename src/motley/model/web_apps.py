@@ -7,7 +7,8 @@ JUPYTER = 'jupyterlab-exec python3 "$MOTLEY_APP_FOLDER/jupyter/server.py"'
 CODE_SERVER = (
     "VSCODE_CLI=1 XDG_RUNTIME_DIR=$MOTLEY_APP_FOLDER code-server-exec sh -c "
     "'SHELL=$(command -v motley-terminal) exec code-server --auth none --disable-proxy --disable-telemetry "
-    '--disable-update-check --socket "$MOTLEY_APP_SOCKET" --session-socket "$MOTLEY_APP_FOLDER/session"\''
+    "--disable-update-check --extensions-dir ~/.local/share/code-server/extensions "
+    '--socket "$MOTLEY_APP_SOCKET" --session-socket "$MOTLEY_APP_FOLDER/session"\''
 )
 READY = {
     "jupyterlab": App(

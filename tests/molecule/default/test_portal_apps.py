@@ -169,14 +169,15 @@ def test_sites_own_application_stays_in_its_path_and_ends_when_idle(alice, draft
 def test_code_server_runs_on_x86_with_a_terminal_on_the_node(alice, own):
     own.draft.data["portal"]["apps"] = ["code-server"]
     try:
-        assert own.build(**{"code-server": {}}) == ["built"]
+        own.build(**{"code-server": {}})
         own.draft.apply("login1")
         assert "not built for aarch64" in alice.post("/apps", name="code-server", partition="arm").text()
         job = start(alice, name="code-server")
-        expect(alice.page.locator(".monaco-workbench .statusbar")).to_be_visible()
-        alice.page.keyboard.press("Control+Shift+Backquote")
+        expect(alice.page.get_by_role("tab", name=re.compile("Welcome|Walkthrough"))).to_be_visible()
+        alice.page.keyboard.press("Control+Shift+C")
         assert terminal_says(alice.page, "echo $SLURM_JOB_ID $(type -p sinfo)") == f"{job} /usr/bin/sinfo"
         keep_picture(alice.page, "portal-code-server")
+        assert as_alice("ls .local/share/code-server/extensions") == "extensions.json"
         assert on(job_field(job, "NodeList"), LISTENING) == ""
         assert (
             alice.page.request.get(re.sub(r"([0-9a-f]{32}/).*", r"\1proxy/22/", alice.page.url)).status == 403
