@@ -42,7 +42,7 @@ def site_files(site: Site, last: Version) -> dict[str, str]:
     description = site.description
     scheduler, ldap = description.scheduler, description.users.ldap
     named = [SITE_FILE, *scheduler.prologs, *scheduler.epilogs, scheduler.submit_filter]
-    named += [ldap.ca_file] if ldap else []
+    named += [each.ca_file for each in (ldap, description.portal.sign_in.oidc) if each]
     named += [file.source for profile in site.profiles for file in profile.settings.files]
     paths = {site.path(name) for name in named if name}
     paths |= {path for name in (*FOLDERS, description.secrets.folder) for path in site.path(name).rglob("*")}

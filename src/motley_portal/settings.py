@@ -29,11 +29,13 @@ class Settings:
     # The portal's own port, and then that of the applications.
     apps_ports: list[int]
     app_sockets: str
+    # `passwords`, and `oidc`, which is empty without a provider.
+    sign_in: dict[str, Any]
     desktops: dict[str, dict[str, Any]]
 
 
 def settings() -> Settings:
-    """Reread when the file changes, as a restart would sign everyone out."""
+    """Reread when the file changes, as a restart would cut transfers and desktops."""
     file = Path(os.environ.get(FILE_VARIABLE, "/etc/motley/portal.json"))
     return _read(file, file.stat().st_mtime_ns)
 

@@ -26,6 +26,8 @@ argument_specs:
       portal_least_uid:
         description: The lowest uid that may sign in. Root never may.
         type: int
+      portal_oidc_secret:
+        description: The client's secret at the provider of `sign_in.oidc`.
       portal_threads:
         description: How many requests are served at once. Each open desktop and each download takes one.
         type: int

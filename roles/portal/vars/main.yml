@@ -3,6 +3,7 @@ portal_by_os:
   all:
     desktop_packages: [novnc, python3-wsproto]
     novnc: /usr/share/novnc
+    oidc_packages: [python3-authlib, python3-requests, ca-certificates]
   debian:
     # python-pam imports six, and not every package of it says so.
     packages: [nginx, ssl-cert, gunicorn, python3-flask, python3-flaskext.wtf, python3-pampy, python3-six]
@@ -13,7 +14,8 @@ portal_by_os:
     makes_certificate: false
     certificate: /etc/ssl/certs/ssl-cert-snakeoil.pem
     key: /etc/ssl/private/ssl-cert-snakeoil.key
-    pam: ["@include common-auth", "@include common-account"]
+    # As a substack, it cannot skip the lines of `pam_after`, whether the password is right or wrong.
+    pam: [auth substack common-auth, "@include common-account"]
   debian source:
     rest_packages: [slurm-smd-slurmrestd]
   el:
@@ -38,12 +40,21 @@ portal_defaults:
   desktops: {}
   apps: []
   apps_port: 446
+  sign_in: {}
   rest: false
   uid: 64033
   has_accounting: false
   software: ""
   has_job_usage: false
 portal_given: "{{ portal_defaults | combine(portal_site) }}"
+portal_sign_in_defaults: {passwords: true, pam_before: [], pam_after: [], oidc: {}}
+portal_sign_in: "{{ portal_sign_in_defaults | combine(portal_given.sign_in) }}"
+portal_oidc_defaults: {claim: preferred_username, domain: "", scopes: [openid, profile, email], label: single sign-on}
+portal_oidc_ca_source: "{{ portal_sign_in.oidc.ca_file | default('') }}"
+portal_oidc_files:
+  secret_file: /etc/motley/portal-oidc.secret
+  ca_file: "{{ '/etc/motley/portal-oidc-ca.pem' if portal_oidc_ca_source else '' }}"
+portal_oidc: "{{ portal_oidc_defaults | combine(portal_sign_in.oidc, portal_oidc_files) }}"
 portal_slurm_defaults: {prefix: /usr, conf_dir: /etc/slurm, install: true}
 portal_scheduler: "{{ portal_slurm_defaults | combine(portal_slurm) }}"
 portal_home: /usr/local/lib/motley-portal
@@ -66,9 +77,16 @@ portal_state:
     - "{{ portal_system.packages }}"
     - "{{ ['nftables'] if portal_guards_port else [] }}"
     - "{{ portal_system.desktop_packages if portal_given.desktops else [] }}"
+    - "{{ portal_system.oidc_packages if portal_sign_in.oidc else [] }}"
     - "{{ portal_system.rest_packages if portal_given.rest and portal_scheduler.install else [] }}"
   files:
     - "{{ 'motley_portal' | motley.hpc.package_files(portal_home ~ '/motley_portal') }}"
+    - path: "{{ portal_oidc_files.secret_file }}"
+      template: oidc-secret.j2
+      mode: "0600"
+      secret: true
+      when: "{{ portal_sign_in.oidc }}"
+    - {path: "{{ portal_oidc_files.ca_file }}", text: "{{ portal_oidc_ca_source }}", when: "{{ portal_oidc_ca_source }}"}
     - {path: /etc/motley/portal.json, template: portal.json.j2}
     - {path: /etc/pam.d/motley-portal, template: pam.j2}
     - {path: /etc/systemd/system/motley-gate.service, template: motley-gate.service.j2}

@@ -13,10 +13,19 @@ def portal_table(site: Site) -> dict[str, Any]:
     description = site.description
     return description.portal.model_dump(mode="json", exclude_none=True) | {
         "apps": _apps(site),
+        "sign_in": _sign_in(site),
         "has_accounting": bool(site.database_host),
         "software": description.software.path if description.software else "",
         "has_job_usage": bool(usage_store(site)),
     }
+
+
+def _sign_in(site: Site) -> dict[str, Any]:
+    sign_in = site.description.portal.sign_in
+    table = sign_in.model_dump(mode="json", exclude_none=True)
+    if sign_in.oidc and sign_in.oidc.ca_file:
+        table["oidc"]["ca_file"] = str(site.path(sign_in.oidc.ca_file))
+    return table
 
 
 @functools.lru_cache(maxsize=1)

@@ -26,6 +26,7 @@ SECRETS = {
     "munge_key": (32, 1024),
     "ganglia_password": (12, 255),
     "ldap_bind_password": (1, 1024),
+    "oidc_client_secret": (1, 1024),
     "database_password": (1, 255),
     "jwt_key": (32, 1024),
     "backup_key": (32, 32),

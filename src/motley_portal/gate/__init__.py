@@ -1,1 +1,1 @@
-"""The only part that runs as root. It checks passwords, and starts listed programs as the signed-in user."""
+"""The only part that runs as root. It signs users in, and starts listed programs as the signed-in user."""

@@ -7,12 +7,16 @@ import logging
 import os
 import socket
 import socketserver
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from motley_portal.errors import Refused
 from motley_portal.gate import files, programs
+from motley_portal.gate.oidc import Oidc
+from motley_portal.gate.passwords import Passwords
 from motley_portal.gate.sessions import Sessions
+from motley_portal.gate.tries import Tries
 from motley_portal.settings import settings
 
 LARGEST_MESSAGE = 2**17
@@ -21,6 +25,9 @@ log = logging.getLogger("gate")
 # What each request must hold.
 SHAPES: dict[str, dict[str, Any]] = {
     "sign in": {"name": str, "password": str, "address": str},
+    "answer": {"attempt": str, "answer": str, "address": str},
+    "begin oidc": {"redirect_uri": str},
+    "finish oidc": {"redirect_uri": str, "ticket": str, "state": str, "code": str, "address": str},
     "sign out": {"token": str},
     "survey": {"program": str, "words": list},
     "who": {"token": str},
@@ -35,7 +42,14 @@ class Gate(socketserver.ThreadingUnixStreamServer):
     request_queue_size = 128
 
     def __init__(self, sessions: Sessions) -> None:
-        self._sessions = sessions
+        self._sessions, tries = sessions, Tries()
+        passwords, oidc = Passwords(sessions, tries), Oidc(sessions, tries)
+        self._steps: dict[str, Callable[..., dict[str, Any]]] = {
+            "sign in": passwords.begin,
+            "answer": passwords.answer,
+            "begin oidc": oidc.begin,
+            "finish oidc": oidc.finish,
+        }
         (place := Path(settings().gate)).unlink(missing_ok=True)
         super().__init__(str(place), socketserver.BaseRequestHandler)
         place.chmod(0o660)
@@ -57,8 +71,8 @@ class Gate(socketserver.ThreadingUnixStreamServer):
             name in fields and isinstance(fields[name], each) for name, each in shape.items()
         ):
             raise Refused("The gate does not know that request.")
-        if kind == "sign in":
-            return self._sign_in(fields["name"], fields["password"], fields["address"])
+        if kind in self._steps:
+            return self._sign_in(kind, {name: fields[name] for name in shape})
         if kind == "sign out":
             return self._sessions.sign_out(fields["token"])
         if kind == "survey":
@@ -78,15 +92,18 @@ class Gate(socketserver.ThreadingUnixStreamServer):
         _log_command(account.pw_name, f"{'resume' if reason is None else 'drain'} {node}", reason, status)
         return status
 
-    def _sign_in(self, name: str, password: str, address: str) -> str:
+    def _sign_in(self, kind: str, fields: dict[str, str]) -> dict[str, Any]:
         try:
-            token = self._sessions.sign_in(name, password, address)
+            step = self._steps[kind](**fields)
         except Refused:
             # Not the name, which is often a password typed too early.
-            log.warning("refused a sign-in from %r", address)
+            if "address" in fields:
+                log.warning("refused a sign-in from %r", fields["address"])
             raise
-        log.info("%r signed in from %r", name, address)
-        return token
+        if "token" in step:
+            way = " through the provider" if kind == "finish oidc" else ""
+            log.info("%r signed in from %r%s", step["name"], fields["address"], way)
+        return step
 
 
 def _log_command(name: str, act: str, about: str | None, status: int) -> None:

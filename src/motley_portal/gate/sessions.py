@@ -1,87 +1,105 @@
-"""Who is signed in, and how often a password may be tried."""
+"""Who is signed in. Sessions are stored by the digest of their token, so the file opens none of them."""
 
 from __future__ import annotations
 
+import hashlib
+import json
+import logging
 import pwd
 import secrets
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from motley_portal.errors import SignedOut, TooManyTries
-from motley_portal.settings import settings
+from motley_portal.errors import SignedOut
+from motley_portal.gate import accounts
+from motley_portal.stored import write_private
 
 SESSION_SECONDS = 12 * 3600
-TRY_SECONDS = 15 * 60
-# A stranger elsewhere needs many more tries to lock a user out than the user has.
-MOST_FOR_BOTH, MOST_FOR_ADDRESS, MOST_FOR_NAME = 5, 30, 100
-PAM_SERVICE = "motley-portal"
-# The role `users` keeps a file here for each uid that it has locked out.
-LOCKED_OUT = Path("/etc/motley/locked-out")
+# Each sign-in rewrites the file, so a user's script must not be able to fill it.
+MOST_FOR_USER = 200
+WATCH_SECONDS = 0.5
+log = logging.getLogger("gate")
 
 
-def pam_accepts(name: str, password: str) -> bool:
-    import pam
-
-    return bool(pam.pam().authenticate(name, password, service=PAM_SERVICE, resetcreds=False))
-
-
-def person(name: str) -> pwd.struct_passwd | None:
-    try:
-        account = pwd.getpwnam(name)
-    except (KeyError, ValueError):
-        return None
-    is_person = account.pw_uid >= max(1, settings().least_uid)
-    return account if is_person and not (LOCKED_OUT / str(account.pw_uid)).exists() else None
+class Session(NamedTuple):
+    name: str
+    uid: int
+    end: float
+    # PAM may accept such an account, as with Kerberos. Then the lock does not end the session either.
+    was_locked: bool
 
 
 class Sessions:
-    def __init__(
-        self, accepts: Callable[[str, str], bool] = pam_accepts, now: Callable[[], float] = time.monotonic
-    ) -> None:
-        self._accepts, self._now, self._lock = accepts, now, threading.Lock()
-        self._open: dict[str, tuple[str, int, float]] = {}
-        self._tries: deque[tuple[float, str, str]] = deque()
+    def __init__(self, file: Path, now: Callable[[], float] = time.time) -> None:
+        self._file, self._now, self._lock = file, now, threading.Lock()
+        self._open: dict[str, Session] = {}
+        try:
+            self._open = {key: Session(**each) for key, each in json.loads(file.read_bytes()).items()}
+        except FileNotFoundError:
+            pass
+        except (ValueError, TypeError, AttributeError):
+            log.warning("%s is damaged, so everyone must sign in again", file)
 
-    def sign_in(self, name: str, password: str, address: str) -> str:
-        account = person(name)
-        # A directory may know one person by several spellings.
-        self._count_try(counted := account.pw_name if account else name.lower(), address)
-        # Every name goes to PAM, so that its delay does not reveal which names exist.
-        is_right = "\0" not in name + password and self._accepts(name, password)
-        if not (account and password and is_right):
-            raise SignedOut("That name and password do not match an account that may sign in.")
+    def open(self, account: pwd.struct_passwd) -> str:
         token, now = secrets.token_urlsafe(32), self._now()
+        session = Session(account.pw_name, account.pw_uid, now + SESSION_SECONDS, accounts.is_locked(account))
         with self._lock:
-            self._tries = deque(each for each in self._tries if each[1:] != (counted, address))
-            self._open = {key: each for key, each in self._open.items() if each[2] > now}
-            self._open[token] = (account.pw_name, account.pw_uid, now + SESSION_SECONDS)
+            live = {key: each for key, each in self._open.items() if each.end > now}
+            live[_digest(token)] = session
+            for key in [key for key, each in live.items() if each.uid == session.uid][:-MOST_FOR_USER]:
+                del live[key]
+            self._keep(live)
         return token
 
     def sign_out(self, token: str) -> None:
-        with self._lock:
-            self._open.pop(token, None)
+        self._end([_digest(token)])
 
     def holder(self, token: str) -> pwd.struct_passwd:
-        name, uid, end = self._open.get(token, ("", 0, 0))
-        if end <= self._now() or not (account := person(name)) or account.pw_uid != uid:
+        session = self._open.get(_digest(token))
+        if session and (account := self._account(session)):
+            return account
+        if session:
             self.sign_out(token)
-            raise SignedOut("Sign in again.")
-        return account
+        raise SignedOut("Sign in again.")
 
-    def _count_try(self, name: str, address: str) -> None:
-        """Called before the password is checked, so that parallel tries count too."""
+    def sweep(self) -> None:
+        """Or a session that is not used while its account is locked would come back with the account."""
+        self._end([key for key, each in self._open.items() if not self._account(each)])
+
+    def watch_accounts(self) -> None:
+        seen = None
+        while True:
+            if seen != (seen := accounts.version()):
+                self.sweep()
+            time.sleep(WATCH_SECONDS)
+
+    def _account(self, session: Session) -> pwd.struct_passwd | None:
+        account = accounts.person(session.name) if session.end > self._now() else None
+        if not account or account.pw_uid != session.uid:
+            return None
+        return account if session.was_locked or not accounts.is_locked(account) else None
+
+    def _end(self, keys: Iterable[str]) -> None:
         with self._lock:
-            while self._tries and self._tries[0][0] < self._now() - TRY_SECONDS:
-                self._tries.popleft()
-            alike = Counter((each[1] == name, each[2] == address) for each in self._tries)
-            both = alike[True, True]
-            if (
-                both >= MOST_FOR_BOTH
-                or both + alike[False, True] >= MOST_FOR_ADDRESS
-                or both + alike[True, False] >= MOST_FOR_NAME
-            ):
-                raise TooManyTries(f"Too many wrong tries. Wait {TRY_SECONDS // 60} minutes.")
-            self._tries.append((self._now(), name, address))
+            if ended := self._open.keys() & keys:
+                self._keep({key: each for key, each in self._open.items() if key not in ended})
+
+    def _keep(self, sessions: dict[str, Session]) -> None:
+        """Replaces the mapping whole, so that readers need no lock."""
+        self._open = sessions
+        try:
+            stored = {key: each._asdict() for key, each in sessions.items()}
+            write_private(self._file, json.dumps(stored).encode())
+        except OSError as error:
+            log.warning("sessions will not outlive a restart: %s", error)
+            # The old file would bring back those that have ended.
+            with suppress(OSError):
+                self._file.unlink()
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 from typing import Any
 
 from flask import Flask, Request, Response, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import CSRFError, CSRFProtect
+from flask_wtf.csrf import CSRFError, CSRFProtect, validate_csrf
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from wtforms import ValidationError
 
 from motley_portal.errors import Refused, SignedOut
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
+from motley_portal.stored import state_file, write_private
 from motley_portal.submit.form import LARGEST_SOURCE
 from motley_portal.web import (
     app_door,
@@ -33,7 +36,7 @@ from motley_portal.web import (
     wording,
 )
 
-OPEN_TO_ALL = ("static", "signing.sign_in", "app_door.admit")
+OPEN_TO_ALL = ("static", "entry.sign_in", "entry.to_provider", "entry.from_provider", "app_door.admit")
 # A script cannot hand the browser a large file, so these take the key from a form.
 DOWNLOADS = ("files.download", "history.export", "jobs.output")
 HEADERS = {
@@ -57,7 +60,7 @@ def create() -> Flask:
     app = Flask(__name__)
     app.request_class = LimitedRequest
     app.config.update(
-        SECRET_KEY=secrets.token_bytes(),
+        SECRET_KEY=_secret_key(),
         SESSION_COOKIE_NAME="__Host-motley",
         SESSION_COOKIE_SECURE=True,
         SESSION_COOKIE_SAMESITE="Lax",
@@ -68,7 +71,8 @@ def create() -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     # First, so that no upload of a stranger's is read.
     app.before_request(_identify)
-    CSRFProtect(app)
+    CSRFProtect(app).exempt(signing.entry)
+    app.register_blueprint(signing.entry)
     for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
         app.register_blueprint(part.pages)
     for part in (apps, app_door, plots):
@@ -83,6 +87,16 @@ def create() -> Flask:
     return app
 
 
+def _secret_key() -> bytes:
+    """It signs cookies and CSRF tokens, which must outlive a restart."""
+    if "STATE_DIRECTORY" not in os.environ:
+        return secrets.token_bytes()
+    file = state_file("secret-key")
+    if not file.exists() or file.stat().st_size < 32:
+        write_private(file, secrets.token_bytes(32))
+    return file.read_bytes()
+
+
 def _identify() -> ResponseReturnValue | None:
     browser_key.require_own_origin()
     if request.endpoint in OPEN_TO_ALL:
@@ -92,6 +106,12 @@ def _identify() -> ResponseReturnValue | None:
         is_file = request.endpoint in DOWNLOADS
         return render_template("download.html" if is_file else "enter.html")
     browser_key.require()
+    # Flask-WTF checks no GET, but one user's page must not fill with the next user's jobs.
+    if token := request.headers.get("X-CSRFToken"):
+        try:
+            validate_csrf(token)
+        except ValidationError:
+            raise CSRFError from None
     g.user = user
     return None
 
@@ -107,8 +127,10 @@ def _add_headers(response: Response) -> Response:
 
 
 def _redirect_to_sign_in(error: SignedOut) -> ResponseReturnValue:
-    wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
-    return redirect(url_for("signing.sign_in", next=wanted), 303)
+    """Afterwards the user comes back to the page, or to the one that the form was on."""
+    form_page = (request.referrer or "").removeprefix(f"https://{request.host}")
+    wanted = request.full_path.rstrip("?") if request.method == "GET" else form_page
+    return redirect(url_for("entry.sign_in", next=wanted if len(wanted) > 1 else None), 303)
 
 
 def _show_refusal(refusal: Refused) -> ResponseReturnValue:
@@ -117,7 +139,7 @@ def _show_refusal(refusal: Refused) -> ResponseReturnValue:
 
 def _show_error(error: HTTPException) -> ResponseReturnValue:
     message = {
-        CSRFError: "That form is out of date. Go back, reload the page, and send it again.",
+        CSRFError: "That page is out of date, or another user has signed in since. Reload it.",
         RequestEntityTooLarge: f"That is too large. An upload may be {settings().upload_mib} MiB.",
     }.get(type(error), error.description)
     return render_template("error.html", message=message, status=error.code), error.code or 500

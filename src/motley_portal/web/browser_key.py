@@ -17,7 +17,8 @@ HEADER, FIELD, PROTOCOL_PREFIX = "X-Motley-Key", "browser_key", "key."
 
 
 def remember() -> None:
-    session["key"] = _digest(offered())
+    """Its first 32 bits tell enter.js which key this session has."""
+    session.update(key=_digest(offered()), key_start=offered()[:8])
 
 
 def offered() -> str:
@@ -41,7 +42,7 @@ def require() -> None:
 
 
 def require_own_origin() -> None:
-    """Another port can plant a cookie whose CSRF token it knows, and so sign a visitor in as someone else."""
+    """Another port can read the CSRF token from the cookie, or send a sign-in form as someone else."""
     if request.headers.get("Origin", own := f"https://{request.host}") != own:
         raise Forbidden("Only the portal's own pages may do that.")
 

@@ -11,8 +11,6 @@ from ansible_collections.motley.hpc.plugins.module_utils.users import passwd
 from ansible_collections.motley.hpc.plugins.module_utils.users import record as user_record
 from ansible_collections.motley.hpc.plugins.module_utils.users.sessions import Process, sort_processes
 from motley.derive.users import is_for_admins
-from motley_portal.errors import SignedOut
-from motley_portal.gate import sessions
 from sites import load, tiny_with
 
 UIDS = {"root": 0, "alice": 2001, "bob": 2002, "older": 2003, "ops": 2100}
@@ -138,19 +136,3 @@ def test_a_jobs_processes_and_its_client_are_no_session():
     ]
     running = {row[0]: Process(*row) for row in rows}
     assert sort_processes(7, running) == ({30, 31, 32}, {10, 11, 12, 13, 21, 22, 23})
-
-
-def test_portal_session_of_a_locked_out_user_ends_for_good(tmp_path, monkeypatch):
-    monkeypatch.setattr(pwd, "getpwnam", lambda name: SimpleNamespace(pw_name=name, pw_uid=UIDS[name]))
-    monkeypatch.setattr(sessions, "settings", lambda: SimpleNamespace(least_uid=1000))
-    monkeypatch.setattr(sessions, "LOCKED_OUT", tmp_path)
-    door = sessions.Sessions(lambda name, password: True)
-    alices, bobs = (door.sign_in(name, "right", "a") for name in ("alice", "bob"))
-    (tmp_path / "2002").touch()
-    for attempt in (lambda: door.holder(bobs), lambda: door.sign_in("bob", "right", "a")):
-        with pytest.raises(SignedOut):
-            attempt()
-    (tmp_path / "2002").unlink()
-    with pytest.raises(SignedOut):
-        door.holder(bobs)
-    assert door.holder(alices).pw_name == "alice"

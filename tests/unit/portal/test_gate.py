@@ -1,6 +1,5 @@
 """The gate's guards, and the shared answers."""
 
-import pwd
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -8,11 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from motley.waiting import wait_until
-from motley_portal.errors import Forbidden, Refused, SignedOut, TooManyTries, Unavailable
-from motley_portal.gate import programs, sessions
+from motley_portal.errors import Forbidden, Refused, Unavailable
+from motley_portal.gate import programs
 from motley_portal.slurm import cache
-
-ACCOUNTS = {"root": 0, "slurm": 999, "alice": 2001, "bob": 2002}
 
 
 class Clock:
@@ -25,59 +22,6 @@ class Clock:
 @pytest.fixture
 def clock():
     return Clock()
-
-
-@pytest.fixture
-def door(monkeypatch, clock):
-    def account(name):
-        return SimpleNamespace(pw_name=name.lower(), pw_uid=ACCOUNTS[name.lower()])
-
-    monkeypatch.setattr(pwd, "getpwnam", account)
-    monkeypatch.setattr(sessions, "settings", lambda: SimpleNamespace(least_uid=1000))
-    return sessions.Sessions(lambda name, password: password in ("right", ""), clock)
-
-
-def fail(door, tries):
-    for name, address in tries:
-        with pytest.raises(SignedOut):
-            door.sign_in(name, "wrong", address)
-
-
-@pytest.mark.parametrize(
-    ("name", "password"), [("root", "right"), ("slurm", "right"), ("nobody", "right"), ("alice", "")]
-)
-def test_some_never_sign_in_whatever_pam_says(door, name, password):
-    with pytest.raises(SignedOut):
-        door.sign_in(name, password, "a")
-
-
-def test_session_ends_with_time_sign_out_or_its_account(door, clock, monkeypatch):
-    first, second, bobs = (door.sign_in(name, "right", "a") for name in ("alice", "alice", "bob"))
-    door.sign_out(first)
-    monkeypatch.setitem(ACCOUNTS, "bob", 2003)
-    assert door.holder(second).pw_name == "alice"
-    for token, clock.time in ((first, 0), (bobs, 0), ("", 0), (second, sessions.SESSION_SECONDS)):
-        with pytest.raises(SignedOut):
-            door.holder(token)
-
-
-def test_wrong_tries_shut_out_that_address_for_a_while_and_not_the_user(door, clock):
-    fail(door, [("alice", "a")] * 3 + [("ALICE", "a")] * 2)
-    with pytest.raises(TooManyTries):
-        door.sign_in("alice", "right", "a")
-    assert door.sign_in("alice", "right", "b")
-    assert door.sign_in("bob", "right", "a")
-    clock.time = sessions.TRY_SECONDS + 1
-    assert door.sign_in("alice", "right", "a")
-
-
-@pytest.mark.parametrize(
-    "tries", [[(f"u{n}", "a") for n in range(30)], [("alice", f"x{n}") for n in range(100)]]
-)
-def test_tries_spread_over_names_or_addresses_are_limited_too(door, tries):
-    fail(door, tries)
-    with pytest.raises(TooManyTries):
-        door.sign_in("alice", "right", "a")
 
 
 def test_gate_starts_only_what_it_lists():

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from motley.model import values as v
 from motley.model.keys.section import Section
+from motley.model.keys.sign_in import SignIn
 from motley.model.keys.software import by_name
 
 Folder = Annotated[
@@ -52,6 +53,8 @@ class Portal(Section):
     """The TLS certificate and its chain, on the host. Default: self-signed, so browsers warn."""
     key: v.HostPath | None = None
     """The file of the certificate's key, on the host."""
+    sign_in: SignIn = SignIn()
+    """Passwords, one-time codes and single sign-on."""
     folders: v.Words[Folder] = ()
     """Folders that users may browse besides their homes. `{user}` stands for the user's name."""
     max_upload: v.Size = 1024

@@ -1,19 +1,21 @@
 // The key that every request brings beside the cookie. See browser_key.py.
 
 export const key = () => localStorage.getItem("key") ?? "none";
-export const fetchWithKey = (url, options) => fetch(url, { ...options, headers: { "X-Motley-Key": key() } });
+// The page's CSRF token tells whose page this is, in case another user has signed in since.
+export function fetchWithKey(url, options) {
+  const token = document.getElementById("download").elements.csrf_token.value;
+  return fetch(url, { ...options, headers: { ...options?.headers, "X-Motley-Key": key(), "X-CSRFToken": token } });
+}
 
 function download(url) {
   const form = document.getElementById("download");
   form.action = url;
-  form.elements.browser_key.value = key();
   form.submit();
 }
 
-document.getElementById("sign-in")?.addEventListener("submit", ({ target }) => {
-  const bytes = [...crypto.getRandomValues(new Uint8Array(32))];
-  localStorage.setItem("key", bytes.map((byte) => byte.toString(16).padStart(2, "0")).join(""));
-  target.elements.browser_key.value = key();
+// The user may have signed in again, in another tab, since the form was made.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches("#sign-in") && formData.has("browser_key")) formData.set("browser_key", key());
 });
 
 document.addEventListener("click", (event) => {
