@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from datetime import UTC, datetime
 from functools import partial
 
@@ -47,6 +48,16 @@ def test_peak_of_a_moment_is_seen_and_leaves_no_cgroup():
     assert on("cpu1", f"find /sys/fs/cgroup /run/motley -name job_{job} -o -name {job}") == ""
 
 
+def test_node_that_had_no_prolog_reports_that_nothing_ran():
+    """With the lab's PrologFlags every node has one, so this calls the epilog itself."""
+    job, start = 60_001_000 + int(time.time()) % 1000, int(time.time())
+    on("cpu1", f"SLURM_JOB_ID={job} /etc/slurm/motley-epilog.d/00-usage")
+    show = f"motley-node usage show {job}:{start}:{start}"
+    wait_until(lambda: json.loads(on("head1", show)), "its record")
+    used = json.loads(on("head1", show))
+    assert (used["nodes"], used["unused_nodes"], used["cpu_seconds"]) == (1, 1, 0)
+
+
 def test_only_root_and_slurm_reach_the_records():
     assert (
         "only root and slurm"
@@ -59,12 +70,12 @@ def test_only_root_and_slurm_reach_the_records():
 
 
 @pytest.mark.long
-def test_two_nodes_are_summed_and_a_node_without_a_step_is_unused():
+def test_two_nodes_are_summed_also_if_one_has_no_step():
     both = as_alice(sbatch("-p cpu -N2 --mem=500M", f"srun {load(4, 300)}"))
     used = final(both, nodes=2)
     assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(8), within_5_percent(600))
     assert used["node_memory_mib"] == within_5_percent(300)
-    assert final(as_alice(sbatch("-p cpu -N2 --mem=300M", load(2))), 2)["cpu_seconds"] == within_5_percent(2)
+    assert final(as_alice(sbatch("-p cpu -N2 --mem=300M", load(4))), 2)["cpu_seconds"] == within_5_percent(4)
 
 
 @pytest.mark.long
@@ -101,20 +112,20 @@ def test_every_kind_of_job_gets_its_own_summary():
 
 @pytest.mark.long
 def test_each_run_of_a_requeued_job_has_its_own_summary():
-    job = as_alice(sbatch("-p cpu --requeue --mem=200M", f"{load(2)}; sleep 600"))
+    job = as_alice(sbatch("-p cpu --requeue --mem=200M", f"{load(4)}; sleep 600"))
     try:
-        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 2, "its load", 120)
+        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 4, "its load", 120)
         as_alice(f"scontrol requeue {job}")
         final(job)
-        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 4, "its second run", 300)
+        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 8, "its second run", 300)
     finally:
         as_alice(f"scancel {job}")
     final(job, stored(job)["nodes"])
     times = on("head1", f"SLURM_TIME_FORMAT=%s sacct -DXnP -j {job} -o Start,End").replace("|", ":").split()
     runs = on("head1", f"motley-node usage show {job}:{times[0]} {job}:{times[1]}").splitlines()
     assert [(each["cpu_seconds"], each["is_rerun"]) for each in map(json.loads, runs)] == [
-        (within_5_percent(2), False),
-        (within_5_percent(2), True),
+        (within_5_percent(4), False),
+        (within_5_percent(4), True),
     ]
 
 
@@ -151,10 +162,10 @@ def test_usage_gives_the_hours_of_accounting_and_the_waste_of_the_load():
 
 @pytest.mark.long
 def test_summary_outlasts_a_stopped_recorder_and_a_stopped_store():
-    script = f"{GRAB.format(200)}; {load(2)}; until [ -e go-$SLURM_JOB_ID ]; do sleep 1; done"
+    script = f"{load(4, 200)}; until [ -e go-$SLURM_JOB_ID ]; do sleep 1; done"
     job = as_alice(sbatch("-w cpu2 --mem=300M", script))
     try:
-        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 2, "its load", 120)
+        wait_until(lambda: (stored(job) or {}).get("cpu_seconds", 0) >= 4, "its load", 120)
         on("head1", "systemctl stop motley-usage-store")
         on("cpu2", "systemctl stop motley-usage-recorder")
         as_alice(f"touch go-{job}")
@@ -170,7 +181,7 @@ def test_summary_outlasts_a_stopped_recorder_and_a_stopped_store():
             "systemctl start motley-usage-store; until motley-node usage show 0:0:0; do sleep 0.2; done",
         )
     used = final(job)
-    assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(2), within_5_percent(200))
+    assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(4), within_5_percent(200))
     assert used["readings"] > 1
 
 

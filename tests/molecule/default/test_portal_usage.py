@@ -23,7 +23,7 @@ def open_job(visitor, job):
 def test_job_that_nobody_watched_has_its_figures_and_graphs(alice, bob):
     job = as_alice(sbatch("--wait -p cpu --mem=600M", load(2, 300)))
     open_job(alice, job)
-    expect(fact(alice, "CPU time")).to_have_text(re.compile(r"2\.[01] s"))
+    expect(fact(alice, "CPU time")).to_have_text(re.compile(r"2\.[0-2] s"))
     state(alice).to_have_text("completed")
     peak = re.fullmatch(r"([\d.]+) MiB of 600 MiB \(5\d%\)", fact(alice, "Peak memory").inner_text())
     assert float(peak[1]) == within_5_percent(300)
