@@ -5,8 +5,7 @@ portal_by_os:
     novnc: /usr/share/novnc
     oidc_packages: [python3-authlib, python3-requests, ca-certificates]
   debian:
-    # python-pam imports six, and not every package of it says so.
-    packages: [nginx, ssl-cert, gunicorn, python3-flask, python3-flaskext.wtf, python3-pampy, python3-six]
+    packages: [nginx, ssl-cert, gunicorn, python3-flask, python3-flaskext.wtf]
     rest_packages: [slurmrestd, slurm-wlm-jwt-plugin]
     nginx_user: www-data
     # It takes port 80, which Ganglia may have.
@@ -19,7 +18,7 @@ portal_by_os:
   debian source:
     rest_packages: [slurm-smd-slurmrestd]
   el:
-    packages: [nginx, openssl, python3-gunicorn, python3-flask, python3-flask-wtf, python3-pam, python3-six]
+    packages: [nginx, openssl, python3-gunicorn, python3-flask, python3-flask-wtf]
     rest_packages: [slurm-slurmrestd]
     nginx_user: nginx
     # The shipped one has a server on port 80.

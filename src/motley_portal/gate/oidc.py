@@ -10,6 +10,7 @@ from __future__ import annotations
 import hmac
 import logging
 import pwd
+import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from motley_portal.gate.provider import Provider
 
 FLOW_SECONDS = 15 * 60
+# Their uids may be high and their shells real. Having no password keeps them from the other way in.
+DAEMONS = re.compile(r"slurm|munge|nobody|daemon|motley-(portal|software|install)")
 log = logging.getLogger("gate")
 
 
@@ -75,7 +78,7 @@ def account_of(claims: Mapping[str, Any], oidc: Mapping[str, Any]) -> pwd.struct
         raise _refusal(value, f"it is not in {domain}")
     account = accounts.person(name)
     # A directory also finds an account by other spellings and by e-mail, which may be someone else's name.
-    if not account or account.pw_name != name:
+    if not account or account.pw_name != name or DAEMONS.fullmatch(name):
         raise _refusal(value, "it has no account here, or one that may not sign in")
     if accounts.is_locked(account):
         raise _refusal(value, "its account is locked")

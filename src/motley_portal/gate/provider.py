@@ -30,7 +30,7 @@ class Provider:
         methods = self._found.get("token_endpoint_auth_methods_supported", ())
         only_posts = "client_secret_post" in methods and "client_secret_basic" not in methods
         self._client = Client(
-            None,
+            None,  # type: ignore[arg-type]  # No web framework keeps the flow's state.
             client_id=oidc["client_id"],
             client_secret=_secret(oidc),
             client_kwargs={
@@ -54,7 +54,7 @@ class Provider:
             redirect_uri, grant_type="authorization_code", code=code, code_verifier=code_verifier
         )
         wanted = {"iss": self._found["issuer"], "aud": self._oidc["client_id"]}
-        options = {key: {"essential": True, "values": [value]} for key, value in wanted.items()}
+        options: Any = {key: {"essential": True, "values": [value]} for key, value in wanted.items()}
         claims = dict(self._client.parse_id_token(token, nonce, claims_options=options) or {})
         # Older releases of Authlib let the token itself switch this check off.
         if claims.get("nonce") != nonce:

@@ -10,7 +10,7 @@ from flask import Flask, Request, Response, g, redirect, render_template, reques
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect, validate_csrf
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
-from wtforms import ValidationError
+from wtforms import ValidationError  # type: ignore[import-untyped]
 
 from motley_portal.errors import Refused, SignedOut
 from motley_portal.gate_client import User

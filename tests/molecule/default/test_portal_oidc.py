@@ -95,7 +95,7 @@ def test_user_comes_back_to_the_page_that_she_asked_for_and_root_is_refused(prov
 @pytest.mark.parametrize(
     ("name", "change", "undo", "said"),
     [
-        ("slurm", "", "", "but "),
+        ("slurm", "", "", "may not sign in"),
         ("daemon", "", "", "may not sign in"),
         ("unknown", "", "", "no account"),
         ("olga@elsewhere", "", "", "no account"),

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from gate import Host
+from motley.model.rules.users import SYSTEM_ACCOUNTS
 from motley_portal.errors import Missing, SignedOut, Unavailable
 from motley_portal.gate import oidc, provider, sessions, tries
 
@@ -152,6 +153,13 @@ def test_flow_is_finished_only_with_its_own_ticket_and_in_time(flows, monkeypatc
 )
 def test_name_is_refused(flows, name):
     with pytest.raises(SignedOut, match=r"knows you as|did not give"):
+        flows.sign_in(name)
+
+
+@pytest.mark.parametrize("name", sorted(SYSTEM_ACCOUNTS - {"root"}))
+def test_daemons_account_is_refused_whatever_its_uid_and_shell(flows, name):
+    flows.host.uids[name] = 64030
+    with pytest.raises(SignedOut, match="may not sign in"):
         flows.sign_in(name)
 
 
