@@ -2,7 +2,9 @@
 
 import pytest
 
+from motley.bundling.wants import wants_of
 from motley.derive.portal import portal_table
+from motley.engine.evaluate import Evaluator
 from sites import diagnostics, load, tiny_with
 
 WITH_PORTAL = tiny_with("groups: {login: {hosts: login1, roles: [login, portal]}}")
@@ -59,3 +61,12 @@ def test_some_way_must_be_left(tmp_path):
 )
 def test_unwise_line_gets_a_warning(tmp_path, change, expected):
     assert expected in " ".join(map(str, load(tmp_path, changed(change)).warnings))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_needed"), [(WITH_OIDC, True), (WITH_PORTAL, False)], ids=["oidc", "none"]
+)
+def test_bundle_has_authlib_only_for_a_provider_and_needs_no_secret(tmp_path, text, is_needed):
+    site = load(tmp_path, text)
+    wants = wants_of(site, Evaluator(site)).packages.values()
+    assert any("python3-authlib" in want.packages for each in wants for want in each) == is_needed

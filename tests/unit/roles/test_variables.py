@@ -61,6 +61,8 @@ SWITCHES = {
     "mounts_folders": [{"path": "/home", "source": "n2:/home"}],
     "nfs_server_daemon": "ganesha",
     "policy_licences": [{"name": "x"}],
+    "portal_oidc_secret": "a-long-password",
+    "portal_site": {"sign_in": {"oidc": {"issuer": "https://id.example.org", "client_id": "portal"}}},
     "repositories_mirror": "http://mirror.example.org",
     "slurmctld_filters_submissions": True,
     "slurmctld_jwt_key": "a2V5",
