@@ -34,7 +34,7 @@ def add_kernels() -> None:
                 add_kernel("python3", f"Python 3 ({module})", kernel["python"])
 
 
-class Kernels(ServerKernelManager):
+class Kernels(ServerKernelManager):  # type: ignore[misc]
     def format_kernel_cmd(self, extra_arguments: "list[str] | None" = None) -> list[str]:
         words = super().format_kernel_cmd(extra_arguments)
         for at in range(len(words)):

@@ -65,12 +65,12 @@ def as_job(app: App, form: Form, offer: Offer) -> tuple[Form, dict[str, str]]:
     return replace(form, arch=able[0]) if able != there else form, {}
 
 
-def kernels(offer: Offer) -> dict[str, dict[str, object]]:
+def kernels(offer: Offer) -> dict[str, object]:
     """The modules that Jupyter can run as kernels."""
-    found, tree = {}, settings().software
+    found, tree = dict[str, object](), settings().software
     for name, module in offer.modules.items():
         text = Path(tree, "modules", f"{name}.lua").read_text(errors="replace")
         if command := re.search(r'(?m)^whatis\("Kernel for Jupyter: (\w+)"\)', text):
             python = f"{tree}/commands/{name}/{command[1]}"
             found[name] = {"python": python, "architectures": module.architectures}
-    return dict(found)
+    return found
