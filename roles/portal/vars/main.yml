@@ -64,7 +64,7 @@ portal_socket: /run/motley-portal/socket
 portal_rest_socket: /run/motley-rest/socket
 portal_port_unit: /etc/systemd/system/motley-portal-port.service
 portal_ports: "{{ [portal_given.port, portal_given.apps_port] if portal_given.apps else [portal_given.port] }}"
-portal_guards_port: "{{ portal_ports | max > 1023 }}"
+portal_guards_port: "{{ portal_ports[0] > 1023 or portal_ports[-1] > 1023 }}"
 
 portal_state:
   when: "{{ portal_enabled | bool }}"

@@ -1,5 +1,5 @@
 # Managed by Motley. Changes made here are lost.
-"""server.py lab|notebook starts Jupyter in a job of the portal."""
+"""server.py jupyterlab|notebook starts Jupyter in a job of the portal."""
 
 import json
 import os
@@ -74,7 +74,7 @@ SETTINGS = {
     "LabApp.extension_manager": "readonly",
 }
 
-if sys.argv[1] == "lab":
+if sys.argv[1] == "jupyterlab":
     from jupyterlab.labapp import main
 else:
     from notebook.app import main

@@ -12,7 +12,11 @@ CODE_SERVER = (
 )
 READY = {
     "jupyterlab": App(
-        title="JupyterLab", command=f"{JUPYTER} lab", modules=("jupyterlab",), page="lab", full_path=True
+        title="JupyterLab",
+        command=f"{JUPYTER} jupyterlab",
+        modules=("jupyterlab",),
+        page="lab",
+        full_path=True,
     ),
     "terminal": App(
         title="Terminal",

@@ -144,7 +144,7 @@ def test_firewalld_opens_what_nftables_would(site_of):
         "/etc/firewalld/policies/motley.xml"
     ]
     root = ElementTree.fromstring(policy)
-    assert [port.get("port") for port in root.findall("port")] == ["22", "2222", "9443"]
+    assert [port.get("port") for port in root.findall("port")] == ["22", "2222", "9443", "446"]
     inside = {
         (rule.find("source").get("address"), rule.find("port").get("port")) for rule in root.iter("rule")
     }
