@@ -83,6 +83,9 @@ def _run(
         "PATH": f"{PATH}:{tools}",
         "LANG": "C.UTF-8",
     } | ({"SLURM_CONF": conf} if os.path.exists(conf) else {})
+    if program in ("squeue", "sacct"):
+        # Or they cut an array's list of tasks short.
+        variables["SLURM_BITSTR_LEN"] = "0"
     try:
         return subprocess.run(
             # Python would enter the folder while it is still root.

@@ -4,6 +4,7 @@ import re
 
 PLAIN = {
     "": "Slurm has not looked at it yet.",
+    "None": "Slurm has not looked at it yet.",
     "Priority": "Jobs with a higher priority are ahead of it.",
     "Resources": "It is next, once enough cores, memory or GPUs are free.",
     "Licenses": "All the licences that it needs are in use.",
@@ -26,6 +27,16 @@ PLAIN = {
     "InvalidAccount": "Its account is not one of the user's.",
     "InvalidQOS": "Its QOS is not one of the user's.",
     "launch failed requeued held": "It could not be started on its node, and is held.",
+    "job requeued in held state": "It was requeued, and is held until it is released.",
+    "JobHoldMaxRequeue": "It was requeued as often as Slurm allows, and is held.",
+    "user env retrieval failed": "The user's login environment could not be read, so it is held.",
+    "MaxMemPerLimit": "It asks for more memory for each core or node than the partition allows.",
+    "AccountNotAllowed": "Its partition does not admit its account.",
+    "QOSNotAllowed": "Its partition does not admit its QOS.",
+    "Job's QOS not permitted": "Its partition does not admit its QOS.",
+    "Job's account not permitted": "Its partition does not admit its account.",
+    "QOSUsageThreshold": "Its account's fair share is too low for its QOS.",
+    "ReservationDeleted": "Its reservation was deleted, so it is held.",
     "Cleaning": "Its last run is being cleaned up.",
     "Prolog": "Its nodes are being prepared.",
 }
@@ -44,12 +55,16 @@ LIMITED = {
 def in_plain_words(reason: str) -> str:
     if plain := PLAIN.get(reason.partition(",")[0]):
         return plain
-    if not (limit := re.fullmatch(r"(Assoc|QOS|(?=Max))((?:Grp|Max).*)", reason)):
+    if not (limit := re.fullmatch(r"(Assoc|QOS|(?=Max))((?:Grp|Max|Min).*)", reason)):
         begun = (text for start, text in PLAIN.items() if " " in start and reason.startswith(start))
         return next(begun, f"Slurm says: {reason}.")
     whose = "its account" if limit[1] == "Assoc" else "its QOS"
     what = next((name for word, name in LIMITED.items() if word in limit[2].lower()), "resources")
-    if "Minutes" in reason:
+    if limit[2].startswith("Min"):
+        return f"It asks for less than {whose} requires of a job."
+    if re.search("RunMin", reason):
+        return f"It would pass the limit of {whose} on the minutes of {what} that running jobs have left."
+    if "Minutes" in reason and "PerJob" not in reason:
         return f"It would use more minutes of {what} than {whose} has left."
     if re.search("PerJob|PerNode", reason):
         return f"It asks for more {what} than {whose} allows one job."

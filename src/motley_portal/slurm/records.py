@@ -37,6 +37,12 @@ def resources(tres: str) -> dict[str, str]:
     return dict(word.split("=", 1) for word in words(tres) if "=" in word)
 
 
+def ranges(tasks: str) -> list[range]:
+    """Reads a list such as [1,5-99:2%4], where %4 says how many may run at once."""
+    found = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", tasks.partition("%")[0])
+    return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in found]
+
+
 def seconds(duration: str) -> float:
     days, _, clock = duration.rpartition("-")
     parts = reversed(clock.split(":"))

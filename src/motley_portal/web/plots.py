@@ -12,8 +12,8 @@ from motley_portal.web.common import find_job, viewer
 pages = Blueprint("plots", __name__)
 
 
-@pages.get("/jobs/<int:number>/plot")
-def plot(number: int) -> ResponseReturnValue:
+@pages.get("/jobs/<number>/plot")
+def plot(number: str) -> ResponseReturnValue:
     """A part of the job's page. Unless a pattern is given, it is that of the job's form."""
     if (job := find_job(number)).user != viewer().name:
         raise Forbidden("Only its owner reads a job's output.")

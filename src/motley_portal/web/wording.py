@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,17 @@ def size(count: float) -> str:
 
 def counted(count: int | str, thing: str) -> str:
     return f"{count} {thing}{'s' * (str(count) != '1')}"
+
+
+def duration(seconds: float) -> str:
+    """In its two largest units, such as 2 h 5 min."""
+    if math.isinf(seconds):
+        return "unlimited time"
+    left, parts = round(seconds), list[str]()
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        count, left = divmod(left, length)
+        parts += [f"{count} {unit}" * bool(count)] if count or parts else []
+    return " ".join(parts[:2]).strip() or "0 s"
 
 
 def job_size(job: Job) -> str:
@@ -41,6 +53,7 @@ def moment(when: str | float) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "size": size,
     "counted": counted,
+    "duration": duration,
     "job_size": job_size,
     "state": state,
     "moment": moment,

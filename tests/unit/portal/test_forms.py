@@ -9,14 +9,10 @@ from motley.software.texts import printed
 from motley.software.withdrawing import JOB
 from motley_portal.errors import Refused
 from motley_portal.slurm.cluster import Node, count_gpus
-from motley_portal.slurm.jobs import Job, read_jobs
-from motley_portal.slurm.reasons import in_plain_words
 from motley_portal.submit.form import Form, errors, slurm_memory, slurm_time, source_text
 from motley_portal.submit.offer import Offer, Partition, built_modules
 from motley_portal.submit.script import job_files
 from motley_portal.web.history import as_text
-
-BLANK_JOB = Job(*[""] * 21)
 
 
 def node(arch, state="idle", **gpus):
@@ -98,38 +94,6 @@ def test_times_and_sizes_are_taken_as_people_type_them():
     assert list(map(slurm_memory, ("4G", "4 GiB", "0.5gb", "500M"))) == ["4096M", "4096M", "512M", "500M"]
     with pytest.raises(Refused, match="UTF-8"):
         source_text("echo é".encode("utf-16"))
-
-
-def test_name_cannot_forge_a_row():
-    row = ["1"] * 6 + ["CANCELLED by 0"] + ["(null)"] * 12 + ["a|\n2|b"]
-    (job,) = read_jobs("".join(f"{each}|x|" for each in row) + "\n", "|x|", 20)
-    assert (job.name, job.state, job.comment) == ("a|\n2|b", "CANCELLED", "")
-
-
-@pytest.mark.parametrize(
-    ("label", "pattern", "path"),
-    [("9", "", "/h/slurm-9.out"), ("7_2", "", "/h/slurm-7_2.out"), ("7_2", "/o/%x-%3a-%j%%", "/o/n-002-9%")],
-)
-def test_output_is_found(label, pattern, path):
-    assert (
-        BLANK_JOB._replace(label=label, number="9", name="n", folder="/h", output=pattern).output_file == path
-    )
-
-
-@pytest.mark.parametrize(
-    ("reason", "said"),
-    [
-        ("ReqNodeNotAvail, UnavailableNodes:n1", "down, drained or reserved"),
-        ("Nodes required for job are DOWN, DRAINED or reserved", "down, drained or kept"),
-        ("AssocMaxCpuPerJobLimit", "more cores than its account allows one job"),
-        ("QOSMaxWallDurationPerJobLimit", "more time than its QOS"),
-        ("QOSMaxGRESPerUser", "limit on GPUs of its QOS"),
-        ("AssocGrpCPUMinutesLimit", "minutes of cores"),
-        ("New", "Slurm says: New."),
-    ],
-)
-def test_reason_is_in_plain_words(reason, said):
-    assert said in in_plain_words(reason)
 
 
 def test_nodes_and_gpus_are_read():

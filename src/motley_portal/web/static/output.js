@@ -1,30 +1,40 @@
-// Follows a job's output, and keeps only its end.
+// Follows each of a job's streams, and keeps only its end.
 import { fetchWithKey } from "./key.js";
-import { pause } from "./live.js";
+import { parsed, pause } from "./live.js";
+import { Terminal } from "./terminal.js";
 
 const MOST_CHARACTERS = 300_000;
-const pane = document.getElementById("output");
-let decoder = new TextDecoder();
-let offset = 0;
+const isOver = () => !document.getElementById("job").dataset.live;
 
-async function readOn() {
-  const response = await fetchWithKey(`${pane.dataset.source}?offset=${offset}`);
-  if (!response.ok || response.redirected) return;
-  const [start, bytes] = [Number(response.headers.get("X-Start")), await response.arrayBuffer()];
-  if (start === offset && !bytes.byteLength) return;
-  let text = pane.textContent;
-  if (start !== offset) [text, decoder] = [start ? "[Earlier output is left out here.]\n" : "", new TextDecoder()];
-  const isAtEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
-  text = (text + decoder.decode(bytes, { stream: true })).slice(-MOST_CHARACTERS);
-  // Colours and cursor movements are for terminals.
-  pane.textContent = text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");
-  if (isAtEnd) pane.scrollTop = pane.scrollHeight;
-  offset = start + bytes.byteLength;
+async function follow(pane) {
+  let [terminal, decoder, offset] = [new Terminal(MOST_CHARACTERS), new TextDecoder(), 0];
+
+  async function readOn() {
+    const response = await fetchWithKey(`${pane.dataset.source}&offset=${offset}`);
+    if (response.redirected) return;
+    const isAwaited = response.ok || (response.status === 404 && !isOver());
+    const trouble = isAwaited ? "" : parsed(await response.text()).getElementById("error")?.textContent;
+    pane.dataset.empty = trouble || (isOver() ? "No output." : "No output yet.");
+    if (!response.ok) return;
+    const [start, bytes] = [Number(response.headers.get("X-Start")), await response.arrayBuffer()];
+    if (start === offset && !bytes.byteLength) return;
+    if (start !== offset) {
+      [terminal, decoder] = [new Terminal(MOST_CHARACTERS), new TextDecoder()];
+      if (start) terminal.write("[Earlier output is left out here.]\n");
+    }
+    const isAtEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
+    terminal.write(decoder.decode(bytes, { stream: true }));
+    pane.textContent = terminal.toString();
+    if (isAtEnd) pane.scrollTop = pane.scrollHeight;
+    offset = start + bytes.byteLength;
+  }
+
+  // A shared file system may show the last lines a little after the job's end.
+  for (let left = 3; left > 0; await pause(2)) {
+    if (document.hidden) continue;
+    await readOn().catch(() => {});
+    if (isOver()) left -= 1;
+  }
 }
 
-// A shared file system may show the last lines a little after the job's end.
-for (let left = 3; left > 0; await pause(2)) {
-  if (document.hidden) continue;
-  await readOn().catch(() => {});
-  if (!document.getElementById("job").dataset.live) left -= 1;
-}
+document.querySelectorAll("pre.stream").forEach(follow);
