@@ -107,6 +107,16 @@ monitoring:
 
 portal:
   rest: true
+  templates:
+    Where am I:
+      description: Prints the node's name and architecture
+      name: where
+      partition: cpu
+      time: 2m
+      memory: 100M
+      source: |
+        facts=($(uname -nm))
+        echo "${#facts[@]} facts: {{ ${facts[*]} }}"
   apps: [jupyterlab, terminal]
   desktops:
     terminal: {command: xterm -maximized -fa Monospace, packages: xterm, partition: gpu}

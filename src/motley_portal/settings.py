@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ class Settings:
     # `passwords`, and `oidc`, which is empty without a provider.
     sign_in: dict[str, Any]
     desktops: dict[str, dict[str, Any]]
+    # The site's forms, by name.
+    templates: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def settings() -> Settings:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -93,6 +94,18 @@ def running_job(options="", step=False, script="until [ -e go-$SLURM_JOB_ID ]; d
         as_alice(f"touch go-{job}")
     wait_until(lambda: job_field(job, "State") not in ("RUNNING", "COMPLETING"), f"job {job} to end")
     assert job_field(job, "State") == "COMPLETED"
+
+
+@contextmanager
+def slurm_with(*lines):
+    """For a while, slurm.conf also has these lines."""
+    conf = "/etc/slurm/slurm.conf"
+    on("head1", f"cp {conf} /run/slurm.conf.before; printf '%s\\n' {shlex.join(lines)} >>{conf}")
+    try:
+        on("head1", "scontrol reconfigure")
+        yield
+    finally:
+        on("head1", f"cat /run/slurm.conf.before >{conf}; scontrol reconfigure")
 
 
 @contextmanager

@@ -40,6 +40,7 @@ portal_defaults:
   apps: []
   apps_port: 446
   sign_in: {}
+  templates: {}
   rest: false
   uid: 64033
   has_accounting: false

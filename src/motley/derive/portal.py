@@ -4,6 +4,7 @@ import functools
 import math
 from typing import Any
 
+from motley.derive.job_templates import job_templates
 from motley.derive.job_usage import usage_store
 from motley.model.site import Site
 from motley.model.web_apps import web_apps
@@ -14,6 +15,7 @@ def portal_table(site: Site) -> dict[str, Any]:
     return description.portal.model_dump(mode="json", exclude_none=True) | {
         "apps": _apps(site),
         "sign_in": _sign_in(site),
+        "templates": job_templates(site),
         "has_accounting": bool(site.database_host),
         "software": description.software.path if description.software else "",
         "has_job_usage": bool(usage_store(site)),

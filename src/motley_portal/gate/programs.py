@@ -21,10 +21,10 @@ SURVEYS = {
     "scontrol": ("--oneliner", "--all", "show"),
     "sacctmgr": ("--readonly", "show"),
 }
-AS_USER = {"sbatch", "scancel", "scontrol", "sacct", "srun", "files", "plot"}
-ENDLESS = {"srun", "files"}
+AS_USER = {"sbatch", "scancel", "scontrol", "sacct", "srun", "files", "plot", "workdir"}
+ENDLESS = {"srun", "files", "workdir"}
 # The gate's own, beside this file.
-SCRIPTS = {"files", "plot"}
+SCRIPTS = {"files", "plot", "workdir"}
 # Where those are that are not Slurm's.
 FOLDERS = {"motley-node": "/usr/local/sbin"}
 MOST_SECONDS = 30

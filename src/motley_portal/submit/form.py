@@ -28,6 +28,10 @@ class Form:
     arguments: str = ""
     flags: str = ""
     folder: str = ""
+    # A folder that is copied to make `folder`, but for what was created in the period `results`.
+    inputs: str = ""
+    results: str = ""
+    copies_results: str = ""
     partition: str = ""
     arch: str = ""
     nodes: str = ""
@@ -44,7 +48,7 @@ class Form:
 
     @classmethod
     def of(cls, typed: Mapping[str, Any]) -> "Form":
-        given = {each.name: str(typed[each.name]) for each in fields(cls) if each.name in typed}
+        given = {each.name: str(typed[each.name]) for each in fields(cls) if typed.get(each.name) is not None}
         source = re.sub(r"\r\n?", "\n", given.get("source", "")).removeprefix("\ufeff")
         return cls(**{key: value.strip() for key, value in given.items()} | {"source": source})
 
@@ -122,8 +126,12 @@ def _of_single_fields(form: Form, offer: Offer) -> Iterator[tuple[str, str]]:
             yield key, str(refusal)
     for wanted in filter(None, form.licences.split(",")):
         name, _, count = wanted.partition(":")
-        if not re.fullmatch("[0-9]{1,9}", count) or not 0 < int(count) <= offer.licences.get(name, 0):
+        if not re.fullmatch("[0-9]{1,9}", count) or int(count) > offer.licences.get(name, 0):
             yield "licences", f"The cluster has {offer.licences.get(name, 0)} of {name}."
+    if form.inputs and form.folder in ("", form.inputs):
+        yield "folder", "Name a new folder for the copy."
+    if not re.fullmatch(r"([0-9]{1,12}(\.[0-9]{1,9})?-[0-9]{1,12})?", form.results):
+        yield "inputs", "The form is damaged. Load it again."
     if not form.source.strip():
         yield "source", "Type what the job is to run, or choose a file."
     elif "\0" in form.source or len(form.source.encode()) > LARGEST_SOURCE:
@@ -135,5 +143,10 @@ def _of_fields_together(form: Form, offer: Offer) -> Iterator[tuple[str, str]]:
         where = f"in {form.partition}" if form.partition else "here"
         built = f" that {' and '.join(form.modules)} is built for" if form.modules else ""
         yield "arch", f"There is no {form.arch or 'architecture'}{' node' * bool(form.arch)} {where}{built}."
-    if int(form.gpus or 0) and form.partition and not offer.partitions[form.partition].gpu_types:
-        yield "gpus", f"The partition {form.partition} has no GPUs."
+    if int(form.gpus or bool(form.gpu_type)) and form.partition:
+        if not (there := offer.partitions[form.partition].gpu_types):
+            yield "gpus", f"The partition {form.partition} has no GPUs."
+        elif form.gpu_type not in ("", *there):
+            yield "gpu_type", f"The partition {form.partition} has no {form.gpu_type} GPUs."
+    if form.tasks and int(form.tasks) < int(form.nodes or 1):
+        yield "tasks", f"{int(form.nodes)} nodes need at least as many tasks."

@@ -2,76 +2,66 @@
 
 import re
 import shlex
-from collections.abc import Mapping
 
 from motley_portal.errors import Refused
-from motley_portal.submit.form import SUFFIXES, Form, architectures, slurm_memory, slurm_time
+from motley_portal.submit.directives import FOREIGN, directives
+from motley_portal.submit.form import SUFFIXES, Form, architectures
 from motley_portal.submit.offer import KINDS, Offer
+from motley_portal.submit.options import heading_length
 
 SCRIPT = "job.sh"
 FILE_NAMES = {"script": "program", "python": "main.py"}
+# sbatch looks for #PBS lines until it has passed so many commands.
+FOREIGN_REACH = 100
+# Beyond the shell's own rule, a tilde also counts in -I~/include and --in=~/data.
+TILDE = re.compile(
+    r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)~(?P<user>[\w.-]*)(?=[/\s]|$)|(?P<before>(?<!\S)-[A-Za-z]+|[=:,])~(?=/)"""
+)
 
 
 def job_files(form: Form, offer: Offer) -> dict[str, str]:
     """The text of each file, by name. The form must have no errors."""
     lines = form.source.rstrip("\n").split("\n")
-    # sbatch reads no further than the first command.
-    heading = next((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
-    own = [line for line in lines[:heading] if line.startswith("#SBATCH")]
+    heading = heading_length(lines)
+    own = [line for line in lines[:heading] if line.startswith(("#SBATCH", *FOREIGN))]
+    late = _late_directives(lines, heading) if form.kind == "script" else []
     is_bash = not lines[0].startswith("#!") or re.fullmatch(r"#!.*[/ ](ba)?sh( -l| --login)?\s*", lines[0])
     files = {}
-    if form.kind == "script" and is_bash:
-        kept = [
-            line for at, line in enumerate(lines) if at >= heading or not line.startswith(("#!", "#SBATCH"))
-        ]
-        body = [f"set -- {_words(form.arguments)}"] * bool(form.arguments) + kept
+    # Late directives may be a part of a command, so they are neither changed nor left where sbatch reads.
+    if form.kind == "script" and is_bash and not late:
+        kept = [line for line in lines[:heading] if not line.startswith(("#!", "#SBATCH", *FOREIGN))]
+        body = [f"set -- {_words(form.arguments)}"] * bool(form.arguments) + kept + lines[heading:]
     else:
         file = FILE_NAMES.get(form.kind) or f"main{SUFFIXES[form.compiled_language]}"
-        files[file], body = "\n".join([*lines, ""]), _running(form, f'"$SLURM_SUBMIT_DIR/{file}"')
+        files[file] = "\n".join([*lines, ""])
+        body = _running(form, "$job_files" if form.folder else "$SLURM_SUBMIT_DIR", file)
+    # A script that goes to where it was submitted from expects its inputs there.
+    if form.folder and (files or "SLURM_SUBMIT_DIR" in form.source or form.inputs):
+        body.insert(0, "job_files=$SLURM_SUBMIT_DIR; " * bool(files) + "SLURM_SUBMIT_DIR=$PWD")
     loading = [f"module load {shlex.join(form.modules)} || exit"] if form.modules else []
-    head = ["#!/bin/bash -l", *own, *directives(options(form, offer))]
+    head = ["#!/bin/bash -l", *directives(own + late, form, _bound_architecture(form, offer))]
     return {SCRIPT: "\n".join([*head, "", *loading, *body, ""])} | files
 
 
-def options(form: Form, offer: Offer) -> dict[str, str]:
+def _late_directives(lines: list[str], heading: int) -> list[str]:
+    commands = [at for at, line in enumerate(lines) if not line.startswith("#")]
+    end = commands[FOREIGN_REACH] if len(commands) > FOREIGN_REACH else len(lines)
+    return [line for line in lines[heading:end] if line.startswith(FOREIGN)]
+
+
+def _bound_architecture(form: Form, offer: Offer) -> str:
     able = architectures(form, offer)
-    is_bound = form.arch or (len(able) == 1 and form.modules and len(offer.architectures) > 1)
-    return {
-        "job-name": form.name,
-        "chdir": form.folder,
-        "partition": form.partition,
-        "constraint": able[0] if is_bound else "",
-        "account": form.account,
-        "qos": form.qos,
-        "nodes": form.nodes,
-        "ntasks": form.tasks,
-        "cpus-per-task": form.cores,
-        "mem": form.memory and slurm_memory(form.memory),
-        "gres": ":".join(filter(None, ["gpu", form.gpu_type, form.gpus])) if int(form.gpus or 0) else "",
-        "time": form.time and slurm_time(form.time),
-        "licenses": form.licences,
-    }
+    return able[0] if form.arch or (len(able) == 1 and form.modules and len(offer.architectures) > 1) else ""
 
 
-def directives(given: Mapping[str, str]) -> list[str]:
-    """sbatch has its own quoting: a backslash keeps the next character, also between quotes."""
-
-    def quoted(value: str) -> str:
-        return (
-            value if re.fullmatch(r"[\w@:,./+-]+", value) else '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
-        )
-
-    return [f"#SBATCH --{key}={quoted(value)}" for key, value in given.items() if value]
-
-
-def _running(form: Form, file: str) -> list[str]:
-    arguments = _words(form.arguments)
+def _running(form: Form, folder: str, name: str) -> list[str]:
+    file, arguments = f'"{folder}/{name}"', _words(form.arguments)
     if form.kind == "script":
         return [f"chmod +x {file}", f"exec {file} {arguments}".strip()]
     if form.kind == "python":
         # A ready environment brings its own, under the short name.
         return [f'srun "$(command -v python || echo python3)" -u {file} {arguments}'.strip()]
-    program, compiler = '"$SLURM_SUBMIT_DIR/main"', KINDS[form.kind].compilers[form.compiled_language]
+    program, compiler = f'"{folder}/main"', KINDS[form.kind].compilers[form.compiled_language]
     return [
         " ".join(filter(None, [compiler, "-O2 -o", program, file, _words(form.flags), "-lm || exit"])),
         f"srun {program} {arguments}".strip(),
@@ -79,7 +69,25 @@ def _running(form: Form, file: str) -> list[str]:
 
 
 def _words(typed: str) -> str:
+    """Quotes each word for the shell. Only a tilde that is outside quotes keeps its meaning."""
+
+    def marked(match: re.Match[str]) -> str:
+        return match[0] if match.lastgroup is None else f"{match['before'] or ''}\0{match['user'] or ''}\0"
+
     try:
-        return shlex.join(shlex.split(typed))
+        return " ".join(map(_word, shlex.split(TILDE.sub(marked, typed))))
     except ValueError:
         raise Refused(f"A quote is not closed in: {typed}") from None
+
+
+def _word(marked: str) -> str:
+    if "\0" not in marked:
+        return shlex.quote(marked)
+    # The shell knows another user's home only at a word's start, and before a slash without quotes.
+    start = (
+        other[0].replace("\0", "~", 1).replace("\0", "")
+        if (other := re.match("\0[^\0]+\0/?", marked))
+        else ""
+    )
+    rest = marked[other.end() :] if other else marked
+    return start + '"$HOME"'.join(part and shlex.quote(part) for part in rest.split("\0\0"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import secrets
 import threading
 from collections.abc import Mapping
@@ -10,10 +11,13 @@ from concurrent.futures import Future
 
 from flask import request
 
+from motley_portal.errors import Refused
 from motley_portal.submit.form import Form
+from motley_portal.submit.script import SCRIPT
 from motley_portal.submit.sending import submit
 from motley_portal.web import browser_key
 from motley_portal.web.common import viewer
+from motley_portal.web.refusals import in_words
 
 FIELD = "form_id"
 MOST_REMEMBERED = 10_000
@@ -35,12 +39,21 @@ def submit_once(contents: Mapping[str, str], form: Form | None = None) -> str:
             del _jobs[next(iter(_jobs))]
     if first is mine:
         try:
-            mine.set_result(submit(viewer(), contents, form, tag=digest[:8]))
+            mine.set_result(_submit(contents, form, digest[:8]))
         except Exception as error:
             with _lock:
                 _jobs.pop(digest, None)
             mine.set_exception(error)
     return first.result()
+
+
+def _submit(contents: Mapping[str, str], form: Form | None, tag: str) -> str:
+    try:
+        return submit(viewer(), contents, form, tag)
+    except Refused as refusal:
+        if type(refusal) is Refused and re.match(r"\S*sbatch: ", str(refusal)):
+            raise Refused(in_words(str(refusal), contents[SCRIPT])) from None
+        raise
 
 
 def _digest() -> str:

@@ -49,7 +49,7 @@ def test_uploaded_source_and_all_that_was_typed_outlive_a_refusal(bob):
     bob.fill(name="typed", arguments="'a b' $HOME", memory="900T")
     bob.press("Submit")
     expect(bob.page.locator(".notice.problem").first).to_contain_text("Slurm refused the job")
-    assert on("login1", "ls portal-jobs", "bob") == ""
+    assert on("login1", "grep -rl 900T portal-jobs || true", "bob") == ""
     bob.fill(memory="")
     bob.press("Submit")
     output(bob).to_contain_text("größe ['a b', '$HOME']")

@@ -74,8 +74,8 @@ def test_form_wins_over_the_scripts_own_lines_and_an_empty_field_leaves_them(off
     assert errors(form, offer) == {}
     assert job_files(form, offer)["job.sh"].split("\n") == [
         "#!/bin/bash -l",
-        *("#SBATCH -n 4", "#SBATCH -t 5", r'#SBATCH --job-name="a \"b\" \\"'),
-        *("#SBATCH --constraint=aarch64", "#SBATCH --time=120", ""),
+        *("#SBATCH -n 4", r'#SBATCH --job-name="a \"b\" \\"'),
+        *("#SBATCH --time=120", "#SBATCH --constraint=aarch64", ""),
         *("module load app/2 || exit", "", "echo a", "#SBATCH -H", ""),
     ]
 

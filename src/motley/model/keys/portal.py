@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from motley.model import values as v
+from motley.model.keys.job_templates import JobTemplate, TemplateName
 from motley.model.keys.section import Section
 from motley.model.keys.sign_in import SignIn
 from motley.model.keys.software import by_name
@@ -69,6 +70,8 @@ class Portal(Section):
     """Web applications, by name. jupyterlab, terminal and code-server need no keys."""
     apps_port: v.Port = 446
     """The HTTPS port of `apps`. On a port of their own, their pages cannot act on the portal."""
+    templates: dict[TemplateName, JobTemplate] = {}
+    """Forms that users can start a job from, by the name that they see."""
     rest: bool = False
     """True: slurmrestd is served at the same address, to users with a token. Needs `access.tokens`."""
     uid: v.Id = 64033

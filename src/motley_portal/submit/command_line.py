@@ -1,0 +1,126 @@
+"""Reads the sbatch command that accounting has kept. Slurm joins its words, so the quotes are lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from motley_portal.slurm.jobs import Job
+from motley_portal.submit.options import KNOWN, Option, minutes_in, take
+
+# Their values may hold spaces.
+FREE_TEXT = ("job-name", "comment", "chdir", "output", "error", "input", "export", "extra", "bb")
+MOST_WORDS_IN_A_PATH = 3
+MOST_TRIES = 8
+
+
+@dataclass
+class Command:
+    options: list[Option] = field(default_factory=list)
+    # Empty with --wrap, or where the script came on standard input.
+    script: str = ""
+    arguments: list[str] = field(default_factory=list)
+    wrapped: str = ""
+    # What could also be read in another way.
+    doubts: list[str] = field(default_factory=list)
+
+
+def read_command(line: str, job: Job, is_script: Callable[[str], bool], wrapped: str = "") -> Command:
+    """`wrapped` is the exact text of --wrap, where Slurm still has it."""
+    words, at, read = line.split(" ")[1:], 0, Command()
+    # How it reads if no file turns out to be the script.
+    without_file, tries = None, 0
+    while at < len(words):
+        options, after = _take(words, at, job)
+        if options and options[-1].name == "wrap":
+            read.options += options[:-1]
+            return _with_wrap(read, " ".join([options[-1].value or "", *words[after:]]), job, wrapped)
+        if options or words[at] == "--":
+            read.options, at = read.options + options, max(after, at + 1)
+            continue
+        for end in range(at + 1, min(at + MOST_WORDS_IN_A_PATH, len(words)) + 1):
+            if (tries := tries + 1) <= 3 * MOST_TRIES and is_script(path := " ".join(words[at:end])):
+                return _with_script(read, path, words[end:])
+        without_file = without_file or _with_script(read, words[at], words[at + 1 :])
+        if not read.options or (last := read.options[-1]).name not in FREE_TEXT or last.value == job.name:
+            break
+        read.options = [*read.options[:-1], Option(last.name, f"{last.value} {words[at]}")]
+        doubt = f"Check --{last.name}: the words after it were taken as one value."
+        read.doubts, at = [*dict.fromkeys([*read.doubts, doubt])], at + 1
+    return without_file or read
+
+
+def _take(words: Sequence[str], at: int, job: Job) -> tuple[list[Option], int]:
+    """Like `take`, but a value goes on over spaces where Slurm's record of the job says so."""
+    options, at = take(words, at)
+    if options and (value := options[-1].value) is not None:
+        whole = _recorded(job).get(options[-1].name, "")
+        if " " in whole and " ".join([value, *words[at : at + whole.count(" ")]]) == whole:
+            return [*options[:-1], Option(options[-1].name, whole)], at + whole.count(" ")
+    return options, at
+
+
+def _recorded(job: Job) -> dict[str, str]:
+    facts = {"job-name": job.name, "chdir": job.folder, "comment": job.comment, "output": job.output}
+    return facts | {"account": job.account, "qos": job.qos, "nodes": job.resources.get("node", "")}
+
+
+def _with_script(read: Command, path: str, arguments: list[str]) -> Command:
+    doubt = "Check the arguments: Slurm does not keep quotes, so each word was taken as one."
+    return replace(
+        read, script=path, arguments=arguments, doubts=read.doubts + [doubt] * (len(arguments) > 1)
+    )
+
+
+def _with_wrap(read: Command, rest: str, job: Job, exact: str) -> Command:
+    if exact and rest.startswith(exact):
+        return replace(
+            read, wrapped=exact, options=read.options + _all_options(rest[len(exact) :].split(" ")[1:], job)
+        )
+    words = rest.split(" ")
+    starts = [at for at, word in enumerate(words) if at and word.startswith("-")][-8 * MOST_TRIES :]
+    endings = {at: options for at in starts if (options := _all_options(words[at:], job))}
+    end = next((at for at, options in endings.items() if _are_sbatchs(words[at], options, job)), len(words))
+    doubts = []
+    if before := " ".join(words[min(endings, default=end) : end]):
+        doubts.append(f"Check the script: “{before}” was taken as a part of --wrap, and not as sbatch's.")
+    if after := " ".join(words[end:]):
+        doubts.append(f"Check the script: “{after}” was taken as sbatch's, and not as a part of --wrap.")
+    options = read.options + endings.get(end, [])
+    return replace(read, wrapped=" ".join(words[:end]), options=options, doubts=read.doubts + doubts)
+
+
+def _all_options(words: Sequence[str], job: Job) -> list[Option]:
+    """Empty unless all the words are sbatch's options."""
+    found, at = list[Option](), 0
+    while at < len(words):
+        options, at = _take(words, at, job)
+        if not options or any(each.name not in KNOWN for each in options):
+            return []
+        found += options
+    return found
+
+
+def _are_sbatchs(word: str, options: list[Option], job: Job) -> bool:
+    """Any program may have a -n or a -t, so a short option needs the support of Slurm's record."""
+    verdicts = [_agrees(each, job) for each in options]
+    return False not in verdicts and bool(verdicts[0] or word.startswith("--"))
+
+
+def _agrees(option: Option, job: Job) -> bool | None:
+    """None where the record cannot tell."""
+    name, value, had = option.name, option.value or "", job.resources
+    if name == "gres" or name.startswith("gpus"):
+        return any(key.startswith("gres/") for key in had) or None
+    if name == "partition":
+        return set(job.partition.split(",")) <= set(value.split(","))
+    if name in ("ntasks", "cpus-per-task"):
+        cpus = had.get("cpu", "")
+        return value == cpus or (
+            None if value.isdecimal() and cpus.isdecimal() and int(value) < int(cpus) else False
+        )
+    if name == "time":
+        return minutes_in(value) == minutes_in(job.limit)
+    if name == "array":
+        return "_" in job.label
+    return whole.endswith(value) if (whole := _recorded(job).get(name)) else None
