@@ -4,6 +4,7 @@ import os
 import shlex
 import socket
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -11,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from motley_portal.errors import Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
-from motley_portal.slurm.jobs import Job, queue
+from motley_portal.slurm.jobs import Job, queue, queued
 from motley_portal.submit.form import Form, errors
 from motley_portal.submit.offer import offer_for
 from motley_portal.submit.script import job_files
@@ -22,6 +23,7 @@ pages = Blueprint("desktops", __name__)
 PROGRAM = "/usr/local/bin/motley-desktop"
 MARK = "motley-desktop"
 SIZES = ("cores", "memory", "gpus", "time")
+EAGER = timedelta(seconds=20)
 
 
 @pages.route("/desktops", methods=["GET", "POST"])
@@ -51,7 +53,7 @@ def listing() -> ResponseReturnValue:
 
 @pages.get("/desktops/<int:number>")
 def one(number: int) -> ResponseReturnValue:
-    return render_template("desktop.html", job=_find(number))
+    return render_template("desktop.html", job=(job := _find(number)), is_starting=_is_starting(job))
 
 
 @pages.route("/desktops/<int:number>/screen", websocket=True)
@@ -106,4 +108,9 @@ def _find(number: int) -> Job:
     job = find_job(number)
     if job.user != viewer().name or not (job.comment == MARK or job.is_over):
         raise Missing(f"You have no desktop {number}.")
-    return job
+    # The shared queue is up to ten seconds old, and on an idle node a desktop opens in one.
+    return next(iter(queued(job.number)), job) if _is_starting(job) else job
+
+
+def _is_starting(job: Job) -> bool:
+    return job.is_waiting and abs(datetime.now() - datetime.fromisoformat(job.submitted)) < EAGER

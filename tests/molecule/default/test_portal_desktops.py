@@ -63,14 +63,13 @@ def painted(colour):
 
 
 @pytest.fixture
-def desktop(alice):
-    usual, folder = alice.page.viewport_size, as_alice("mktemp -dp .")
+def desktop(alice, work):
+    usual = alice.page.viewport_size
     alice.page.set_viewport_size(LAPTOP)
     alice.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    yield Desktop(alice, folder)
+    yield Desktop(alice, work)
     alice.page.context.clear_permissions()
     alice.page.set_viewport_size(usual)
-    as_alice(f"rm -r {folder}")
 
 
 def require_whole_terminal(desktop):

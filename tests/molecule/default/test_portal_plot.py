@@ -13,12 +13,6 @@ from portal import require_accessible, wait_until_known
 RECORDED = Path(__file__).parents[2] / "support/recorded"
 
 
-@pytest.fixture
-def folder():
-    yield (path := as_alice('mktemp -dp "$HOME"'))
-    as_alice(f"rm -r {path}")
-
-
 def printing(name):
     return f"cat <<'END'\n{(RECORDED / name).read_text()}END\n"
 
@@ -33,17 +27,17 @@ def choose(page, pattern):
     page.keyboard.press("Enter")
 
 
-def test_plot_follows_the_output_and_is_its_owners_alone(alice, bob, people, folder):
+def test_plot_follows_the_output_and_is_its_owners_alone(alice, bob, people, work):
     source = (
         f"echo 'residual = 1.0D+00'; echo 'residual = 2.5D-05'; echo {'a' * 60}\n"
-        f"until [ -e {folder}/go ]; do sleep 0.2; done; echo 'residual = NaN'\n"
+        f"until [ -e {work}/go ]; do sleep 0.2; done; echo 'residual = NaN'\n"
     )
     page = alice.page
     alice.submit(source=source + printing("openfoam.out"), time="5m", plot="^residual")
     job = alice.job()
     row(page, "Value").to_have_text(["2.5e-05", "2.5e-05", "1", "2"])
     expect(page.locator("#charts")).to_contain_text("logarithmic")
-    as_alice(f"touch {folder}/go")
+    as_alice(f"touch {work}/go")
     expect(page.locator("#charts")).to_contain_text("Value is nan or inf 1 time, first at match 3.")
     require_accessible(page)
 
@@ -81,9 +75,9 @@ def test_ready_patterns(alice):
 
 
 @pytest.mark.long
-def test_whole_of_a_long_output_and_its_errors_from_the_command_line(alice, folder):
+def test_whole_of_a_long_output_and_its_errors_from_the_command_line(alice, work):
     script = "echo energy -7; yes 'a line of some other output' | head -c 280M; seq -f 'energy %g' 500000 >&2"
-    job = as_alice(f'cd {folder}; sbatch --parsable --wait -p cpu -t 5 -o out -e err --wrap "{script}"')
+    job = as_alice(f'cd {work}; sbatch --parsable --wait -p cpu -t 5 -o out -e err --wrap "{script}"')
     wait_until_known(alice, job)
     (page := alice.page).goto(f"/jobs/{job}")
     page.locator("#plotting summary").click()

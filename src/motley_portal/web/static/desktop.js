@@ -7,7 +7,7 @@ import { pause } from "./live.js";
 const [screen, tools] = ["screen", "tools"].map((id) => document.getElementById(id));
 const job = () => document.getElementById("job").dataset;
 
-for (; job().live; await pause(2)) {
+for (; job().live; await pause(0.25)) {
   if (job().state !== "RUNNING") continue;
   screen.hidden = tools.hidden = false;
   const viewer = new RFB(screen, `wss://${location.host}${screen.dataset.source}`, { wsProtocols: ["binary", `key.${key()}`] });
@@ -20,4 +20,5 @@ for (; job().live; await pause(2)) {
   await new Promise((done) => viewer.addEventListener("disconnect", done));
   screen.toggleAttribute("data-connected", false);
   screen.hidden = tools.hidden = true;
+  await pause(2);
 }
