@@ -18,6 +18,7 @@ from motley_portal.settings import settings
 from motley_portal.stored import state_file, write_private
 from motley_portal.submit.form import LARGEST_SOURCE
 from motley_portal.web import (
+    accounts,
     app_door,
     apps,
     browser_key,
@@ -75,7 +76,7 @@ def create() -> Flask:
     app.register_blueprint(signing.entry)
     for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
         app.register_blueprint(part.pages)
-    for part in (apps, app_door, plots):
+    for part in (apps, app_door, plots, accounts):
         app.register_blueprint(part.pages)
     app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)

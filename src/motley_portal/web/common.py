@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import g, request
 
-from motley_portal.errors import Missing
+from motley_portal.errors import Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.slurm import cluster
@@ -81,6 +82,18 @@ def components_of(job: Job) -> list[Job]:
 def whole_number(key: str, default: int) -> int:
     text = request.args.get(key, "")
     return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else default
+
+
+def asked_days(usual: int) -> tuple[date, date]:
+    """The first and the last day of a search. Unless it says otherwise, they are `usual` days apart."""
+    try:
+        last = date.fromisoformat(request.args.get("to") or str(date.today()))
+        first = date.fromisoformat(request.args.get("from") or str(last - timedelta(usual)))
+    except (ValueError, OverflowError):
+        raise Refused("Write a date like 2026-01-31.") from None
+    if not date(1971, 1, 1) <= first <= last < date(2100, 1, 1):
+        raise Refused("The first day must not be after the last, and both between 1971 and 2099.")
+    return first, last
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,21 @@
 
 import csv
 import io
-from datetime import date, timedelta
+from datetime import date
 
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
-from motley_portal.errors import Missing, Refused
+from motley_portal.errors import Missing
 from motley_portal.settings import settings
 from motley_portal.slurm import cluster
 from motley_portal.slurm.arrays import grouped
 from motley_portal.slurm.jobs import ENDED, Job, queue, recorded
 from motley_portal.slurm.rights import everyone
-from motley_portal.web.common import Page, may_open, viewer, viewers_rights
+from motley_portal.web.common import Page, asked_days, may_open, viewer, viewers_rights
 
 pages = Blueprint("history", __name__)
+USUAL_DAYS = 7
 # The fields of a job that are exported, after its id.
 COLUMNS = (
     *("name", "user", "account", "partition", "qos", "state", "exit_code"),
@@ -28,7 +29,7 @@ IDS_AT_ONCE = 2000
 
 @pages.get("/history")
 def listing() -> ResponseReturnValue:
-    first, last = _days()
+    first, last = asked_days(USUAL_DAYS)
     # Accounting keeps the last reason that a job waited for, and that may no longer hold.
     jobs = (job._replace(reason="") if job.is_waiting else job for job in _found())
     return render_template(
@@ -59,23 +60,12 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else cell
 
 
-def _days() -> tuple[date, date]:
-    try:
-        last = date.fromisoformat(request.args.get("to") or str(date.today()))
-        first = date.fromisoformat(request.args.get("from") or str(last - timedelta(7)))
-    except (ValueError, OverflowError):
-        raise Refused("Write a date like 2026-01-31.") from None
-    if not date(1971, 1, 1) <= first <= last < date(2100, 1, 1):
-        raise Refused("The first day must not be after the last, and both between 1971 and 2099.")
-    return first, last
-
-
 def _found() -> list[Job]:
     if not settings().has_accounting:
         raise Missing("This cluster keeps no history, as it has no accounting.")
     # It fails at once where slurmdbd is down, and sacct would not.
     everyone.get()
-    (first, last), name, rights = _days(), viewer().name, viewers_rights()
+    (first, last), name, rights = asked_days(USUAL_DAYS), viewer().name, viewers_rights()
     is_wide = request.args.get("whose") == "all" and (rights.is_operator or rights.coordinated)
     choice = [
         "--allusers" if is_wide else f"--user={name}",
