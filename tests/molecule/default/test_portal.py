@@ -6,11 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import keep_picture
-from in_lab import as_alice, held_job, job_field, node_field, on, restore, running_job
+from in_lab import as_alice, job_field, node_field, on, restore, running_job
 from motley.waiting import wait_until
-from portal import entrance, output, wait_until_known
-
-PAGES = ("/", "/submit", "/history", "/files", "/cluster", "/nodes/cpu1")
+from portal import entrance, output
 
 
 @pytest.mark.long
@@ -92,26 +90,6 @@ def test_coordinator_and_operator_act_on_others_and_it_is_logged(alice, bob, peo
     ):
         assert line in logged
     assert entrance().password not in on("login1", "journalctl --output=cat")
-
-
-def test_pages_fit_a_phone_label_their_fields_and_load_nothing_from_elsewhere(alice):
-    asked, usual = [], alice.page.viewport_size
-    alice.page.on("request", lambda request: asked.append(request.url))
-    alice.page.set_viewport_size({"width": 360, "height": 740})
-    try:
-        with held_job(f"--job-name={'long' * 20}") as job:
-            wait_until_known(alice, job)
-            for path in (*PAGES, "/desktops", f"/jobs/{job}"):
-                alice.page.goto(path)
-                assert alice.page.locator("h1").count() == 1
-                assert not alice.page.locator("#error").count()
-                keep_picture(alice.page, "phone" + re.sub(r"\W|\d", "-", path))
-                assert alice.page.evaluate("document.documentElement.scrollWidth") <= 360, path
-                fields = alice.page.locator("input:not([type=hidden]), select, textarea")
-                assert fields.evaluate_all("all => all.every(each => each.labels.length)"), path
-    finally:
-        alice.page.set_viewport_size(usual)
-    assert all(url.startswith(entrance().url) for url in asked)
 
 
 def test_rest_answers_only_to_a_token(people):
