@@ -96,3 +96,19 @@ def test_heterogeneous_job_is_released_and_cancelled_whole_from_any_component(al
         assert "every component" in alice.confirm("Cancel job")
         notice(alice).to_have_text(f"Job {job} is cancelled.")
         assert tasks(job) == ["CANCELLED"] * 2
+
+
+@pytest.mark.long
+def test_array_and_its_streams_are_still_there_after_it_has_left_the_queue(alice, work):
+    options = "--array=1-99:2%1 --nodes=2 --output=o-%N-%a --error=e-%A-%a"
+    with submitted(work, options, "echo out; echo err >&2; sleep 300") as array:
+        alice.page.goto(f"/jobs/{array}_1")
+        output(alice).to_have_text("out")
+    wait_until(lambda: not as_alice(f"squeue -h -t all -j {array} || true"), "Slurm to forget it", 480)
+    alice.page.goto(f"/jobs/{array}")
+    counts(alice).to_have_text(["All tasks", "50 cancelled"])
+    alice.page.get_by_role("link", name=f"{array}_1", exact=True).click()
+    output(alice).to_have_text("out")
+    expect(alice.page.locator("#errors")).to_contain_text("err")
+    alice.page.goto(f"/jobs/{array}_99")
+    expect(alice.page.locator("#cause")).to_have_text("It was cancelled by root before it started.")
