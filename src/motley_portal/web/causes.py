@@ -119,6 +119,7 @@ def _of_run(run: Job) -> str:
 def why_ended(job: Job) -> str:
     """Empty for a job that ended well."""
     when = f"after {_took(job)}" if job.nodes else "before it started"
+    when += " again" * (not job.nodes and job.restarts not in ("", "0"))
     if job.state == "OUT_OF_MEMORY":
         return f"It ran out of memory {when}. {_memory(job)}"
     if job.state == "TIMEOUT":

@@ -177,6 +177,16 @@ def test_requeued_job_is_in_history_once_and_its_page_tells_each_run(alice, work
         assert alice.get("/history.csv", name=work[-6:]).text().count(f"\n{job},") == 1
 
 
+@pytest.mark.long
+def test_preempted_job_says_so(alice, work):
+    node = "--nodelist=cpu2 --cpus-per-task=2"
+    with submitted(work, f"{node} --qos=low", "sleep 300") as job:
+        wait_for(job, "RUNNING")
+        with submitted(work, f"{node} --qos=urgent"):
+            alice.page.goto(f"/jobs/{job}")
+            cause(alice).to_contain_text("on cpu2 was preempted after")
+
+
 HOG = "python3 -c 'bytearray(300 << 20)'"
 
 

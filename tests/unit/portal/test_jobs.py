@@ -12,7 +12,7 @@ from motley_portal.slurm.jobs import Job, read_jobs
 from motley_portal.slurm.limits import read_records, tightest
 from motley_portal.slurm.reasons import in_plain_words
 from motley_portal.slurm.records import ranges
-from motley_portal.slurm.streams import directives, patterns
+from motley_portal.slurm.streams import sbatch_options
 from motley_portal.web.causes import of_limit, why_ended
 
 JOB = Job(*[""] * 20)._replace(
@@ -83,11 +83,10 @@ def test_output_is_found(label, pattern, path):
 
 def test_streams_are_read_from_a_script_and_a_command_line():
     script = "#!/bin/sh\n#SBATCH -o 'a b' --exclusive # -e no\n\n#SBATCH --err=e-%j\ntrue\n#SBATCH -o late"
-    assert patterns([*directives(script)]) == {"output": "a b", "error": "e-%j"}
-    assert patterns(["-o", "first", "-oo.%N", "--open-mode=append", "--error", "e"]) == {
-        "output": "o.%N",
-        "error": "e",
-    }
+    for command, wanted in (("job.sh -o own", "a b"), ("-oo.%N job.sh", "o.%N")):
+        job = JOB._replace(command=f"sbatch {command}")
+        options = sbatch_options(job, lambda path: script * (path == "job.sh"))
+        assert (options["output"], options["error"]) == (wanted, "e-%j")
 
 
 def test_time_limit_is_whole_minutes_and_never_zero():
