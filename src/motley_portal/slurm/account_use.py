@@ -9,9 +9,8 @@ from datetime import date, datetime, timedelta
 
 from motley_portal.errors import Unavailable
 from motley_portal.gate_client import User
-from motley_portal.slurm.arrays import ranges
 from motley_portal.slurm.jobs import Job
-from motley_portal.slurm.records import known, mebibytes, resources, rows
+from motley_portal.slurm.records import known, mebibytes, ranges, resources, rows
 from motley_portal.slurm.usage import summaries
 
 COLUMNS = ("JobIDRaw", "Account", "User", "State", "Start", "End", "ElapsedRaw", "AllocTRES", "NodeList")
