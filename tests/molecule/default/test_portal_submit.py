@@ -79,9 +79,8 @@ def test_form_offers_only_what_the_user_may_use(alice):
 def test_job_from_the_command_line_is_listed_followed_and_run_again(alice):
     as_alice("printf '#!/bin/sh\\necho task $SLURM_ARRAY_TASK_ID\\n' >own.sh")
     array = as_alice("sbatch --parsable --array=1-2 --job-name='two\nlines|' --output=own-%a.log own.sh")
-    wait_until(lambda: f"{array}_1" in alice.get("/").text(), "the array to be listed")
-    alice.page.goto("/")
-    alice.page.get_by_role("link", name=f"{array}_1").click()
+    wait_until(lambda: f'"/jobs/{array}"' in alice.get("/").text(), "the array to be listed")
+    alice.page.goto(f"/jobs/{array}_1")
     output(alice).to_have_text("task 1")
     alice.page.get_by_role("link", name="Run again").click()
     expect(alice.page.locator("#source")).to_have_value(re.compile("echo task"))

@@ -100,8 +100,10 @@ async function begin() {
   tidy();
   const own = drafts().filter((each) => each.name.startsWith(prefix));
   const isRevisit = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-  const here = isRevisit && own.find((each) => each.name === prefix + history.state?.draft);
-  history.replaceState({ draft: id() }, "");
+  // Where this tab notes which draft it shows.
+  const slot = prefix + location.search;
+  const here = isRevisit && own.find((each) => each.name === prefix + sessionStorage.getItem(slot));
+  sessionStorage.setItem(slot, id());
   if (here) return restore(here);
   // The portal has sent the form back.
   if ("isPosted" in form.dataset) return save();
