@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import selectors
 import socket
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
 from motley_portal.errors import BY_STATUS, Refused, Unavailable
 from motley_portal.settings import settings
+from motley_portal.storage_waits import waiting_for_storage
 
 LONGEST_REQUEST = 2**16
 LARGEST_OUTPUT = 64 * 2**20
@@ -48,11 +50,45 @@ class User:
 
     @contextmanager
     def started(self, program: str, *words: str, reading: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
-        """Starts a program as this user, and yields its output. The program ends when that is closed."""
+        """Starts one of the gate's programs for files, and yields its output once there is any."""
+        with ExitStack() as stack:
+            with waiting_for_storage(self.name):
+                output = stack.enter_context(self._started(program, words, reading, None))
+                with selectors.DefaultSelector() as selector:
+                    selector.register(output, selectors.EVENT_READ)
+                    selector.select()
+            yield output
+
+    @contextmanager
+    def step(
+        self, job: str, name: str, *command: str, errors: IO[bytes] | None = None
+    ) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Runs a command beside a job's own, and yields its output and its input.
+
+        Slurm carries the bytes, so the node opens no port, and only the job's owner gets in.
+        """
+        place = (f"--jobid={job}", "--overlap", "--nodes=1", "--ntasks=1")
+        words = (*place, "--mpi=none", f"--job-name={name}", "--unbuffered", *command)
+        theirs, ours = os.pipe()
+        with (
+            open(theirs, "rb") as reading,
+            open(ours, "wb") as keys,
+            self._started("srun", words, reading, errors) as output,
+            # First, or srun would wait for more input.
+            keys,
+        ):
+            reading.close()
+            yield output, keys
+
+    @contextmanager
+    def _started(
+        self, program: str, words: Sequence[str], reading: IO[bytes] | None, errors: IO[bytes] | None
+    ) -> Iterator[IO[bytes]]:
+        """The program ends when its output is closed."""
         ours, theirs = os.pipe()
         with open(ours, "rb") as output:
             with open(theirs, "wb"), open(os.devnull, "r+b") as nothing:
-                streams = ((reading or nothing).fileno(), theirs, nothing.fileno())
+                streams = ((reading or nothing).fileno(), theirs, (errors or nothing).fileno())
                 connection = _sent(self._running(program, words), streams)
             with connection:
                 yield output

@@ -24,6 +24,7 @@ class Settings:
     folders: list[str]
     upload_mib: int
     least_uid: int
+    threads: int
     has_job_usage: bool
     apps: list[dict[str, Any]]
     # The portal's own port, and then that of the applications.

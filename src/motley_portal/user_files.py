@@ -58,7 +58,9 @@ class Files:
     def tail(self, path: str, offset: int, most: int) -> tuple[int, bytes]:
         """Reads the last `most` bytes after `offset`. Returns their position in the file, and the bytes."""
         with self._opened("read", path, str(offset), str(most)) as (facts, stream):
-            return facts["start"], stream.read()
+            if len(content := stream.read()) < facts["size"] - facts["start"]:
+                raise Unavailable(f"{path} could not be read to its end. Try again.")
+            return facts["start"], content
 
     def text(self, path: str, most: int) -> str:
         start, content = self.tail(path, 0, most)

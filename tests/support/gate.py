@@ -10,7 +10,7 @@ from motley_portal.gate import accounts, conversation, oidc, passwords
 # Each step is [style, text, the answer that it wants]. The account check refuses the user `barred`.
 PAM = """
 import json, sys
-_, name, authenticates = json.loads(input())
+_, name, _, authenticates = json.loads(input())
 is_right = name != "barred"
 for style, text, wanted in json.loads(sys.argv[1]) if authenticates else ():
     print(json.dumps([style, text]), flush=True)

@@ -57,6 +57,8 @@ def report_busy_kernels() -> None:
 # As options, which win over the user's own configuration, and which `ps` does not show.
 SETTINGS = {
     "ServerApp.sock": os.environ["MOTLEY_APP_SOCKET"],
+    # Jupyter refuses a socket beside any port but its default.
+    "ServerApp.port": 8888,
     "ServerApp.sock_mode": "0600",
     "ServerApp.base_url": os.environ["MOTLEY_APP_PATH"],
     "ServerApp.open_browser": False,

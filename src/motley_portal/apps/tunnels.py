@@ -1,15 +1,12 @@
-"""A socket for nginx that leads to a job's application, for one session.
-
-Slurm carries the bytes, so the node opens no port, and only the job's owner gets in.
-"""
+"""A socket for nginx that leads to a job's application, for one session."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-import os
 import re
 import secrets
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -24,7 +21,8 @@ from motley_portal.settings import settings
 PROGRAM = "/usr/local/bin/motley-app"
 CHECK_SECONDS, UNUSED_SECONDS, GREETING_SECONDS = 3, 120, 600
 # After a failure, so that a page that keeps asking does not flood Slurm with steps.
-RETRY_SECONDS = 2
+RETRY_SECONDS = 5
+LONGEST_FAILURE = 500
 
 
 class Address(NamedTuple):
@@ -39,6 +37,8 @@ class Tunnel:
     def __init__(self, user: User, job: str) -> None:
         self._user, self._job = user, job
         self._address: Address | None = None
+        # What srun said, if the tunnel never opened.
+        self.failure = ""
         self._has_answered, self._used = threading.Event(), time.monotonic()
 
     def address(self, seconds: float) -> Address | None:
@@ -48,19 +48,16 @@ class Tunnel:
         return self._address
 
     def run(self) -> None:
-        theirs, ours = os.pipe()
-        words = (*step_in(self._job, "portal"), PROGRAM, "--connect")
-        try:
+        with tempfile.TemporaryFile() as errors:
             with (
                 suppress(OSError, Refused, ValueError, EOFError, asyncio.TimeoutError),
-                open(theirs, "rb") as reading,
-                self._user.started("srun", *words, reading=reading) as incoming,
-                open(ours, "wb") as outgoing,
+                self._user.step(self._job, "portal", PROGRAM, "--connect", errors=errors) as pipes,
             ):
-                reading.close()
-                asyncio.run(self._serve(incoming, outgoing))
-        finally:
-            self._has_answered.set()
+                asyncio.run(self._serve(*pipes))
+            if not self._has_answered.is_set():
+                errors.seek(0)
+                self.failure = errors.read(LONGEST_FAILURE).decode(errors="replace").strip()
+        self._has_answered.set()
 
     async def _serve(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         ends = await pipe_ends(incoming, outgoing)
@@ -89,12 +86,6 @@ class Tunnel:
         return False
 
 
-def step_in(job: str, name: str) -> tuple[str, ...]:
-    """srun's options for a program that runs beside a job's own, and passes bytes unchanged."""
-    place = (f"--jobid={job}", "--overlap", "--nodes=1", "--ntasks=1")
-    return (*place, "--mpi=none", f"--job-name={name}", "--unbuffered")
-
-
 async def _greeted(reader: asyncio.StreamReader) -> Address:
     """The job is its owner's to change, so what it says is checked before it goes into a header."""
     await reader.readuntil(GREETING)
@@ -119,8 +110,10 @@ def ensure(user: User, job: str) -> Tunnel:
         started = time.monotonic()
         try:
             tunnel.run()
+            time.sleep(
+                RETRY_SECONDS if tunnel.failure else max(0, started + RETRY_SECONDS - time.monotonic())
+            )
         finally:
-            time.sleep(max(0, started + RETRY_SECONDS - time.monotonic()))
             del _open[user.token, job]
 
     with _lock:

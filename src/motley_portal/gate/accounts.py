@@ -25,6 +25,13 @@ def person(name: str) -> pwd.struct_passwd | None:
     return account if is_person and not (LOCKED_OUT / str(account.pw_uid)).exists() else None
 
 
+def exists(name: str) -> bool:
+    try:
+        return bool(pwd.getpwnam(name))
+    except KeyError:
+        return False
+
+
 def is_locked(account: pwd.struct_passwd) -> bool:
     """By this host's own files. PAM's account check overlooks a locked password."""
     password, expires_on = _shadow(_version(SHADOW)).get(account.pw_name, ("", ""))

@@ -25,14 +25,14 @@ class Prompt(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, name: str, authenticates: bool = True) -> None:
+    def __init__(self, name: str, address: str, authenticates: bool = True) -> None:
         self._process = subprocess.Popen(PROGRAM, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self._timer = threading.Timer(MOST_SECONDS, self.end)
         self._timer.daemon = True
         self._timer.start()
         self._prompts = 0
         self._messages: list[str] = []
-        self._send([SERVICE, name, authenticates])
+        self._send([SERVICE, name, address, authenticates])
 
     def next_prompt(self) -> Prompt | None:
         """None once PAM has decided, or was stopped."""
@@ -81,9 +81,9 @@ class Conversation:
             self._process.stdin.write(json.dumps(value).encode() + b"\n")
 
 
-def check_account(name: str) -> tuple[bool, list[str]]:
+def check_account(name: str, address: str) -> tuple[bool, list[str]]:
     """PAM's account check alone, and what it said. A prompt counts as a refusal."""
-    conversation = Conversation(name, authenticates=False)
+    conversation = Conversation(name, address, authenticates=False)
     conversation.next_prompt()
     conversation.end()
     return conversation.is_accepted, conversation.take_messages()

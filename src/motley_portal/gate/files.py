@@ -40,9 +40,13 @@ def read(path: str, offset: str = "0", most: str = "") -> None:
     end = facts.st_size
     start = max(int(offset) if int(offset) <= end else 0, end - int(most) if most else 0)
     report(start=start, size=end)
-    while start < end and (block := os.pread(descriptor, min(2**18, end - start), start)):
-        start += sys.stdout.buffer.write(block)
-    sys.stdout.buffer.flush()
+    try:
+        while start < end and (block := os.pread(descriptor, min(2**18, end - start), start)):
+            start += sys.stdout.buffer.write(block)
+        sys.stdout.buffer.flush()
+    except OSError:
+        # A report would now pass for the file's bytes. The reader sees that some are missing.
+        os._exit(1)
 
 
 READS: Acts = {

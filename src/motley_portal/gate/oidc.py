@@ -51,7 +51,7 @@ class Oidc:
         with _provider() as provider:
             claims = provider.claims(redirect_uri, code, flow["code_verifier"], flow["nonce"])
         account = account_of(claims, settings().sign_in["oidc"])
-        is_accepted, messages = check_account(account.pw_name)
+        is_accepted, messages = check_account(account.pw_name, address)
         if not is_accepted:
             raise _refusal(account.pw_name, "PAM's account check refuses it", *messages)
         self._tries.forgive(ticket, address)

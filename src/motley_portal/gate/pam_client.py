@@ -1,8 +1,8 @@
 """A program that runs PAM once, and relays its conversation as lines of JSON.
 
-It reads [service, name, whether to authenticate], writes [style, text] for each of PAM's messages, and reads
-the answer to each prompt. It exits with 0 if PAM accepts. It calls libpam itself, because python-pam gives
-every prompt the one password, and cannot check an account alone.
+It reads [service, name, address, whether to authenticate], writes [style, text] for each of PAM's messages,
+and reads the answer to each prompt. It exits with 0 if PAM accepts. It calls libpam itself, because
+python-pam gives every prompt the one password, and cannot check an account alone.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ from typing import Any
 PROMPT_ECHO_OFF, PROMPT_ECHO_ON = 1, 2
 SUCCESS, CONV_ERR = 0, 19
 DISALLOW_NULL_AUTHTOK = 1
+RHOST = 4
 
 
 class Message(Structure):
@@ -72,14 +73,16 @@ def main() -> int:
             os._exit(CONV_ERR)
         return SUCCESS
 
-    service, name, authenticates = json.loads(answers.readline())
+    service, name, address, authenticates = json.loads(answers.readline())
     handle, conv = c_void_p(), Conv(Callback(converse), None)
     status: int = libpam.pam_start(
         service.encode(), name.encode(errors="replace"), byref(conv), byref(handle)
     )
     if status != SUCCESS:
         return status
-    if authenticates:
+    # Without it, pam_access takes the sign-in for one at the console.
+    status = libpam.pam_set_item(handle, RHOST, address.encode(errors="replace"))
+    if status == SUCCESS and authenticates:
         status = libpam.pam_authenticate(handle, DISALLOW_NULL_AUTHTOK)
     if status == SUCCESS:
         status = libpam.pam_acct_mgmt(handle, 0)

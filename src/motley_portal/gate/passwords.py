@@ -51,7 +51,7 @@ class Passwords:
         account = accounts.person(name)
         # A directory may know one person by several spellings.
         self._tries.count(*(counted := (account.pw_name if account else name.lower(), address)))
-        conversation = Conversation(name.replace("\0", "?"))
+        conversation = Conversation(name.replace("\0", "?"), address)
         return self._go_on(Attempt(account if password else None, counted, password, conversation))
 
     def answer(self, attempt: str, answer: str, address: str) -> dict[str, Any]:

@@ -62,13 +62,13 @@ class Sessions:
         session = self._open.get(_digest(token))
         if session and (account := self._account(session)):
             return account
-        if session:
+        if session and self._is_over(session):
             self.sign_out(token)
         raise SignedOut("Sign in again.")
 
     def sweep(self) -> None:
         """Or a session that is not used while its account is locked would come back with the account."""
-        self._end([key for key, each in self._open.items() if not self._account(each)])
+        self._end([key for key, each in self._open.items() if self._is_over(each)])
 
     def watch_accounts(self) -> None:
         seen = None
@@ -82,6 +82,10 @@ class Sessions:
         if not account or account.pw_uid != session.uid:
             return None
         return account if session.was_locked or not accounts.is_locked(account) else None
+
+    def _is_over(self, session: Session) -> bool:
+        """A name that is not found may only mean that the directory is down."""
+        return session.end <= self._now() or (accounts.exists(session.name) and not self._account(session))
 
     def _end(self, keys: Iterable[str]) -> None:
         with self._lock:

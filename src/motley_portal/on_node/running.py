@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -28,6 +29,11 @@ def run(command: str, page: str, is_full_path: bool, idle_seconds: int) -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Else a kernel or a terminal that runs outside the application's image would not be below this process.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # Applications log their path, which holds the key.
+    for stream in (sys.stdout, sys.stderr):
+        if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+            with suppress(PermissionError):
+                os.fchmod(stream.fileno(), 0o600)
     home, key = folder.make(), secrets.token_hex(16)
     try:
         shutil.copytree(JUPYTER_FILES, home / "jupyter")
@@ -63,7 +69,8 @@ def _wait(app: int, active: Path, idle_seconds: int) -> int | None:
                 return status if (status := os.waitstatus_to_exitcode(ended[1])) >= 0 else 128 - status
         if idle_seconds and (passed := time.monotonic() - checked) >= pause:
             now = activity.of_descendants()
-            if now.runs_command or now.cpu_seconds - spent > BUSY_SHARE * passed:
+            # Time in which Slurm had suspended the job is not idle time.
+            if passed > 3 * pause or now.runs_command or now.cpu_seconds - spent > BUSY_SHARE * passed:
                 active.touch()
             elif time.time() - active.stat().st_mtime >= idle_seconds:
                 return None

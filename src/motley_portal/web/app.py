@@ -37,12 +37,18 @@ from motley_portal.web import (
     wording,
 )
 
+PARTS = (
+    *(signing, jobs, plots, submitting, history, files, file_names, editor),
+    *(cluster, accounts, desktops, apps, app_door),
+)
 OPEN_TO_ALL = ("static", "entry.sign_in", "entry.to_provider", "entry.from_provider", "app_door.admit")
 # A script cannot hand the browser a large file, so these take the key from a form.
 DOWNLOADS = ("files.download", "history.export", "jobs.output")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
+    # Or a job's page could open the portal in a window, and follow it into the viewer's own application.
+    "Cross-Origin-Opener-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
@@ -74,9 +80,7 @@ def create() -> Flask:
     app.before_request(_identify)
     CSRFProtect(app).exempt(signing.entry)
     app.register_blueprint(signing.entry)
-    for part in (signing, jobs, submitting, history, files, file_names, editor, cluster, desktops):
-        app.register_blueprint(part.pages)
-    for part in (apps, app_door, plots, accounts):
+    for part in PARTS:
         app.register_blueprint(part.pages)
     app.jinja_env.filters.update(wording.FILTERS, job_usage=graphs.job_usage)
     app.context_processor(_for_every_page)

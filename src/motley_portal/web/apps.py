@@ -80,13 +80,16 @@ def one(number: int) -> ResponseReturnValue:
 
 @pages.get("/apps/<int:number>/address")
 def address(number: int) -> ResponseReturnValue:
-    """Its `url` is empty until the application answers."""
+    """It has a `url` once the application answers."""
     state = (job := _find(number)).state
     # The shared queue is some seconds old.
     if state == "PENDING" and "now" in request.args:
         state = survey("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job.number}").strip()
-    found = tunnels.ensure(viewer(), job.number).address(3) if state == "RUNNING" else None
-    return {"url": f"{apps_origin()}/{job.number}/{found.key}/{found.page}" if found else ""}
+    if state != "RUNNING":
+        return {}
+    if found := (tunnel := tunnels.ensure(viewer(), job.number)).address(3):
+        return {"url": f"{apps_origin()}/{job.number}/{found.key}/{found.page}"}
+    return {"failure": tunnel.failure}
 
 
 def _find(number: int) -> Job:

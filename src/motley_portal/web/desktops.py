@@ -1,6 +1,5 @@
 """Graphical applications, as jobs."""
 
-import os
 import shlex
 import socket
 from contextlib import suppress
@@ -43,7 +42,7 @@ def listing() -> ResponseReturnValue:
                 number = submit_once(job_files(job_form, offer), job_form)
                 return redirect(url_for("desktops.one", number=number), 303)
         except Refused as refusal:
-            flash(str(refusal).replace("sbatch: error: ", ""), "problem")
+            flash(str(refusal), "problem")
     own = [job for job in queue.get().values() if _is_own_desktop(job) and not job.is_over]
     has_gpus = any(offer.partitions[each["partition"]].gpu_types for each in usable.values())
     return render_template(
@@ -64,23 +63,7 @@ def screen(number: int) -> ResponseReturnValue:
     if (job := _find(number)).state != "RUNNING":
         raise Refused("The job is not running.")
     user, browser = viewer(), request.environ["gunicorn.socket"]
-    # Slurm carries the bytes, so the node opens no port, and Slurm lets only the job's owner in.
-    step = (
-        f"--jobid={job.number}",
-        "--overlap",
-        "--nodes=1",
-        "--ntasks=1",
-        "--mpi=none",
-        "--job-name=screen",
-    )
-    theirs, ours = os.pipe()
-    with (
-        suppress(OSError, Refused),
-        open(theirs, "rb") as reading,
-        user.started("srun", *step, "--unbuffered", PROGRAM, "--connect", reading=reading) as output,
-        open(ours, "wb") as keys,
-    ):
-        reading.close()
+    with suppress(OSError, Refused), user.step(job.number, "screen", PROGRAM, "--connect") as (output, keys):
         relay(browser, list(request.headers), keys, output, lambda: User.holding(user.token))
     with suppress(OSError):
         browser.shutdown(socket.SHUT_RDWR)

@@ -74,6 +74,8 @@ def _enter(step: dict[str, Any]) -> ResponseReturnValue:
         _end("earlier_token")
         session["earlier_token"] = session.get("token")
     else:
+        # Else the last user's open terminals would go on, and nobody could sign them out.
+        _end("token", "earlier_token")
         session.clear()
     browser_key.remember()
     session.update(token=step["token"], level=level, csrf_token=csrf_token.hexdigest())

@@ -81,7 +81,11 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
 
 
 def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(alice):
+    as_alice("mkdir -p .jupyter; echo c.ServerApp.port = 9999 >.jupyter/jupyter_server_config.py")
     job = start(alice, name="terminal", partition="cpu", module="bwa/0.7.18")
+    assert (
+        as_alice(f"rm .jupyter/jupyter_server_config.py; stat -c %a portal-jobs/*/slurm-{job}.out") == "600"
+    )
     type_line(alice.page, "sleep 999")
     alice.page.keyboard.press("Control+z")
     script = "kill %1; echo $USER $SLURM_JOB_ID $(type -p bwa sinfo) $(ls /etc/motley/node.json)"
@@ -92,6 +96,12 @@ def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(ali
 
     assert urlsplit(alice.page.url).port != urlsplit(entrance().url).port
     assert alice.key not in alice.page.evaluate("JSON.stringify(localStorage) + document.cookie")
+    with alice.page.expect_popup() as opened:
+        alice.page.evaluate("url => { window.other = open(url) }", f"{entrance().url}/apps/{job}")
+    opened.value.wait_for_url(alice.page.url, wait_until="commit")
+    # Its hold on that window ended at the portal.
+    assert alice.page.evaluate("other.closed")
+    opened.value.close()
     token = re.search(r'name="csrf_token" value="(.*?)"', alice.get("/apps").text())[1]
     cancel = """([url, csrf_token, browser_key]) => fetch(url, {method: "POST", mode: "no-cors",
         credentials: "include", body: new URLSearchParams({csrf_token, browser_key})}).then(() => true)"""
@@ -125,9 +135,10 @@ def test_notebook_outlives_an_upgrade_and_a_terminal_ends_with_the_session(alice
         job = start(guest, name="terminal", partition="cpu")
         assert terminal_says(guest.page, "echo here") == "here"
         (other := Visitor(guest.page.context.new_page())).page.goto("/")
-        other.press("Sign out")
+        other.sign_in("bob")
         wait_until(lambda: "portal" not in as_alice(f"squeue -hs -j {job} -o %j"), "its tunnel to close")
         assert job_field(job, "State") == "RUNNING"
+        other.press("Sign out")
 
 
 @pytest.mark.long
@@ -184,3 +195,15 @@ def test_code_server_runs_on_x86_with_a_terminal_on_the_node(alice, own):
         )
     finally:
         restore("login1")
+
+
+@pytest.mark.long
+def test_page_says_why_the_portal_cannot_reach_the_job(alice):
+    job = as_alice("sbatch --parsable -w cpu1 --comment=motley-app --output=/dev/null --wrap 'sleep 300'")
+    on("cpu1", "chmod -x /usr/local/bin/motley-app")
+    try:
+        wait_until(lambda: alice.get(f"/apps/{job}").ok, "the portal to know the job")
+        alice.page.goto(f"/apps/{job}")
+        expect(alice.page.locator("#failure")).to_contain_text("Permission denied")
+    finally:
+        on("cpu1", "chmod +x /usr/local/bin/motley-app")

@@ -1,5 +1,7 @@
 """Signing in to the portal, in Chromium and with the real PAM."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -183,3 +185,9 @@ def test_wrong_code_or_password_is_not_told_apart_and_counts_as_a_try(tabs, code
         sign_in.restart_portal()
         otto.sign_in("otto")
         assert give_code(otto, codes[2]) == 200
+
+
+def test_pam_is_told_the_browsers_address(tabs):
+    with sign_in.pam_lines(before=["account optional pam_echo.so It is from %H."]):
+        tabs[0].sign_in("alice")
+    expect(tabs[0].page.locator("main")).to_contain_text(re.compile(r"It is from \d+\.\d+\.\d+\.\d+\."))

@@ -4,9 +4,11 @@ import asyncio
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -118,3 +120,13 @@ def test_it_ends_when_idle_but_not_at_work(app, work):
         0,
         "worked\nIt was ended, as nobody had used it for 2 s.\n",
     )
+
+
+def test_time_in_suspension_is_not_idle_time(app):
+    job = app("--idle=2", "echo $$; for i in {1..10}; do sleep 0.3; done; echo worked; exec sleep 300")
+    job.stdout.readline()
+    job.send_signal(signal.SIGSTOP)
+    assert job.stdout.readline() == "worked\n"
+    resumed = time.monotonic()
+    job.send_signal(signal.SIGCONT)
+    assert (job.wait(60), time.monotonic() - resumed >= 2) == (0, True)

@@ -2,11 +2,13 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
 from motley.waiting import wait_until
+from motley_portal import storage_waits
 from motley_portal.errors import Forbidden, Refused, Unavailable
 from motley_portal.gate import programs
 from motley_portal.slurm import cache
@@ -85,3 +87,15 @@ def test_failure_is_told_and_the_last_answer_is_kept_for_those_who_can_use_it(cl
     answers.append("second")
     clock.time = 17
     assert shared.get() == "second"
+
+
+def test_hung_file_system_takes_few_threads_of_one_user_and_half_of_all(monkeypatch):
+    monkeypatch.setattr(storage_waits, "settings", lambda: SimpleNamespace(threads=20))
+    with ExitStack() as hung:
+        for name, places in (("alice", storage_waits.MOST_FOR_USER), ("bob", 2), ("ops", 0)):
+            for _ in range(places):
+                hung.enter_context(storage_waits.waiting_for_storage(name))
+            with pytest.raises(Unavailable):
+                hung.enter_context(storage_waits.waiting_for_storage(name))
+    with storage_waits.waiting_for_storage("alice"):
+        pass

@@ -176,6 +176,15 @@ def test_waiting_conversations_are_limited_in_number_and_time(host, door, monkey
         door.answer(first, "123456", "a")
     assert door.answer(second, "123456", "a")["token"]
     monkeypatch.setattr(conversation, "MOST_SECONDS", 0.2)
-    late = conversation.Conversation("alice")
+    late = conversation.Conversation("alice", "127.0.0.1")
     wait_until(lambda: late.is_over, "the conversation to be ended")
     assert not late.is_accepted
+
+
+def test_session_outlives_an_outage_of_the_directory(host):
+    token = (store := started(host)).open(pwd.getpwnam("alice"))
+    uid = host.uids.pop("alice")
+    store.sweep()
+    assert not holds(store, token)
+    host.uids["alice"] = uid
+    assert holds(store, token) == "alice"

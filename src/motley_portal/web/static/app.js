@@ -8,8 +8,11 @@ const job = () => document.getElementById("job").dataset;
 
 for (let tries = 0; job().live; await pause(tries < QUICK_TRIES ? 0.3 : 2)) {
   const asked = fetchWithKey(job().address + (++tries < QUICK_TRIES ? "?now" : ""));
-  const { url } = await asked.then((response) => response.json()).catch(() => ({}));
+  const { url, failure } = await asked.then((response) => response.json()).catch(() => ({}));
+  const notice = document.getElementById("failure");
+  if (failure) [notice.textContent, notice.hidden] = [`The portal cannot reach the job, and keeps trying. ${failure}`, false];
   if (!url) continue;
   location.replace(url);
   break;
 }
+document.getElementById("failure").hidden = true;
