@@ -9,8 +9,6 @@ from motley.waiting import wait_until
 from portal import entrance
 
 UNITS = ("motley-gate", "motley-portal")
-# As it stands in an address.
-PORT = ""
 SETTINGS, PAM = "/etc/motley/portal.json", "/etc/pam.d/motley-portal"
 
 

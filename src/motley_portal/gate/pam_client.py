@@ -87,7 +87,7 @@ def main() -> int:
     if status == SUCCESS:
         status = libpam.pam_acct_mgmt(handle, 0)
     libpam.pam_end(handle, status)
-    return status
+    return int(status)
 
 
 if __name__ == "__main__":

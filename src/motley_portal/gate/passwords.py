@@ -93,5 +93,6 @@ class Passwords:
             }
             if len(self._waiting) >= MOST_WAITING:
                 self._waiting.pop(next(iter(self._waiting))).conversation.end()
-            self._waiting[key := secrets.token_urlsafe(32)] = attempt
+            key = secrets.token_urlsafe(32)
+            self._waiting[key] = attempt
         return key

@@ -84,7 +84,7 @@ def take(words: Sequence[str], at: int) -> tuple[list[Option], int]:
     if not names or "" in names:
         return [], at
     if value is None and names[-1] in KNOWN - SWITCHES and at + 1 < len(words):
-        value = words[at := at + 1]
+        value, at = words[at + 1], at + 1
     return [*map(Option, names[:-1]), Option(names[-1], value)], at + 1
 
 

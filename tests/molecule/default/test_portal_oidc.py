@@ -31,7 +31,7 @@ def browser(address):
 
 @pytest.fixture(scope="module")
 def provider(browser, address):
-    returns = [f"https://{address}{port}/sign-in/oidc" for port in {"", sign_in.PORT}]
+    returns = [f"https://{address}/sign-in/oidc"]
     with glewlwyd.running(browser, address, returns) as found, sign_in.own_user("olga", 2701):
         yield found
 
@@ -50,7 +50,7 @@ def only_oidc(provider):
 
 @pytest.fixture
 def visitor(browser, address):
-    context = browser.new_context(base_url=f"https://{address}{sign_in.PORT}", ignore_https_errors=True)
+    context = browser.new_context(base_url=f"https://{address}", ignore_https_errors=True)
     yield (found := Visitor(context.new_page()))
     context.close()
     assert [each for each in found.errors if "Content Security" in each] == []
@@ -117,7 +117,7 @@ def test_token_is_refused(provider, visitor, name, change, undo, said):
 @pytest.mark.long
 @pytest.mark.usefixtures("only_oidc")
 def test_flow_that_another_browser_began_signs_nobody_in(provider, visitor, browser, address):
-    other = browser.new_context(base_url=f"https://{address}{sign_in.PORT}", ignore_https_errors=True)
+    other = browser.new_context(base_url=f"https://{address}", ignore_https_errors=True)
     visitor.page.route(
         "**/sign-in/provider", lambda route: route.fulfill(body=lure, content_type="text/html")
     )
