@@ -43,18 +43,20 @@ def suggest(job: Job, used: Summary | None) -> Suggestion:
     if "+" in job.label:
         return found
     if job.state == "OUT_OF_MEMORY" and memory:
-        more = _memory(2 * max(memory, used.node_memory_mib if used else 0))
+        more = _memory(_round_mib(2 * max(memory, used.node_memory_mib if used else 0)))
         found.add(f"It ran out of memory. Try {more} on each node.", memory=more)
     elif job.state == "TIMEOUT" and limit:
-        found.add(f"It ran out of time. Try {_time(2 * limit)}.", time=_time(2 * limit))
+        longer = _time(_round_minutes(2 * limit))
+        found.add(f"It ran out of time. Try {longer}.", time=longer)
     elif used and _is_telling(job, used):
-        _suggest_time(found, seconds(job.elapsed) / 60, limit)
+        cpus = int(job.resources.get("cpu", 1))
         if nodes > 1:
             _advise_on_nodes(found, used, memory * nodes)
         else:
-            _suggest_cores(found, used, int(job.resources.get("cpu", 1)))
-            _suggest_gpus(found, used, int(job.resources.get("gres/gpu", 0)))
+            _suggest_cores(found, used, cpus)
+            _suggest_gpus(found, used, int(job.resources.get("gres/gpu", 0)), cpus)
             _suggest_memory(found, used, memory)
+        _suggest_time(found, seconds(job.elapsed) / 60, _added_minutes(found, used, cpus), limit)
     return found
 
 
@@ -66,10 +68,19 @@ def _is_telling(job: Job, used: Summary) -> bool:
     return is_whole and is_long and not used.is_rerun
 
 
-def _suggest_time(found: Suggestion, minutes: float, limit: float) -> None:
-    wanted = minutes * TIME_MARGIN + SPARE_MINUTES
+def _added_minutes(found: Suggestion, used: Summary, cpus: int) -> float:
+    """What fewer cores cost at most: all the work may have come in bursts that the readings averaged out."""
+    if "cores" not in found.changes:
+        return 0
+    return used.cpu_seconds / 60 * (1 / int(found.changes["cores"]) - used.tasks / cpus)
+
+
+def _suggest_time(found: Suggestion, minutes: float, added: float, limit: float) -> None:
+    wanted = _round_minutes((minutes + added) * TIME_MARGIN + SPARE_MINUTES)
     if limit and minutes > CLOSE * limit:
         found.add(f"It nearly ran out of time. Ask for {_time(wanted)}.", time=_time(wanted))
+    elif limit and minutes + added > CLOSE * limit:
+        found.add(f"With fewer cores it may run longer. Ask for {_time(wanted)}.", time=_time(wanted))
     elif not limit or wanted <= WORTHWHILE * limit:
         found.add(f"A time limit of {_time(wanted)} is enough, and may start it sooner.", time=_time(wanted))
 
@@ -87,20 +98,25 @@ def _suggest_cores(found: Suggestion, used: Summary, cpus: int) -> None:
         found.add(f"{most} See whether it can do with fewer tasks or cores.")
 
 
-def _suggest_gpus(found: Suggestion, used: Summary, held: int) -> None:
+def _suggest_gpus(found: Suggestion, used: Summary, held: int, cpus: int) -> None:
     if not held or len(used.gpus) != held or any(gpu.readings < LEAST_GPU_READINGS for gpu in used.gpus):
         return
     opened = sum(bool(gpu.percent) or gpu.memory_mib >= UNOPENED_GPU_MIB for gpu in used.gpus)
-    if not opened:
-        # It may have used one between two readings.
-        changes = {"gpus": 1} if held > 1 else {}
-        found.add("No GPU was seen in use. If the program needs none, ask for 0.", **changes)
-    elif opened < held:
-        found.add(f"It used {opened} of its {held} GPUs.", gpus=opened)
+    if opened > WORTHWHILE * held:
+        return
+    # It may have used one between two readings.
+    wanted, changes = max(opened, 1), {}
+    # Cores and tasks that came with each GPU would go with them, so the request must state both.
+    if wanted < held and "cores" in found.changes:
+        changes = {"gpus": wanted}
+    elif wanted < held and used.tasks and not cpus % used.tasks:
+        changes = {"gpus": wanted, "tasks": used.tasks, "cores": cpus // used.tasks}
+    unseen = "No GPU was seen in use. If the program needs none, ask for 0."
+    found.add(f"It used {opened} of its {held} GPUs." if opened else unseen, **changes)
 
 
 def _suggest_memory(found: Suggestion, used: Summary, had: float) -> None:
-    wanted = used.node_memory_bound_mib * MEMORY_MARGIN + SPARE_MIB
+    wanted = _wanted_mib(used)
     if had and used.node_memory_mib > CLOSE * had:
         found.add(f"It nearly ran out of memory. Ask for {_memory(wanted)}.", memory=_memory(wanted))
     elif wanted <= WORTHWHILE * had:
@@ -116,14 +132,28 @@ def _advise_on_nodes(found: Suggestion, used: Summary, had: float) -> None:
         found.add(
             f"Nothing ran on {used.unused_nodes} of its {used.nodes} nodes. Use srun, or ask for fewer."
         )
-    wanted = used.node_memory_bound_mib * MEMORY_MARGIN + SPARE_MIB
+    wanted = _wanted_mib(used)
     if wanted * used.nodes <= WORTHWHILE * had:
         found.add(f"With the same tasks on each node, {_memory(wanted)} of memory on each is enough.")
 
 
-def _memory(mib: float) -> str:
-    return f"{math.ceil(mib / 1024)}G" if mib > 4096 else f"{math.ceil(mib / 64) * 64}M"
+def _wanted_mib(used: Summary) -> int:
+    return _round_mib(used.node_memory_bound_mib * MEMORY_MARGIN + SPARE_MIB)
 
 
-def _time(minutes: float) -> str:
-    return f"{math.ceil(minutes / 60)}h" if minutes > 240 else f"{math.ceil(minutes / 5) * 5}m"
+def _round_mib(mib: float) -> int:
+    step = 1024 if mib > 4096 else 64
+    return math.ceil(mib / step) * step
+
+
+def _round_minutes(minutes: float) -> int:
+    step = 60 if minutes > 240 else 5
+    return math.ceil(minutes / step) * step
+
+
+def _memory(mib: int) -> str:
+    return f"{mib // 1024}G" if mib > 4096 else f"{mib}M"
+
+
+def _time(minutes: int) -> str:
+    return f"{minutes // 60}h" if minutes > 240 else f"{minutes}m"
