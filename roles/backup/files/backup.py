@@ -38,6 +38,8 @@ MARKER = "motley-restore.json"
 HISTORY = HOME / "history.sql"
 # A backup leaves 5% of its disk free, up to this much. Slurm's state may be on the same one.
 MOST_SPARED = 2 * 2**30
+# Enough for the manifest, the secrets and the archive's headers.
+SMALL_MEMBERS = 4 * 2**20
 # The number of words in each command line.
 WORDS = {
     **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history", "add-usage"), 1),
@@ -53,10 +55,14 @@ def succeeds(*words: str) -> bool:
     return not subprocess.run(words, capture_output=True, cwd="/").returncode
 
 
+class NoRoom(OSError):
+    pass
+
+
 def require_room(folder: Path, size: int = 0) -> None:
     disk = shutil.disk_usage(folder)
     if disk.free - size < min(disk.total // 20, MOST_SPARED):
-        sys.exit(
+        raise NoRoom(
             f"a backup would fill the disk of {folder.parent}; make room, or change `backup.folder` or `keep`"
         )
 
@@ -205,32 +211,47 @@ class Host:
             "running": self._saved_jobs() if "state" in settings["parts"] else [],
             "made": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         }
-        for part in settings["parts"] + ["usage"] * has_usage():
-            seal = ["age", "--recipient", settings["recipient"]]
+        for part in settings["parts"]:
             if part == "state":
                 # Status 1 is for files that changed meanwhile, which slurmctld replaces whole.
                 pack = self._tar("--create", "--warning=none", f"--exclude={MARKER}*", ".")
                 source = f"{{ {pack} || [ $? = 1 ]; }}"
-            elif part == "usage":
-                source = f"{COPY_USAGE} export"
             else:
                 source = self._sql("mariadb-dump", "--single-transaction", "--no-tablespaces")
-            command = [*BASH, f"{source} | gzip --fast | {shlex.join(seal)}"]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, cwd="/") as packer:
-                assert packer.stdout
-                copy_while_there_is_room(packer.stdout, folder / MEMBERS[part])
-            if packer.returncode and part == "usage":
-                # The queue and the database matter more.
-                (folder / MEMBERS[part]).unlink()
-                print("what jobs have used could not be backed up", file=sys.stderr)
-            elif packer.returncode:
+            if not self._pack(source, folder / MEMBERS[part]):
                 sys.exit(f"the {part} could not be backed up")
+        if has_usage() and (why := self._pack_usage(folder)):
+            # The queue and the database matter more.
+            (folder / MEMBERS["usage"]).unlink(missing_ok=True)
+            print(f"warning: the backup lacks the records of what jobs used: {why}")
         for name, sealed in settings["secrets"].items():
             (folder / "secrets" / name).write_text(sealed)
         (folder / "manifest.json").write_text(json.dumps(manifest, indent=1))
         sums = shell(f"cd {shlex.quote(str(folder))}; find * -type f -exec sha256sum {{}} +")
         (folder / "SHA256SUMS").write_text(sums)
         return str(manifest["made"])
+
+    def _pack(self, source: str, member: Path) -> bool:
+        seal = shlex.join(["age", "--recipient", self._settings["recipient"]])
+        command = [*BASH, f"{source} | gzip --fast | {seal}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd="/") as packer:
+            assert packer.stdout
+            copy_while_there_is_room(packer.stdout, member)
+        return not packer.returncode
+
+    def _pack_usage(self, folder: Path) -> str:
+        """Returns why the records must be left out, if they must."""
+        try:
+            if not self._pack(f"{COPY_USAGE} export", folder / MEMBERS["usage"]):
+                return "they cannot be read"
+            # While a member moves into the archive, it is on the disk twice.
+            largest = max(file.stat().st_size for file in folder.iterdir())
+            require_room(folder.parent, largest + SMALL_MEMBERS)
+        except NoRoom:
+            return f"the disk of {self._settings['folder']} has no room for them"
+        except OSError as error:
+            return str(error)
+        return ""
 
     def _saved_jobs(self) -> list[str]:
         """The running jobs, once the state on disk has all that happened until now."""

@@ -36,9 +36,11 @@ def back_up(site: Site, out: Path | None, say: Say) -> dict[str, Any]:
         say(f"Backing up {name}")
         host = evaluator.connect(name)
         try:
-            path = host.run(PROGRAM, "write", seconds=LONGEST_MODULE_SECONDS).splitlines()[-1]
+            *notes, path = host.run(PROGRAM, "write", seconds=LONGEST_MODULE_SECONDS).splitlines()
         except RemoteError as why:
             raise Failure(f"{name}: {why}{'; run `apply` first' * (PROGRAM in str(why))}") from None
+        for note in notes:
+            say(f"{name}: {note}")
         written[name] = {"path": path, "copy": str(_fetch(host, path, out)) if out else ""}
     return {"ok": True, "backups": written}
 
