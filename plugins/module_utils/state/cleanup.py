@@ -47,6 +47,8 @@ def take_out(run: Run, state_file: StateFile, removal: dict[str, Any]) -> Droppe
         execute("systemctl", "daemon-reload")
     # systemd has forgotten their unit files, and so runs no ExecStop.
     stop_services(run, state_file, (name for name in dropped if name in removal["skip_exec_stop"]))
+    if removal["undo_last"]:
+        getattr(undo, removal["undo_last"])(run, state_file)
     patterns = removal["remove_folders"]
     matches = (each for pattern in patterns for each in sorted(Path("/").glob(pattern[1:])))
     # In /tmp, a user may have given a file or a link such a name.

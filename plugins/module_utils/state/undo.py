@@ -14,6 +14,7 @@ from ..lustre.live import live_lnet, why_in_use
 from ..nvidia.versions import hold_branch
 from ..packages.dnf_settings import ensure_proxy
 from ..slurm.commands import Slurm
+from ..slurm.usage_pins import remove_pins
 from ..systems import uses_rpm
 from ..users.directory import leave_directory as leave_directory
 from ..users.site_users import take_out_users as take_out_users
@@ -53,6 +54,10 @@ def release_driver_branch(run: Run, state_file: StateFile) -> None:
 def remove_dnf_proxy(run: Run, state_file: StateFile) -> None:
     if uses_rpm():
         ensure_proxy(run, "")
+
+
+def remove_usage_pins(run: Run, state_file: StateFile) -> None:
+    remove_pins(run)
 
 
 def keep_nginx_off(run: Run, state_file: StateFile) -> None:

@@ -29,6 +29,8 @@ class Removal(Entry):
     """A function of `module_utils/state/undo.py` that says why the role must stay for now."""
     undo: str = ""
     """A function of the same file that undoes the work of the role's own module."""
+    undo_last: str = ""
+    """Like `undo`, but it runs once the role's services and files are gone."""
     stop_preexisting: bool = False
     """Also stops services that ran before Motley. On their old settings they would rejoin the cluster."""
     skip_exec_stop: tuple[str, ...] = ()

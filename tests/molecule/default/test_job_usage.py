@@ -200,8 +200,13 @@ def test_restore_brings_back_what_the_store_has_lost(tmp_path):
 def test_node_without_the_role_runs_jobs_and_they_count_as_without_a_summary(draft):
     draft.data["monitoring"]["job_usage"] = False
     wait_until_idle("cpu2")
+    # As of a job that is between two steps, for which the removal does not wait.
+    on("cpu2", "SLURM_JOB_ID=99999999 SLURM_JOB_UID=0 /etc/slurm/motley-prolog.d/00-usage")
+    pinned = "find /sys/fs/cgroup -name job_99999999"
+    assert on("cpu2", pinned)
     try:
         draft.apply("cpu2")
+        assert on("cpu2", pinned) == ""
         assert (
             on("cpu2", "find /etc /run/motley /var/lib -maxdepth 3 -name '*-usage*' -o -path '/run/*/usage'")
             == ""

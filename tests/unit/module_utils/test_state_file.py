@@ -128,7 +128,8 @@ def test_package_goes_only_if_nothing_that_stays_needs_it(brought, wanted, going
 @pytest.mark.parametrize("role", sorted(ROLES.iterdir()), ids=lambda role: role.name)
 def test_removal_names_functions_that_exist(role):
     removal = removal_of(role)
-    assert all(callable(getattr(undo, name)) for name in (removal.in_use, removal.undo) if name)
+    names = (removal.in_use, removal.undo, removal.undo_last)
+    assert all(callable(getattr(undo, name)) for name in names if name)
 
 
 def leaving(state_file, **options):
