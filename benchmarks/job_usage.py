@@ -16,12 +16,12 @@ EACH = (
     f"export SLURM_JOB_UID=0; for id in $(seq {FIRST_ID} {FIRST_ID + MANY - 1}); do export SLURM_JOB_ID=$id"
 )
 SCRIPT = "/etc/slurm/motley-{}.d/00-usage"
-FILL = f"""{EACH}; read -r _ _ folders </run/motley/usage/$id
+FILL = f"""{EACH}; read -r _ _ _ folders </run/motley/usage/$id
   sleep {SECONDS + 300} >/dev/null 2>&1 & echo $! >>/run/benchmark.pids
   for folder in $folders; do mkdir $folder/step_batch; echo $! >$folder/step_batch/cgroup.procs; done
 done"""
 EMPTY = f"""kill $(cat /run/benchmark.pids); rm /run/benchmark.pids; sleep 2
-{EACH}; read -r _ _ folders </run/motley/usage/$id
+{EACH}; read -r _ _ _ folders </run/motley/usage/$id
   for folder in $folders; do rmdir $folder/step_batch; done
 done"""
 

@@ -1,12 +1,17 @@
 """The recorder and the store of job usage, on cgroups that are plain folders."""
 
+import json
 import os
 import shutil
+import signal
+import threading
+from dataclasses import replace
 
 import pytest
 
 from motley.node import bounded
-from motley.node.usage import cgroups, outbox, recorder
+from motley.node.usage import cgroups, commands, outbox, recorder, server
+from motley.node.usage import store as store_module
 from motley.node.usage.cgroups import MIB, Reading
 from motley.node.usage.record import MOST_POINTS, Record
 from motley.node.usage.store import Store
@@ -71,8 +76,9 @@ class Node:
             (folder / file).write_text(text)
         return folder
 
-    def prolog(self, job, files):
-        (bounded.RUN / "usage" / str(job)).write_text(f"{START} 1 {self.cgroup(f'job_{job}', files)}\n")
+    def prolog(self, job, files, restarts=0):
+        folder = self.cgroup(f"job_{job}", files)
+        (bounded.RUN / "usage" / str(job)).write_text(f"{START} 1 {restarts} {folder}\n")
 
     def epilog(self, job, files, when):
         folder, note = cgroups.MOUNT / SCOPE / f"job_{job}", bounded.RUN / "usage" / str(job)
@@ -82,7 +88,7 @@ class Node:
             )
         os.utime(note, (when, when))
         note.rename(f"{note}.1.ended")
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture
@@ -192,3 +198,73 @@ def test_job_without_a_prolog_is_found_by_its_sluid_and_ends_with_its_steps(node
     summary = store.describe(7, START - 60, START + 3, with_graphs=True)
     assert (summary["is_final"], summary["is_late"], summary["cpu_seconds"]) == (True, True, 9)
     assert not (folder / cgroups.PIN).exists()
+
+
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_job_is_a_rerun_if_slurm_says_so_and_not_if_its_id_is_used_again(node, store, restarts):
+    store.add("n1", [vars(record_of(reading(cpu=1), began=START - 9000))])
+    running = node.start()
+    node.prolog(7, {}, restarts)
+    node.epilog(7, v2_files(4, 1), START + 8)
+    running.round(START + 10)
+    assert store.describe(7, START, START + 8)["is_rerun"] is bool(restarts)
+
+
+def test_long_job_that_cannot_be_measured_has_no_summary(node, store, monkeypatch):
+    monkeypatch.setattr(recorder.time, "time", lambda: START - 60)
+    running = node.start()
+    node.prolog(7, {})
+    shutil.rmtree(cgroups.MOUNT / SCOPE / "job_7/step_0")
+    for seconds in (5, 4000, 4005):
+        running.round(START + seconds)
+    assert not (cgroups.MOUNT / SCOPE / "job_7").exists()
+    node.epilog(7, {}, START + 4008)
+    running.round(START + 4010)
+    assert store.describe(7, START, START + 4008) is None
+    assert os.listdir(bounded.RUN / "usage") == ["saved.json"]
+
+
+@pytest.fixture
+def served(store):
+    with server.Server(("127.0.0.1", 0), store, 0) as running:
+        yield running
+
+
+def test_reader_that_is_summing_up_keeps_nobody_waiting(served, store, monkeypatch):
+    record, summarise, answers = record_of(reading(cpu=1)), store_module.summarise, []
+    store.add("n1", [vars(record)])
+
+    def others():
+        added = {"node": "n1", "sent": server.time.time(), "records": [vars(replace(record, job=8))]}
+        answers.append(served.answer(0, added))
+        answers.append(served.answer(0, {"runs": [[9, 0, 0]], "with_graphs": False}))
+
+    def slowly(*arguments):
+        (thread := threading.Thread(target=others, daemon=True)).start()
+        thread.join(20)
+        assert answers == [1, [None]]
+        return summarise(*arguments)
+
+    monkeypatch.setattr(store_module, "summarise", slowly)
+    assert served.answer(0, {"runs": [[7, START, 2**32]], "with_graphs": False})[0]["cpu_seconds"] == 1
+
+
+def test_runs_that_take_long_come_in_several_replies(served, store, monkeypatch, capsys):
+    store.add("n1", [vars(record_of(reading(cpu=job), job=job)) for job in (1, 2, 3)])
+    asked = []
+    monkeypatch.setattr(server, "REPLY_SECONDS", 0)
+    monkeypatch.setattr(
+        commands, "ask", lambda _, request, __: asked.append(request) or served.answer(0, request)
+    )
+    commands.main("show", [f"{job}:{START}:{START + 10}" for job in (1, 2, 3)], False, lambda _: {"port": 0})
+    assert [json.loads(line)["cpu_seconds"] for line in capsys.readouterr().out.splitlines()] == [1, 2, 3]
+    assert [len(request["runs"]) for request in asked] == [3, 2, 1]
+
+
+def test_export_needs_no_settings(store, tmp_path, monkeypatch, capsys):
+    store.add("n1", [vars(record_of(reading(cpu=1)))])
+    monkeypatch.setattr(store_module, "FILE", tmp_path / "usage.sqlite")
+    monkeypatch.setattr(store_module, "Store", lambda: store)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    commands.main("export", [], False, lambda _: {})
+    assert json.loads(capsys.readouterr().out)[2]["job"] == 7

@@ -12,6 +12,7 @@ MOST_POINTS = 120
 SHORTEST_RATE_SECONDS = 2
 # A GPU that is used less, in percent, is idle.
 IDLE_PERCENT = 5
+UNKNOWN = -1
 # Each point is the time since the job began, a running total, and the most memory since the point before.
 # They are whole numbers, which are cheap to encode: milliseconds, thousandths and MiB.
 Series = list[list[int]]
@@ -37,6 +38,8 @@ class Record:
     ended: float
     # As Slurm told the prolog; 0 if it did not.
     tasks: int = 0
+    # How often Slurm has requeued the job, if it told the prolog.
+    restarts: int = UNKNOWN
     is_over: bool = False
     # The recorder found the job under way, and may have missed a peak of its memory.
     is_late: bool = False

@@ -96,7 +96,7 @@ class Recorder:
             self.save()
 
     def _record_of(self, job: str, note: Note) -> Record:
-        fresh = Record(int(job), note.began, note.began, note.tasks)
+        fresh = Record(int(job), note.began, note.began, note.tasks, note.restarts)
         return self._earlier.pop((int(job), note.began), fresh)
 
     def _follow(self, job: str, now: float) -> None:
@@ -135,12 +135,21 @@ class Recorder:
         is_awaited = self._has_scripts and not record.is_late and now - track.active < LONGEST_REST_SECONDS
         if is_awaited or not reading:
             if not reading and now - record.ended > LONGEST_UNREAD_SECONDS:
-                self._forget(job, track)
+                self._give_up(job, track)
             return False
         # Once more, now that nothing can be added.
         record.add(now, cgroups.read(track.files) or reading)
         record.is_over = self._forget(job, track)
         return record.is_over
+
+    def _give_up(self, job: str, track: Track) -> None:
+        """An epilog that finds no note reports that nothing ran here, so one without cgroups stays."""
+        if cgroups.release(track.folders):
+            if self._has_scripts and (self._notes / job).exists():
+                write_note(self._notes / job, track.record.began, [])
+            else:
+                (self._notes / job).unlink(missing_ok=True)
+            del self._tracks[job]
 
     def _forget(self, job: str, track: Track) -> bool:
         if not cgroups.release(track.folders):

@@ -17,6 +17,8 @@ from .wire import LONGEST_REQUEST, Unanswered, unseal
 
 # To send a whole request.
 SECONDS = 5
+# After this, a reply has the runs that are done, and the client asks again for the rest.
+REPLY_SECONDS = 2
 MOST_CONNECTIONS, MOST_FROM_ONE_HOST = 256, 32
 DAY = 86400
 # A smaller difference between the clocks may be only the message's delay.
@@ -51,7 +53,7 @@ class Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, address: tuple[str, int], store: Store, kept_days: int) -> None:
         self._store, self._kept_days, self._purged = store, kept_days, 0.0
-        self._lock = threading.Lock()
+        self._writing = threading.Lock()
         # The host of each open connection.
         self._open: dict[object, str] = {}
         super().__init__(address, Handler)
@@ -69,20 +71,23 @@ class Server(socketserver.ThreadingTCPServer):
     def answer(self, uid: int, request: dict[str, Any]) -> Any:
         now = time.time()
         if "runs" in request:
-            return [self._describe(run, request["with_graphs"]) for run in request["runs"]]
+            return self._describe(request["runs"], request["with_graphs"])
         if uid:
             raise Unanswered("only root may add records")
         shift = now - request["sent"]
-        with self._lock:
+        with self._writing:
             if self._kept_days and now - self._purged > DAY:
                 self._purged = now
                 self._store.purge(now - self._kept_days * DAY)
             return self._store.add(request["node"], request["records"], shift * (abs(shift) > LEAST_SHIFT))
 
-    def _describe(self, run: list[int], with_graphs: bool) -> dict[str, Any] | None:
-        job, start, end = run
-        with self._lock:
-            return self._store.describe(job, start, end, with_graphs)
+    def _describe(self, runs: list[list[int]], with_graphs: bool) -> list[dict[str, Any] | None]:
+        found, deadline = [], time.monotonic() + REPLY_SECONDS
+        for job, start, end in runs:
+            found.append(self._store.describe(job, start, end, with_graphs))
+            if time.monotonic() >= deadline:
+                break
+        return found
 
 
 def serve(settings: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import sqlite3
+import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .record import Record
+from .record import UNKNOWN, Record
 from .summary import Placed, graphs, summarise
 
 FILE = Path("/var/lib/motley-usage-store/usage.sqlite")
@@ -46,6 +47,9 @@ class Store:
         self._folder = file.parent
         self._database = sqlite3.connect(file, timeout=30, check_same_thread=False)
         self._database.executescript(SCHEMA)
+        # With a connection of their own, readers keep no writer waiting.
+        self._reader = sqlite3.connect(file, timeout=30, check_same_thread=False)
+        self._fetching = threading.Lock()
 
     def add(self, node: str, records: Iterable[dict[str, Any]], shift: float = 0) -> int:
         return self._add((node, shift, record) for record in records)
@@ -66,18 +70,23 @@ class Store:
     ) -> dict[str, Any] | None:
         """One run of a job, by Slurm's times. A requeued job has several, and ids are used again."""
         query = "select node, shift, record from records where job = ? order by node, began"
+        with self._fetching:
+            rows = self._reader.execute(query, [job]).fetchall()
         found: Placed = []
-        is_rerun = False
-        for node, shift, packed in self._database.execute(query, [job]).fetchall():
+        has_earlier = False
+        for node, shift, packed in rows:
             record = _shifted(packed, shift)
             if record.watched_since:
                 belongs = record.watched_since <= start <= record.ended <= end + LATE_EPILOG_SECONDS
             else:
                 belongs = start <= record.ended and record.began <= end + LATE_PROLOG_SECONDS
             found += [(node, record)] * belongs
-            is_rerun |= record.ended < start
+            has_earlier |= record.ended < start
         if not found:
             return None
+        # Where Slurm does not say, an earlier record may be of this job or of another with its id.
+        restarts = max(record.restarts for _, record in found)
+        is_rerun = has_earlier if restarts == UNKNOWN else restarts > 0
         summary = summarise(found, time.time()) | {"is_rerun": is_rerun}
         return summary | {"graphs": graphs(found)} if with_graphs else summary
 
