@@ -4,8 +4,10 @@ import pytest
 
 from motley.checks.cluster import Cluster
 from motley.checks.gmetad import DUMP_GANGLIA, read_ganglia
+from motley.derive.job_usage import usage_store
 from motley.derive.monitoring import metrics_variables, monitor
 from motley.model.hostlist import brief
+from motley.slurm.job_runs import NODE_PROGRAM
 from motley.waiting import is_met_within
 
 # A metric that each source always sends.
@@ -18,6 +20,20 @@ SIGNS = {"gpus": "gpu_query_hung", "slurm": "slurm_up", "lustre": "lustre_lnet_u
 def test_health_check_finds_no_fault(cluster: Cluster, name: str) -> None:
     found = cluster.run(name, "motley-node", "faults")
     assert not found.rc, "; ".join((found.stdout + found.stderr).splitlines())
+
+
+@pytest.mark.for_role("job_usage")
+def test_store_of_job_usage_answers(cluster: Cluster, name: str) -> None:
+    store = usage_store(cluster.site)
+    assert store
+    # This skips the check if the store's host is marked offline.
+    cluster.connect(store.name)
+    found = cluster.run(name, NODE_PROGRAM, "usage", "show", "0:0:0")
+    if found.rc and not cluster.is_reachable(store.name):
+        pytest.skip(f"{store.name} is out of reach")
+    port = cluster.variable(name, "job_usage", "job_usage_port")
+    hint = f"motley-usage-store must run on {store.name}, and firewalls must let {name} reach TCP port {port}"
+    assert not found.rc, f"{found.stderr.strip()}; {hint}"
 
 
 @pytest.mark.for_sites(having=monitor)
