@@ -15,6 +15,7 @@ import stat
 import struct
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 MOST_FILES, MOST_GIB = 10_000, 1
@@ -43,23 +44,29 @@ def inputs(root: str, period: str, results: list[str]) -> Iterator[tuple[str, os
     folders, count, size = [""], 0, 0
     while folders:
         folder = folders.pop()
-        with os.scandir(os.path.join(root, folder)) as entries:
-            for entry in entries:
-                is_in_home = not folder and root == _home()
-                if re.fullmatch(r"slurm-[\d_]+\.out", entry.name) or (
-                    is_in_home and entry.name.startswith((".", *PORTALS_OWN))
-                ):
-                    continue
-                path, facts = os.path.join(folder, entry.name), entry.stat(follow_symlinks=False)
-                if first <= created(entry.path) <= last:
-                    results.append(path)
-                    continue
-                if (count := count + 1) > MOST_FILES or (size := size + facts.st_size) > MOST_GIB << 30:
-                    raise TooLarge(
-                        f"{root} is too large to copy: it has over {MOST_GIB} GiB or {MOST_FILES:,} files."
-                    )
-                folders += [path] * stat.S_ISDIR(facts.st_mode)
-                yield path, facts
+        for name, facts in _entries(root, folder):
+            is_in_home = not folder and root == _home()
+            if re.fullmatch(r"slurm-[\d_]+\.out", name) or (
+                is_in_home and name.startswith((".", *PORTALS_OWN))
+            ):
+                continue
+            if first <= created(os.path.join(root, path := os.path.join(folder, name))) <= last:
+                results.append(path)
+                continue
+            if (count := count + 1) > MOST_FILES or (size := size + facts.st_size) > MOST_GIB << 30:
+                raise TooLarge(
+                    f"{root} is too large to copy: it has over {MOST_GIB} GiB or {MOST_FILES:,} files."
+                )
+            folders += [path] * stat.S_ISDIR(facts.st_mode)
+            yield path, facts
+
+
+def _entries(root: str, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    """A running job may delete anything at any moment. Only the root must be there."""
+    with suppress(*[FileNotFoundError] * bool(folder)), os.scandir(os.path.join(root, folder)) as entries:
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                yield entry.name, entry.stat(follow_symlinks=False)
 
 
 def plan(old: str, started: str, ended: str, output: str) -> dict[str, Any]:
@@ -74,6 +81,10 @@ def plan(old: str, started: str, ended: str, output: str) -> dict[str, Any]:
                 links.append(path)
     except TooLarge as error:
         problem = str(error)
+    except OSError as error:
+        if not os.path.isdir(root):
+            raise
+        problem = f"{error.filename or root} cannot be copied: {error.strerror}."
     is_beside = root != _home() and os.access(os.path.dirname(old), os.W_OK)
     place = old if is_beside else os.path.join(os.environ["HOME"], PORTALS_OWN[0], os.path.basename(old))
     return {
@@ -103,10 +114,18 @@ def copy(old: str, new: str, period: str) -> None:
             elif stat.S_ISLNK(facts.st_mode):
                 os.symlink(_target(root, path), to)
             elif stat.S_ISREG(facts.st_mode):
-                shutil.copy2(os.path.join(root, path), to)
+                _copy_file(os.path.join(root, path), to)
     except OSError:
         shutil.rmtree(new)
         raise
+
+
+def _copy_file(path: str, to: str) -> None:
+    try:
+        shutil.copy2(path, to)
+    except FileNotFoundError:
+        if os.path.lexists(path):
+            raise
 
 
 def make(folder: str) -> bool:

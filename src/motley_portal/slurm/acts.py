@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections import Counter
 from contextlib import suppress
@@ -11,10 +10,11 @@ from dataclasses import dataclass
 
 from motley_portal.errors import Refused, Unavailable
 from motley_portal.gate_client import User
+from motley_portal.slurm import recent
 from motley_portal.slurm.arrays import folded
-from motley_portal.slurm.jobs import Job, queue, queued
+from motley_portal.slurm.jobs import Job, queued
 from motley_portal.slurm.records import seconds
-from motley_portal.submit.form import slurm_time
+from motley_portal.submit.form import is_zero, slurm_time
 
 ACTS = ("cancel", "hold", "release", "limit")
 # A limit that leaves a running job less than this ends it before anyone could undo that.
@@ -52,7 +52,7 @@ RESULTS = DONE | NEEDLESS | FAILED
 
 def typed_minutes(typed: str) -> float:
     """A time limit in whole minutes, to which Slurm rounds up."""
-    if "0" in typed and not re.search("[1-9]", typed):
+    if is_zero(typed):
         raise Refused("A time limit cannot be 0. To stop the job, cancel it.")
     if (text := slurm_time(typed)) == "unlimited":
         return math.inf
@@ -105,7 +105,7 @@ class Change:
                 self._send(chosen)
                 after = self._settled()
         finally:
-            queue.invalidate()
+            recent.forget({self.job.family, self.job.number, *(job.number for job in self.before.values())})
         results = Counter(
             self._excuse(job) or self._result(job, after.get(label)) for label, job in self.before.items()
         )

@@ -8,7 +8,8 @@ from itertools import chain, groupby
 from motley_portal.errors import Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
-from motley_portal.slurm.jobs import ACTIVE, ENDED, Job, queue, queued, recorded
+from motley_portal.slurm import recent
+from motley_portal.slurm.jobs import ACTIVE, ENDED, Job, queue
 from motley_portal.slurm.records import ranges
 
 # An array has the state of its most active task, and has completed only if every task has.
@@ -65,11 +66,12 @@ grouped_queue = GroupedQueue()
 
 def tasks_of(user: User, array: str) -> list[Job]:
     """Each task by its index, from the queue and from accounting."""
-    present, past = [job for job in queued(array) if job.array == array], []
+    present, past = [job for job in recent.queued(array) if job.array == array], []
     if settings().has_accounting:
         # While slurmdbd is down, the tasks in the queue can still be seen and cancelled.
         with suppress(*([Refused] if present else [])):
-            past = [job for job in recorded(user, f"--jobs={array}") if job.array == array]
+            records = recent.recorded(user, array, is_awaited=not present)
+            past = [job for job in records if job.array == array]
     # Accounting's list of the waiting tasks lags behind, and may hold some that have their own record.
     past = sorted((job for job in past if job.is_over or not present), key=lambda job: job.task.isdigit())
     found = {

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from motley_portal.errors import Refused, Unavailable
@@ -70,3 +71,33 @@ class Shared(Generic[T]):
                 if fetched:
                     self._patience = min(max(LEAST_PATIENCE, 3 * (self._now() - started)), MOST_PATIENCE)
                 self._changed.notify_all()
+
+
+class ByJob(Generic[T]):
+    """Keeps the answers about single jobs. A key starts with the job's number. A failure is not kept."""
+
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now, self._lock = now, threading.Lock()
+        # Each with the time when it expires.
+        self._kept: dict[tuple[str, ...], tuple[float, Future[T]]] = {}
+
+    def get(self, key: tuple[str, ...], fetch: Callable[[], T], seconds: float) -> T:
+        now, mine = self._now(), Future[T]()
+        with self._lock:
+            self._kept = {
+                each: (end, answer)
+                for each, (end, answer) in self._kept.items()
+                if not answer.done() or (now < end and not answer.exception())
+            }
+            _, answer = self._kept.setdefault(key, (now + seconds, mine))
+        if answer is mine:
+            try:
+                mine.set_result(fetch())
+            except BaseException as error:
+                mine.set_exception(error)
+        return answer.result()
+
+    def forget(self, numbers: Collection[str]) -> None:
+        """Also forgets a query that is under way, as it may have missed the change."""
+        with self._lock:
+            self._kept = {key: kept for key, kept in self._kept.items() if key[0] not in numbers}

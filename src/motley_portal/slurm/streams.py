@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 from motley_portal.errors import Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
-from motley_portal.slurm.jobs import SINCE, Job, recorded
+from motley_portal.slurm import recent
+from motley_portal.slurm.jobs import SINCE, Job
 from motley_portal.submit.command_line import read_command
 from motley_portal.submit.options import options_of
 from motley_portal.user_files import ANYWHERE, Files
@@ -25,9 +26,11 @@ def with_streams(user: User, job: Job) -> Job:
     symbols = re.findall("%[0-9]*([NS])", job.output + job.error) if job.nodes else []
     with suppress(Refused):
         if "N" in symbols and not job.host:
-            job = job._replace(host=_batch_host(user, job) if re.search(r"[\[,]", job.nodes) else job.nodes)
+            has_several = re.search(r"[\[,]", job.nodes)
+            job = job._replace(host=recent.batch_host(user, job.number) if has_several else job.nodes)
         if "S" in symbols and not job.is_recorded and settings().has_accounting:
-            own = (each for each in recorded(user, f"--jobs={job.address}") if each.number == job.number)
+            records = recent.recorded(user, job.address, is_awaited=True)
+            own = (each for each in records if each.number == job.number)
             job = job._replace(sluid=next(own, job).sluid)
     return job
 
@@ -43,9 +46,3 @@ def _text(user: User, folder: str, path: str) -> str:
     with suppress(Refused):
         return Files(user, ANYWHERE).text(str(PurePosixPath(folder, path)), LARGEST_SCRIPT)
     return ""
-
-
-def _batch_host(user: User, job: Job) -> str:
-    choice = ("--noheader", "--parsable2", "--format=JobIDRaw,NodeList", f"--jobs={job.number}.batch")
-    steps = dict(line.partition("|")[::2] for line in user.run("sacct", *choice).splitlines())
-    return steps.get(f"{job.number}.batch", "")

@@ -13,13 +13,14 @@ from motley_portal.errors import Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
 from motley_portal.slurm import cluster
+from motley_portal.slurm.arrays import tasks_of
 from motley_portal.slurm.jobs import Job, queue, recorded
-from motley_portal.submit import workdir
-from motley_portal.submit.command_line import Command, read_command
+from motley_portal.submit import editing, workdir
+from motley_portal.submit.command_line import Command, read_command, read_srun
 from motley_portal.submit.directives import FOREIGN, OPTIONS
 from motley_portal.submit.form import LARGEST_SOURCE, Form, errors
 from motley_portal.submit.offer import Offer
-from motley_portal.submit.options import Option, gpus_in, heading_length, options_of
+from motley_portal.submit.options import Option, gpus_in, options_of
 from motley_portal.submit.sending import own_folder, saved_form
 from motley_portal.user_files import ANYWHERE, Files
 
@@ -32,24 +33,46 @@ SIZES = {name for field in ("nodes", "tasks", "cores", "memory") for name in OPT
 WRAP_HEADING = "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n"
 
 
-def form_again(user: User, job: Job, offer: Offer, in_place: bool = False) -> tuple[Form, list[str]]:
+def form_again(
+    user: User, job: Job, offer: Offer, in_place: bool = False, task: str = ""
+) -> tuple[Form, list[str]]:
+    """`task` is the index of the only task of its array that is to run."""
     record = _record(user, job)
     line = record.command if record else ""
     # Someone may have given the portal's job.sh to sbatch by hand.
     is_portals = not line or re.fullmatch(r"\S*sbatch --parsable /.*", line)
     if is_portals and (form := saved_form(user, job)):
-        notes = list[str]()
-        if not form.folder and PurePosixPath(job.folder).name == PurePosixPath(own_folder(user, job)).name:
-            return workdir.with_own_output(form, notes)
+        notes, own = list[str](), PurePosixPath(own_folder(user, job))
+        had_folder = bool(form.folder) or PurePosixPath(job.folder).name != own.name
     else:
         # Only accounting tells the request apart from what the job was given.
         asked = job._replace(tres=record.requested or job.tres) if record else job
-        form, notes = _from_command_line(user, asked, line, offer)
+        (form, notes), had_folder = _from_command_line(user, asked, line, offer), True
+    first = list[str]()
+    if task:
+        form, first = _as_one_task(form, job, task)
+    if not had_folder:
+        return workdir.with_own_output(form, first)
     form = replace(form, folder=job.folder, inputs="", results="", copies_results="")
     if in_place:
-        return form, [f"It runs in {job.folder} again, and may overwrite the results there.", *notes]
-    form, more = workdir.in_new_folder(user, job, form)
-    return form, more + notes
+        more = [f"It runs in {job.folder} again, and may overwrite the results there."]
+    else:
+        form, more = workdir.in_new_folder(user, job.folder, _runs(user, job), form)
+    return form, first + more + notes
+
+
+def _runs(user: User, job: Job) -> list[Job]:
+    tasks = tasks_of(user, job.array) if job.array else []
+    # Older releases of accounting do not keep the output's pattern.
+    return [each._replace(output=each.output or job.output) for each in tasks] or [job]
+
+
+def _as_one_task(form: Form, job: Job, task: str) -> tuple[Form, list[str]]:
+    source = editing.with_added(editing.without(form.source, "array"), [Option("array", task)])
+    notes = [f"Only task {task} of array {job.array} runs again. The array's page runs them all again."]
+    if used := re.search("SLURM_ARRAY_TASK_(?:COUNT|MIN|MAX|STEP)", source):
+        notes.append(f"Check the script: {used[0]} is now that of an array with this one task.")
+    return replace(form, source=source), notes
 
 
 def _record(user: User, job: Job) -> Job | None:
@@ -72,7 +95,8 @@ def _from_command_line(user: User, job: Job, line: str, offer: Offer) -> tuple[F
         source = command.wrapped or source or (command.script and read(command.script))
         notes = command.doubts + ([] if kept or command.wrapped else _of_script(user, job, command, source))
     elif line:
-        source = " ".join([program, *line.split(" ")[1:]]) if program == "srun" else ""
+        command = read_srun(line, job) if program == "srun" else command
+        source = command.wrapped
         notes = [
             f"It was started with {program}, and had no script. Check the script: Slurm does not keep quotes."
         ]
@@ -90,9 +114,35 @@ def _from_command_line(user: User, job: Job, line: str, offer: Offer) -> tuple[F
     )
     form = Form.of({"source": source, "arguments": shlex.join(command.arguments)})
     form = _with_options(form, [each for each in command.options if each.name not in NOT_THE_JOBS], offer)
-    return _with_record(
-        form, job, offer, command.options, knows_all=program == "sbatch" and bool(source)
-    ), notes
+    named = options_of(form.source.split("\n")) | {each.name: each.value or "" for each in command.options}
+    sizes = dict[str, str]()
+    if not ((line and source) or _is_foreign(form) or SIZES & named.keys()):
+        sizes, cpus = _sizes(user, job), job.resources.get("cpu", "1")
+        if "ntasks" not in sizes and cpus != "1":
+            notes.append(
+                f"It had {cpus} cores in all. Slurm has not kept how many tasks shared them, "
+                "so give Tasks and Cores per task."
+            )
+    return _with_record(form, job, offer, named, sizes), notes
+
+
+def _sizes(user: User, job: Job) -> dict[str, str]:
+    """Only slurmctld knows how the job's CPUs were divided into tasks."""
+    nodes = _nodes(job)
+    sizes = {"nodes": str(nodes), "mem": job.resources.get("mem", "") * (nodes == 1)}
+    with suppress(Refused):
+        shown = user.run("scontrol", "show", "job", job.address) if job.number in queue.get() else ""
+        if found := re.search(r"(?m)^ +NumNodes=.* NumTasks=([1-9][0-9]*) CPUs/Task=([1-9][0-9]*)", shown):
+            sizes |= {"ntasks": found[1], "cpus-per-task": found[2]}
+    return sizes
+
+
+def _nodes(job: Job) -> int:
+    return int(count) if (count := job.resources.get("node", "")).isdecimal() else 1
+
+
+def _is_foreign(form: Form) -> bool:
+    return any(line.startswith(FOREIGN) for line in form.source.split("\n"))
 
 
 def _kept_script(user: User, job: Job) -> str:
@@ -138,11 +188,8 @@ def _with_options(form: Form, options: list[Option], offer: Offer) -> Form:
         if values and not errors(Form.of(values | {"source": "true"}), offer):
             form = Form.of(vars(form) | values)
         else:
-            added.append(option._replace(value=option.value and option.value.replace("\n", " ")).directive)
-    lines = form.source.split("\n")
-    own = (at + 1 for at in range(heading_length(lines)) if lines[at].startswith(("#!", "#SBATCH")))
-    end = max(own, default=0)
-    return replace(form, source="\n".join([*lines[:end], *added, *lines[end:]]))
+            added.append(option._replace(value=option.value and option.value.replace("\n", " ")))
+    return replace(form, source=editing.with_added(form.source, added))
 
 
 def _as_fields(option: Option) -> dict[str, str]:
@@ -154,16 +201,12 @@ def _as_fields(option: Option) -> dict[str, str]:
     return {FIELDS[name]: value} if name in FIELDS else {}
 
 
-def _with_record(form: Form, job: Job, offer: Offer, given: list[Option], knows_all: bool) -> Form:
+def _with_record(form: Form, job: Job, offer: Offer, named: dict[str, str], sizes: dict[str, str]) -> Form:
     """Fills in what nothing else names. A variable such as SBATCH_ACCOUNT may have asked for it."""
-    named = options_of(form.source.split("\n")) | {each.name: each.value or "" for each in given}
-    had = job.resources
-    nodes = int(had["node"]) if had.get("node", "").isdecimal() else 1
+    had, nodes, is_foreign = job.resources, _nodes(job), _is_foreign(form)
     facts = {"job-name": re.sub(r"[\x00-\x1f\x7f]", " ", job.name), "partition": job.partition}
     facts |= {"account": job.account, "qos": job.qos, "time": job.limit if job.limit[:1].isdigit() else ""}
-    is_foreign = any(line.startswith(FOREIGN) for line in form.source.split("\n"))
-    if not (knows_all or is_foreign or SIZES & named.keys()):
-        facts |= {"nodes": str(nodes), "ntasks": had.get("cpu", ""), "mem": had.get("mem", "") * (nodes == 1)}
+    facts |= sizes
     if had.get("gres/gpu", "").isdecimal() and not gpus_in(named) and not is_foreign:
         kind = next((key.removeprefix("gres/") for key in had if key.startswith("gres/gpu:")), "gpu")
         facts["gres"] = f"{kind}:{-(-int(had['gres/gpu']) // nodes)}"

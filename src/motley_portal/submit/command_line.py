@@ -1,7 +1,8 @@
-"""Reads the sbatch command that accounting has kept. Slurm joins its words, so the quotes are lost."""
+"""Reads the sbatch or srun command that accounting has kept. Slurm joins its words, so quotes are lost."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,16 @@ from motley_portal.submit.options import KNOWN, Option, minutes_in, take
 FREE_TEXT = ("job-name", "comment", "chdir", "output", "error", "input", "export", "extra", "bb")
 MOST_WORDS_IN_A_PATH = 3
 MOST_TRIES = 8
+# srun's options that take a value, where sbatch's do not or it has none such.
+SRUNS_WITH_VALUE = re.compile(
+    "-[rTW]|--(?:accel-bind|bcast-exclude|cpu[-_]bind|het-group|mpi|msg-timeout|relative|slurmd-debug|threads"
+    "|wait|(?:task-)?(?:pro|epi)log)"
+)
+# sbatch has these too, but srun applies them to the tasks.
+OF_THE_STEP = (
+    *("cpu-freq", "distribution", "error", "export", "gpu-bind", "gpu-freq", "input", "mem-bind"),
+    *("open-mode", "output", "propagate", "quiet", "tres-bind", "verbose", "wait"),
+)
 
 
 @dataclass
@@ -48,6 +59,27 @@ def read_command(line: str, job: Job, is_script: Callable[[str], bool], wrapped:
         doubt = f"Check --{last.name}: the words after it were taken as one value."
         read.doubts, at = [*dict.fromkeys([*read.doubts, doubt])], at + 1
     return without_file or read
+
+
+def read_srun(line: str, job: Job) -> Command:
+    """The options that size and place the job, and an srun command with the rest."""
+    words, at, of_job, of_step = line.split(" ")[1:], 0, list[Option](), list[str]()
+    while at < len(words) and re.match("-[a-zA-Z]|--.", word := words[at]):
+        if switches := re.fullmatch("(-[EluvXZ]+)([^EluvXZ].*)", word):
+            words[at : at + 1] = switches[1], f"-{switches[2]}"
+            continue
+        is_own = re.match("-[rTW]", word) or SRUNS_WITH_VALUE.fullmatch(word)
+        options, after = ([], at) if is_own else _take(words, at, job)
+        if options and all(each.name in KNOWN and each.name not in OF_THE_STEP for each in options):
+            of_job += options
+        else:
+            after = max(after, at + 1 + bool(SRUNS_WITH_VALUE.fullmatch(word)))
+            of_step += words[at:after]
+        at = after
+    # In some releases, a step does not take this from its job.
+    if any(each.name == "cpus-per-task" for each in of_job):
+        of_step.insert(0, "--cpus-per-task=${SLURM_CPUS_PER_TASK:-1}")
+    return Command(of_job, wrapped=" ".join(["srun", *of_step, *words[at:]]))
 
 
 def _take(words: Sequence[str], at: int, job: Job) -> tuple[list[Option], int]:

@@ -11,7 +11,16 @@ from collections.abc import Mapping, Sequence
 
 from motley_portal.slurm.cluster import ARCHITECTURES
 from motley_portal.submit.form import Form, slurm_memory, slurm_time
-from motley_portal.submit.options import GPU_COUNTS, Option, gpus_in, options_in, options_of, quoted, words_of
+from motley_portal.submit.options import (
+    GPU_COUNTS,
+    Option,
+    first_part_length,
+    gpus_in,
+    options_in,
+    options_of,
+    quoted,
+    words_of,
+)
 
 FOREIGN = ("#PBS", "#BSUB")
 # By field: the option that it sets, and the others that would change or contradict it.
@@ -57,9 +66,7 @@ RESOURCES = {
 def directives(own: Sequence[str], form: Form, arch: str) -> list[str]:
     """The script's own lines without what the form replaces, and then the form's."""
     # The form is about the first part of a heterogeneous job.
-    end = next(
-        (at for at, line in enumerate(own) if re.match(r"(?i)#SBATCH\s+(het|pack)job", line)), len(own)
-    )
+    end = first_part_length(own)
     wanted = _wanted(own[:end], form, arch)
     kept = []
     for line in own[:end]:

@@ -72,7 +72,14 @@ def source_text(content: bytes) -> str:
         raise Refused("The file is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def is_zero(time: str) -> bool:
+    return "0" in time and not re.search("[1-9]", time)
+
+
 def slurm_time(typed: str) -> str:
+    # Slurm takes 0 for no limit.
+    if is_zero(typed):
+        raise Refused("A time limit cannot be 0. Write a time like 30m, or unlimited.")
     text = typed.lower().replace(" ", "")
     if re.fullmatch(r"([0-9]{1,4}-)?[0-9]{1,6}(:[0-9]{1,2}){1,2}|([0-9]{1,4}-)?[0-9]{1,6}|unlimited", text):
         return text

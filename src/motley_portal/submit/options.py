@@ -71,6 +71,15 @@ def heading_length(lines: Sequence[str]) -> int:
     return next((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
 
 
+def first_part_length(lines: Sequence[str]) -> int:
+    """The heading, or what of it is about the first component of a heterogeneous job."""
+    heading = lines[: heading_length(lines)]
+    return next(
+        (at for at, line in enumerate(heading) if re.match(r"(?i)#SBATCH\s+(het|pack)job", line)),
+        len(heading),
+    )
+
+
 def take(words: Sequence[str], at: int) -> tuple[list[Option], int]:
     """The options in one word, and where the next begins. There are none if the word is no option."""
     word, value = words[at], None
@@ -103,8 +112,8 @@ def options_in(directive: str) -> list[Option]:
 
 
 def options_of(lines: Iterable[str]) -> dict[str, str]:
-    """What the #SBATCH lines of a script ask for. The last of each name counts."""
-    heading = (script := list(lines))[: heading_length(script)]
+    """What the #SBATCH lines of a script's first component ask for. The last of each name counts."""
+    heading = (script := list(lines))[: first_part_length(script)]
     return {
         each.name: each.value or ""
         for line in heading

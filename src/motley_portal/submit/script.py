@@ -24,7 +24,8 @@ def job_files(form: Form, offer: Offer) -> dict[str, str]:
     lines = form.source.rstrip("\n").split("\n")
     heading = heading_length(lines)
     own = [line for line in lines[:heading] if line.startswith(("#SBATCH", *FOREIGN))]
-    late = _late_directives(lines, heading) if form.kind == "script" else []
+    body_in_reach = lines[heading : foreign_length(lines)] if form.kind == "script" else []
+    late = [line for line in body_in_reach if line.startswith(FOREIGN)]
     is_bash = not lines[0].startswith("#!") or re.fullmatch(r"#!.*[/ ](ba)?sh( -l| --login)?\s*", lines[0])
     files = {}
     # Late directives may be a part of a command, so they are neither changed nor left where sbatch reads.
@@ -43,10 +44,10 @@ def job_files(form: Form, offer: Offer) -> dict[str, str]:
     return {SCRIPT: "\n".join([*head, "", *loading, *body, ""])} | files
 
 
-def _late_directives(lines: list[str], heading: int) -> list[str]:
+def foreign_length(lines: list[str]) -> int:
+    """How many lines sbatch searches for #PBS and #BSUB."""
     commands = [at for at, line in enumerate(lines) if not line.startswith("#")]
-    end = commands[FOREIGN_REACH] if len(commands) > FOREIGN_REACH else len(lines)
-    return [line for line in lines[heading:end] if line.startswith(FOREIGN)]
+    return commands[FOREIGN_REACH] if len(commands) > FOREIGN_REACH else len(lines)
 
 
 def _bound_architecture(form: Form, offer: Offer) -> str:

@@ -12,6 +12,7 @@ from dataclasses import asdict
 
 from motley_portal.errors import Refused, SignedOut, Unavailable
 from motley_portal.gate_client import User
+from motley_portal.slurm import recent
 from motley_portal.slurm.jobs import Job, queue
 from motley_portal.submit import workdir
 from motley_portal.submit.form import LARGEST_SOURCE, Form
@@ -49,6 +50,7 @@ def submit(user: User, contents: Mapping[str, str], form: Form | None = None, ta
         if not (number := answer.strip().partition(";")[0]).isdecimal():
             raise Refused("sbatch made no job. Take options such as --test-only out of the script.")
         clean_up.pop_all()
+    recent.forget({number})
     return number
 
 

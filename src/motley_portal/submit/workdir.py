@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -13,43 +15,59 @@ from typing import Any
 from motley_portal.errors import Refused
 from motley_portal.gate_client import User
 from motley_portal.slurm.jobs import Job
+from motley_portal.submit import editing, mentions
 from motley_portal.submit.form import Form
-from motley_portal.submit.options import Option, heading_length, options_of
+from motley_portal.submit.options import Option
 
 MOST_NAMED = 8
 
 
-def in_new_folder(user: User, job: Job, form: Form) -> tuple[Form, list[str]]:
-    old, ended = job.folder, _timestamp(job.ended) if job.is_over else time.time()
-    # A waiting job's start is only expected.
-    started = _timestamp(job.started) if job.nodes else 0
+def in_new_folder(user: User, old: str, runs: Sequence[Job], form: Form) -> tuple[Form, list[str]]:
+    """`runs` is the job, or each task of its array."""
     try:
-        plan = _run(user, "plan", old, str(int(started)), str(int(ended)), job.output_file)
+        plan = _run(user, "plan", old, *_period(runs))
     except Refused as refusal:
         if type(refusal) is not Refused:
             raise
-        return replace(form, folder=""), [
-            f"It runs in a new folder, without the files of the old one. {refusal}"
-        ]
+        # The old folder may still be there on the nodes.
+        form = replace(form, folder="", source=editing.without(form.source, "chdir"))
+        notes = [f"It runs in a new folder, without the files of the old one. {refusal}"]
+    else:
+        form = replace(form, folder=plan["new"], inputs=old, results=plan["period"] * bool(plan["results"]))
+        notes = _of_copy(user, old, plan)
+    form, notes = with_own_output(form, notes)
+    job = moved(user, form)
+    if mentions.may_name(f"{job.source}\n{job.arguments}".replace(form.folder or "\0", ""), user, old):
+        notes.append(
+            f"Check the script and the arguments: they may still name {old}, "
+            "so the job can overwrite files there."
+        )
+    return form, notes
+
+
+def _period(runs: Sequence[Job]) -> tuple[str, str, str]:
+    """The earliest start, the latest end, and the output that was created at that start."""
+    # A waiting job's start is only expected.
+    if not (started := [job for job in runs if job.nodes and _timestamp(job.started)]):
+        return "0", "0", ""
+    first = min(started, key=lambda job: job.started)
+    ended = max(_timestamp(job.ended) if job.is_over else time.time() for job in started)
+    return str(int(_timestamp(first.started))), str(int(ended)), first.output_file
+
+
+def _of_copy(user: User, old: str, plan: dict[str, Any]) -> list[str]:
     but = ", except hidden ones" if old == user.home else ""
     notes = [
         f"It runs in a new folder, with a copy of the files in {old}{but}. "
         "A file that the script names by another full path, or after ../, is still written in place."
     ]
     if plan["problem"]:
-        notes = [f"{plan['problem']} Run it in the old folder, or give a smaller one to copy."]
+        notes = [f"{plan['problem']} Run it in the old folder, or give another one to copy."]
     if plan["results"]:
         notes.append(f"Left out, as they were created while the job ran: {_some(plan['results'])}.")
     if plan["links"]:
         notes.append(f"The job can still overwrite what these links lead to: {_some(plan['links'])}.")
-    if re.search(_mention(old, user.home), f"{form.source}\n{form.arguments}") and not _can_move(
-        user, old, plan["new"]
-    ):
-        notes.append(
-            f"Check the script and the arguments: they name {old}, so the job can overwrite files there."
-        )
-    form = replace(form, folder=plan["new"], inputs=old, results=plan["period"] if plan["results"] else "")
-    return with_own_output(form, notes)
+    return notes
 
 
 def settled(user: User, form: Form) -> Form:
@@ -63,10 +81,10 @@ def moved(user: User, form: Form) -> Form:
     """Where the job names the folder that is copied, it gets the copy."""
     if not (form.inputs and _can_move(user, form.inputs, form.folder)):
         return form
-    old = re.compile(_mention(form.inputs, user.home))
-    return replace(
-        form, source=old.sub(form.folder, form.source), arguments=old.sub(form.folder, form.arguments)
+    source, arguments = (
+        mentions.replaced(text, user, form.inputs, form.folder) for text in (form.source, form.arguments)
     )
+    return replace(form, source=source, arguments=arguments)
 
 
 def prepare(user: User, form: Form) -> bool:
@@ -82,14 +100,20 @@ def has_changed(user: User, path: str, since: str) -> bool:
 
 def with_own_output(form: Form, notes: list[str]) -> tuple[Form, list[str]]:
     """Slurm empties the output's file, so one with a fixed name must be in the new folder."""
-    lines = form.source.split("\n")
-    for name, path in options_of(lines).items():
-        is_outside = path.startswith(("/", "../")) and not path.startswith("/dev/")
-        if name in ("output", "error") and is_outside and not re.search("%[0-9]*[jJA]", path):
-            own = [at for at in range(heading_length(lines)) if lines[at].startswith("#SBATCH")]
-            lines.insert(own[-1] + 1, Option(name, PurePosixPath(path).name).directive)
-            notes.append(f"Its {name} goes to the new folder, and not over {path}.")
-    return replace(form, source="\n".join(lines)), notes
+    more = []
+
+    def inside(option: Option) -> Option:
+        name, path = option.name, option.value or ""
+        is_outside = os.path.normpath(path).startswith(("/", "../")) and not path.startswith("/dev/")
+        # One backslash turns all replacement off.
+        is_fixed = "\\" in path or not re.search("%[0-9]*[jJA]", path)
+        if not (name in ("output", "error") and is_outside and is_fixed):
+            return option
+        more.append(f"Its {name} goes to the new folder, and not over {path}.")
+        return Option(name, PurePosixPath(path).name)
+
+    source = editing.with_changed(form.source, inside)
+    return replace(form, source=source), [*notes, *dict.fromkeys(more)]
 
 
 def _can_move(user: User, old: str, new: str) -> bool:
@@ -99,12 +123,6 @@ def _can_move(user: User, old: str, new: str) -> bool:
         and not user.home.startswith(f"{old.rstrip('/')}/")
         and bool(re.fullmatch(r"/[\w./+@-]+", new))
     )
-
-
-def _mention(folder: str, home: str) -> str:
-    is_in_home = f"{folder}/".startswith(f"{home}/")
-    start = rf"(?:{re.escape(home)}|~|\$HOME|\$\{{HOME\}})" if is_in_home else ""
-    return rf"(?<![\w./$}}]){start}{re.escape(folder.removeprefix(home if is_in_home else ''))}(?![\w.+@-])"
 
 
 def _some(names: list[str]) -> str:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from motley_portal.errors import Refused
 from motley_portal.settings import settings
+from motley_portal.slurm import recent
 from motley_portal.slurm.acts import elapsed_seconds, limit_minutes
-from motley_portal.slurm.jobs import Job, queue, recorded
+from motley_portal.slurm.jobs import Job, queue
 from motley_portal.slurm.limits import Limit, limit_of, partitions_of
 from motley_portal.slurm.reasons import in_plain_words
 from motley_portal.slurm.records import mebibytes, seconds
-from motley_portal.web.common import is_hidden, viewer
+from motley_portal.web.common import is_hidden, viewer, viewers_rights
 from motley_portal.web.wording import duration, moment, size
 
 UNITS = {"cpu": "core", "gres/gpu": "GPU", "node": "node", "billing": "billing unit", "mem": "MiB", "": "job"}
@@ -39,15 +40,21 @@ class Story(NamedTuple):
 
 def why_waiting(job: Job) -> str:
     if limit := limit_of(job):
-        # PrivateData=usage lets users see only their own use.
-        return of_limit(limit if limit.user or not is_hidden("usage") else limit._replace(used=None))
+        return f"{of_limit(for_viewer(limit))} {outlook(limit)}"
     return f"{in_plain_words(job.reason)} {_details(job)}".strip()
 
 
+def for_viewer(limit: Limit) -> Limit:
+    """PrivateData=usage leaves users their own use, and coordinators a member's use of their account."""
+    is_open = limit.user == viewer().name or (limit.user and limit.account in viewers_rights().coordinated)
+    return limit if is_open or not is_hidden("usage") else limit._replace(used=None)
+
+
 def of_limit(limit: Limit) -> str:
+    """Whose limit it is, its value, what is in use and what the job asks for."""
     whose = f"The QOS {limit.qos}" if limit.qos else f"The account {limit.account}"
     whom = f" {limit.user}" if limit.user and not limit.qos else ""
-    scope = next((text for end, text in SCOPES.items() if limit.key.endswith(end)), "at once")
+    scope = _scope(limit)
     allows = "requires at least" if limit.key.startswith("Min") else f"allows{whom}"
     said = [f"{whose} {allows} {_amount(limit, limit.value)} {scope} (Slurm's {limit.key})."]
     if limit.used is not None:
@@ -56,11 +63,19 @@ def of_limit(limit: Limit) -> str:
         said.append("This job has no time limit.")
     elif "Jobs" not in limit.key:
         said.append(f"This job asks for {_amount(limit, limit.asked)}.")
-    if scope == "in all":
-        return " ".join([*said, "It waits until enough is left, or the limit is raised."])
+    return " ".join(said)
+
+
+def outlook(limit: Limit) -> str:
+    """What becomes of a job that waits for the limit."""
+    if _scope(limit) == "in all":
+        return "It waits until enough is left, or the limit is raised."
     is_stuck = limit.asked > limit.value or limit.key.endswith(("PJ", "PN"))
-    outlook = "It cannot start until it or the limit is changed." if is_stuck else "It waits for jobs to end."
-    return " ".join([*said, outlook])
+    return "It cannot start until it or the limit is changed." if is_stuck else "It waits for jobs to end."
+
+
+def _scope(limit: Limit) -> str:
+    return next((text for end, text in SCOPES.items() if limit.key.endswith(end)), "at once")
 
 
 def _amount(limit: Limit, count: float) -> str:
@@ -99,7 +114,9 @@ def story_of(job: Job) -> Story:
     records, is_asked = [], settings().has_accounting and (job.is_over or job.restarts not in ("", "0"))
     # While slurmdbd is down, the queue's facts are enough.
     with suppress(Refused):
-        found = recorded(viewer(), "--duplicates", f"--jobs={job.number}") if is_asked else []
+        found = (
+            recent.recorded(viewer(), job.number, "--duplicates", is_awaited=job.is_over) if is_asked else []
+        )
         records = [each for each in found if (each.number, each.user) == (job.number, job.user)]
     last = next((each for each in records if each.submitted >= job.submitted and each.is_over), None)
     if last:

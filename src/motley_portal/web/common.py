@@ -14,9 +14,9 @@ from flask import g, request
 from motley_portal.errors import Missing, Refused
 from motley_portal.gate_client import User
 from motley_portal.settings import settings
-from motley_portal.slurm import cluster
+from motley_portal.slurm import cluster, recent
 from motley_portal.slurm.arrays import tasks_of
-from motley_portal.slurm.jobs import Job, queue, queued, recorded
+from motley_portal.slurm.jobs import Job, queue
 from motley_portal.slurm.rights import Rights, rights_of
 from motley_portal.slurm.streams import with_streams
 
@@ -55,9 +55,11 @@ def find_job(number: int | str) -> Job:
     if re.fullmatch(r"[1-9][0-9]{0,9}(_[0-9]{1,10})?", name):
         first = name.partition("_")[0]
         # The shared queue is some seconds old, and has an array's waiting tasks as one job.
-        job = queue.get().get(name) or _named(name, queue.get().values()) or _named(name, queued(first))
+        job = (
+            queue.get().get(name) or _named(name, queue.get().values()) or _named(name, recent.queued(first))
+        )
         if not job and settings().has_accounting:
-            job = _named(name, recorded(viewer(), f"--jobs={name}"))
+            job = _named(name, recent.recorded(viewer(), name))
             job = job or (_named(name, tasks_of(viewer(), first)) if first != name else None)
     if not job or not may_open([job]):
         raise Missing(f"You have no job {number}.")
@@ -75,7 +77,7 @@ def components_of(job: Job) -> list[Job]:
         return []
     found = [each for each in queue.get().values() if each.label.startswith(f"{job.family}+")]
     if not found and settings().has_accounting:
-        found = recorded(viewer(), f"--jobs={job.family}")
+        found = recent.recorded(viewer(), job.family)
     return sorted(may_open(found), key=lambda each: int(each.number))
 
 

@@ -17,8 +17,8 @@ from motley_portal.slurm.limits import Limit, limit_of
 from motley_portal.slurm.reasons import in_plain_words
 from motley_portal.slurm.records import known, mebibytes, resources, rows, seconds, words
 from motley_portal.submit.request import Request, request_of
-from motley_portal.web.causes import of_limit
-from motley_portal.web.common import is_hidden, viewer, viewers_rights
+from motley_portal.web.causes import for_viewer, of_limit
+from motley_portal.web.common import viewer, viewers_rights
 from motley_portal.web.wording import counted, duration, size
 
 LIMIT_CODE = re.compile(r"\b(?:(?:Assoc|QOS)(?:Grp|Max|Min)|Max(?=\w*Per(?:User|Account)))\w+")
@@ -83,10 +83,7 @@ def _of_limit(code: str, asked: Request) -> str:
         limit = limit_of(job) or _qos_limit(job, asked)
     if not limit:
         return in_plain_words(code).replace(", and waits for other jobs to end", "")
-    if not limit.user and is_hidden("usage"):
-        limit = limit._replace(used=None)
-    # The last sentence is about a job that waits.
-    said = of_limit(limit).rpartition(". ")[0] + "."
+    said = of_limit(for_viewer(limit))
     return said + " That counts jobs that wait, and each task of an array." * ("Submit" in code)
 
 

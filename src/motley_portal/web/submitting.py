@@ -17,7 +17,7 @@ from motley_portal.submit.again import form_again
 from motley_portal.submit.form import LARGEST_SOURCE, Form, errors, source_text
 from motley_portal.submit.offer import Offer, offer_for
 from motley_portal.submit.script import SCRIPT, job_files
-from motley_portal.web.common import find_job, viewer, whole_number
+from motley_portal.web.common import find_job, viewer
 from motley_portal.web.once import form_id, submit_once
 
 pages = Blueprint("submitting", __name__)
@@ -31,10 +31,13 @@ SUGGESTED = ("cores", "tasks", "memory", "time", "gpus")
 @pages.get("/submit")
 def blank() -> ResponseReturnValue:
     offer, notes, asked = offer_for(viewer()), list[str](), request.args
-    if number := whole_number("again", 0):
+    if number := asked.get("again"):
         if (job := find_job(number)).user != viewer().name:
             raise Forbidden("Only its owner runs a job again.")
-        form, notes = form_again(viewer(), job, offer, "in_place" in asked)
+        # The form is about the first component of a heterogeneous job.
+        job = find_job(job.family) if "+" in job.label else job
+        task = job.task if job.array != number and job.task.isdigit() else ""
+        form, notes = form_again(viewer(), job, offer, "in_place" in asked, task)
         form = Form.of(vars(form) | {key: asked[key] for key in SUGGESTED if asked.get(key)})
         return _page(form, offer, errors(form, offer), notes)
     if "template" in asked:

@@ -154,7 +154,35 @@ def test_array_and_srun_run_again(alice, work):
     wait_until(lambda: as_alice(f"sacct -XnP -o state -j {single}") == "COMPLETED", "accounting")
     alice.page.goto(f"/submit?again={array}")
     expect(alice.page.locator("#source")).to_have_value("#SBATCH --array=1-2\necho >task$SLURM_ARRAY_TASK_ID")
+    notes(alice).to_contain_text("created while the job ran: task1, task2.")
+    alice.page.goto(f"/jobs/{array}_2")
+    alice.page.get_by_role("link", name="Run again").click()
+    notes(alice).to_contain_text(f"Only task 2 of array {array} runs again.")
+    alice.press("Submit")
+    wait_until(lambda: as_alice(f"cd {work}-again-1; echo task*") == "task2", "the one task")
     alice.page.goto(f"/submit?again={single}")
     notes(alice).to_contain_text("started with srun")
     again = run_again(alice)
     output(alice).to_have_text(f"{again} {again}")
+
+
+@pytest.mark.long
+def test_cores_of_srun_stay_those_of_one_task(alice, work):
+    first = as_alice(f"cd {work}; srun -t 1 -lc 2 printenv SLURM_JOB_ID").split()[-1]
+    wait_until(lambda: as_alice(f"sacct -XnP -o state -j {first}") == "COMPLETED", "accounting")
+    alice.page.goto(f"/submit?again={first}")
+    again = run_again(alice)
+    output(alice).to_have_text(f"0: {again}")
+    assert job_field(again, "NumCPUs") == "2"
+
+
+@pytest.mark.long
+def test_old_results_survive_pbs_lines_and_a_path_with_variables(alice, work):
+    named = work.replace("alice", '"$USER"')
+    script = shlex.quote(f"#!/bin/sh\n#PBS -o {work}.log\ncd {named}\necho $SLURM_JOB_ID | tee id")
+    first = finished(work, f"-t 1 <<<{script}")
+    alice.page.goto(f"/submit?again={first}")
+    second = run_again(alice)
+    output(alice).to_have_text(second)
+    found = as_alice(f"cat {work}.log {work}/id {work}-again-1/id; rm {work}.log").split()
+    assert found == [first, first, second]

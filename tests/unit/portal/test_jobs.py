@@ -13,7 +13,7 @@ from motley_portal.slurm.limits import read_records, tightest
 from motley_portal.slurm.reasons import in_plain_words
 from motley_portal.slurm.records import ranges
 from motley_portal.slurm.streams import sbatch_options
-from motley_portal.web.causes import of_limit, why_ended
+from motley_portal.web.causes import of_limit, outlook, why_ended
 
 JOB = Job(*[""] * 20)._replace(
     label="9", number="9", name="n", folder="/h", user="alice", account="physics", partition="cpu"
@@ -130,7 +130,8 @@ def test_reason_is_in_plain_words(reason, said):
 )
 def test_limit_is_told_with_its_owner_and_numbers(reason, parts):
     job = JOB._replace(reason=reason, tres="cpu=4,mem=2G,node=2,gres/gpu=2", limit="1:00:00")
-    said = of_limit(tightest(job, read_records(RECORDS), ["", "normal"]))
+    limit = tightest(job, read_records(RECORDS), ["", "normal"])
+    said = f"{of_limit(limit)} {outlook(limit)}"
     assert [part for part in parts if part not in said] == [], said
 
 
