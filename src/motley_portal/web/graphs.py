@@ -68,7 +68,7 @@ def _with_suggestion(job: Job, usage: Usage) -> Usage:
     suggestion = suggest(job, usage.summary)
     usage.reasons = suggestion.reasons
     if suggestion.changes:
-        usage.again = f"/submit?{urlencode({'again': job.number, **suggestion.changes})}"
+        usage.again = f"/submit?{urlencode({'again': job.address, **suggestion.changes})}"
     return usage
 
 
