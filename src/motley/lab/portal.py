@@ -52,7 +52,7 @@ def open_entrance(site: Site) -> Entrance | None:
         # Bound to the bridge, it fails once that is gone, and does not follow the default route.
         target = f"TCP4:{address}:{portal.port + distance},so-bindtodevice={lab.bridge},nodelay"
         listening = f"TCP4-LISTEN:{first + distance},bind={LOOPBACK},fork,reuseaddr,backlog=64,nodelay"
-        daemon.start(["socat", f"-lf{HOME}/log", listening, target], LOOPBACK, first + distance)
+        daemon.start(["socat", f"-lf{daemon.home}/log", listening, target], LOOPBACK, first + distance)
     return Entrance(f"https://{LOOPBACK}:{first}", file.read_text())
 
 
