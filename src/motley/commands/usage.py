@@ -34,7 +34,8 @@ def usage(
 
     if csv and json:
         raise BadInput("--csv and --json exclude each other; leave one out")
-    last = _moment("end", end, days=1) if end else datetime.now(UTC).astimezone()
+    now = datetime.now(UTC).astimezone()
+    last = min(_moment("end", end, days=1), now) if end else now
     first = _moment("start", start) if start else last - timedelta(USUAL_DAYS)
     if first >= last:
         raise BadInput("--start must be before --end, and before now")
@@ -69,7 +70,7 @@ def _print_usage(report: dict[str, Any]) -> None:
     if total["jobs"]:
         print_trimmed(table, "")
     if missing := total["jobs_without_summary"]:
-        print(f"Without a summary: {counted(missing, 'job')}. Their hours count, and their waste does not.")
+        print(f"Without a summary: {counted(missing, 'job')}, counted in the hours but not in the waste.")
     for gpu in report["idle_gpus"]:
         minutes = counted(gpu["idle_seconds"] // 60, "minute")
         print(f"idle for {minutes}: GPU {gpu['gpu']} of {gpu['node']}, in job {gpu['job']} of {gpu['user']}")

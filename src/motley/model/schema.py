@@ -1,11 +1,14 @@
 """The JSON Schema of cluster.yml, for editors."""
 
+import re
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
 from motley.model.description import Description
 from motley.model.values import ALSO, ONE_OR_MANY
+
+WITH_UNIT = re.compile(r" Default: (\d+[A-Za-z])\.$")
 
 
 class _Generator(GenerateJsonSchema):
@@ -31,6 +34,9 @@ def _as_typed(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     node = {key: _as_typed(value) for key, value in node.items() if (key, value) != ("default", None)}
+    # A time or a size is held in seconds or MiB, and a user who typed that number would get something else.
+    if type(node.get("default")) is int and (typed := WITH_UNIT.search(node.get("description", ""))):
+        node |= {"default": typed[1], "description": node["description"][: typed.start()]}
     (marker,) = ONE_OR_MANY
     if node.pop(marker, False) and "items" in node:
         items = node.pop("items")

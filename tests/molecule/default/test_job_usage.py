@@ -219,3 +219,8 @@ def test_node_without_the_role_runs_jobs_and_they_count_as_without_a_summary(dra
         each for each in json.loads(usage("--json", "--start", start))["users"] if each["user"] == "ops"
     )
     assert (row["jobs"], row["jobs_without_summary"], row["cpu_hours_wasted"]) == (1, 1, 0)
+
+
+def test_period_ends_now_at_the_latest():
+    report = json.loads(usage("--end", "2099-01-01", "--json"))
+    assert datetime.fromisoformat(report["end"]) <= datetime.now(UTC)

@@ -5,6 +5,7 @@ import pytest
 from motley.derive.access import firewall_rules
 from motley.derive.inventory import inventory
 from motley.derive.portal import portal_table
+from motley.model.schema import json_schema
 from sites import diagnostics, load, tiny_with
 
 WITH_PORTAL = tiny_with("""
@@ -71,3 +72,12 @@ def test_web_application_takes_the_ready_keys_and_reaches_only_its_partitions_no
 )
 def test_error_is_named(tmp_path, change, expected):
     assert expected in " ".join(map(str, diagnostics(tmp_path, tiny_with(change, WITH_PORTAL))))
+
+
+def test_application_on_a_port_gets_a_warning(tmp_path):
+    change = "portal: {apps: {own: {command: python3 -m http.server 8000}}}"
+    assert "$MOTLEY_APP_SOCKET" in " ".join(map(str, load(tmp_path, tiny_with(change, WITH_PORTAL)).warnings))
+
+
+def test_reference_gives_a_default_as_it_is_typed():
+    assert json_schema()["$defs"]["App"]["properties"]["idle"]["default"] == "1h"

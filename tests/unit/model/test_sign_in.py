@@ -35,6 +35,7 @@ def test_line_of_pam_stays_whole_and_the_ca_is_found_in_the_site(tmp_path):
         ("{oidc: {issuer: 'https://id.example.org/.well-known/openid-configuration'}}", "not an issuer"),
         ("{oidc: {claim: email}}", "add `domain`"),
         ("{oidc: {domain: '@example.org'}}", "without @"),
+        ("{pam_after: 'auth [success=1 default=ignore] pam_succeed_if.so uid = 1'}", "skips more lines"),
         ("{oidc: {scopes: profile}}", "add openid"),
         ("{oidc: {ca_file: none.pem}}", "no file"),
         ("{oidc: {ca_file: cluster.yml}}", "holds no certificate"),
@@ -57,6 +58,7 @@ def test_some_way_must_be_left(tmp_path):
     [
         ("{passwords: false, pam_after: auth required pam_oath.so}", "no effect without passwords"),
         ("{pam_before: auth sufficient pam_oath.so}", "needs no password"),
+        ("{pam_after: auth required pam_oath.so}", "add libpam-oath"),
     ],
 )
 def test_unwise_line_gets_a_warning(tmp_path, change, expected):

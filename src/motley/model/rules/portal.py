@@ -1,5 +1,7 @@
 """What the portal needs of the rest of the site."""
 
+import re
+
 from motley.model.errors import Errors, nearest
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.keys.portal import App
@@ -9,6 +11,7 @@ from motley.model.site import Site
 from motley.model.units import SlurmVersion
 from motley.model.web_apps import READY, web_apps
 
+PORT = r"--port\b|[ :][0-9]{4,5}\b"
 REST_STANDS_ALONE = SlurmVersion(24, 5)
 
 
@@ -51,5 +54,9 @@ def _check_app(site: Site, name: str, app: App, errors: Errors) -> None:
             errors.add(path, f"needs the module {module}", "add that to `software.applications`")
         elif module not in (each.partition("/")[0] for each in app.modules):
             errors.add((*path, "modules"), f"lacks {module}", "add it")
+    if "MOTLEY_APP_" not in app.command and re.search(PORT, app.command):
+        errors.warn(
+            (*path, "command"), "it seems to listen on a port", "have it listen on $MOTLEY_APP_SOCKET"
+        )
     for partition in app.partitions if not errors.lost_in("partitions") else ():
         check_name(partition, ("partitions",), site.partitions, (*path, "partitions"), errors)
