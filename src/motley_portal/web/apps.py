@@ -61,6 +61,7 @@ def listing() -> ResponseReturnValue:
         jobs=[
             job for job in queue.get().values() if (job.comment, job.user) == (MARK, name) and not job.is_over
         ],
+        partitions={name: app.open_partitions(offer) for name, app in usable.items()},
         offer=offer,
         form=form,
         errors=wrong,
@@ -82,14 +83,24 @@ def one(number: int) -> ResponseReturnValue:
 def address(number: int) -> ResponseReturnValue:
     """It has a `url` once the application answers."""
     state = (job := _find(number)).state
-    # The shared queue is some seconds old.
     if state == "PENDING" and "now" in request.args:
-        state = survey("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job.number}").strip()
+        state = _state_now(job)
     if state != "RUNNING":
         return {}
     if found := (tunnel := tunnels.ensure(viewer(), job.number)).address(3):
         return {"url": f"{apps_origin()}/{job.number}/{found.key}/{found.page}"}
-    return {"failure": tunnel.failure}
+    # srun also fails when the job ends, and then the job's own output has the cause.
+    return {"failure": tunnel.failure} if tunnel.failure and _state_now(job) == "RUNNING" else {}
+
+
+@pages.app_template_filter()
+def app_title(job: Job) -> str:
+    return next((str(app["title"]) for app in settings().apps if app["name"] == job.name), job.name)
+
+
+def _state_now(job: Job) -> str:
+    """The shared queue is some seconds old."""
+    return survey("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job.number}").strip()
 
 
 def _find(number: int) -> Job:

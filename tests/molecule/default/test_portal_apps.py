@@ -69,6 +69,7 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
     close_tab(alice)
     alice.page.goto("/apps")
     require_accessible(alice.page)
+    expect(alice.page.locator("#apps h2").first).to_contain_text("JupyterLab")
     alice.page.locator(f"a[href='/apps/{job}']").click()
     cell(alice.page, "print('still', kept)", "still 42")
 
@@ -159,6 +160,8 @@ def test_sites_own_application_stays_in_its_path_and_ends_when_idle(alice, draft
         assert "runs only in cpu" in alice.post("/apps", name="echo", partition="gpu").text()
 
         alice.page.goto("/apps")
+        alice.fill(name="echo")
+        expect(alice.page.locator("#partition option:enabled")).to_have_text(["Default", "cpu"])
         alice.fill(name="broken", partition="cpu")
         alice.press("Start")
         expect(alice.page.locator("main")).to_contain_text(re.compile("failed.*no such luck", re.S))
