@@ -4,6 +4,7 @@
 import json
 import os
 import platform
+import signal
 import sys
 import threading
 import time
@@ -44,14 +45,21 @@ class Kernels(ServerKernelManager):  # type: ignore[misc]
         return words if words[0] == sys.executable else ["motley-host", *words]
 
 
-def report_busy_kernels() -> None:
-    """A cell may wait for hours without using the CPU."""
+def watch(ends_with_shell: bool) -> None:
+    had_shell = False
     while True:
-        time.sleep(1)
-        manager = getattr(ServerApp.instance(), "kernel_manager", None) if ServerApp.initialized() else None
-        kernels = list(manager._kernels.values()) if manager else []
+        time.sleep(0.5)
+        if not (ServerApp.initialized() and hasattr(server := ServerApp.instance(), "web_app")):
+            continue
+        kernels = list(server.kernel_manager._kernels.values())
+        # A cell may wait for hours without using the CPU.
         if any(kernel.execution_state == "busy" for kernel in kernels):
             (FOLDER / "active").touch()
+        has_shell = bool(getattr(server.web_app.settings.get("terminal_manager"), "terminals", None))
+        if ends_with_shell and had_shell and not (has_shell or kernels):
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
+        had_shell |= has_shell
 
 
 # As options, which win over the user's own configuration, and which `ps` does not show.
@@ -90,6 +98,6 @@ for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
 (OWN / "labconfig/page_config.json").write_text(
     json.dumps({"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}})
 )
-threading.Thread(target=report_busy_kernels, daemon=True).start()
+threading.Thread(target=watch, args=[sys.argv[1] == "notebook"], daemon=True).start()
 sys.argv[1:] = [f"--{name}={value}" for name, value in SETTINGS.items()]
 main()

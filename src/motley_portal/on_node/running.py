@@ -19,6 +19,8 @@ from . import activity, folder
 
 # Copied into the job's folder, which every image sees, and which an `apply` leaves alone.
 JUPYTER_FILES = Path(__file__).parents[1] / "jupyter"
+# A job that is submitted from the application would inherit these, and its srun would ask for them.
+SIZES = ("SLURM_MEM_PER_", "SLURM_CPUS_PER_", "SLURM_TRES_PER_", "SLURM_GPUS_PER_")
 PR_SET_CHILD_SUBREAPER = 36
 # Of one core. A server that only answers its open page takes less.
 BUSY_SHARE = 0.05
@@ -39,12 +41,13 @@ def run(command: str, page: str, is_full_path: bool, idle_seconds: int) -> int:
         shutil.copytree(JUPYTER_FILES, home / "jupyter")
         greeting = {"key": key, "page": page, "is_full_path": is_full_path}
         (home / folder.GREETING_FILE).write_text(json.dumps(greeting))
-        variables = {
+        variables = {name: value for name, value in os.environ.items() if not name.startswith(SIZES)}
+        variables |= {
             "MOTLEY_APP_FOLDER": str(home),
             "MOTLEY_APP_SOCKET": str(home / folder.SOCKET),
             "MOTLEY_APP_PATH": f"/{os.environ['SLURM_JOB_ID']}/{key}/",
         }
-        app = subprocess.Popen(["bash", "-c", command], env=os.environ | variables, start_new_session=True)
+        app = subprocess.Popen(["bash", "-c", command], env=variables, start_new_session=True)
         if (status := _wait(app.pid, home / folder.ACTIVE, idle_seconds)) is not None:
             return status
         os.killpg(app.pid, signal.SIGTERM)

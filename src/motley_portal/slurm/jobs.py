@@ -109,6 +109,11 @@ class Job(NamedTuple):
         return self.array or self.label.partition("+")[0]
 
     @property
+    def ran_out_of_memory(self) -> bool:
+        """When only a step did, Slurm gives the job the state of its script."""
+        return self.state == "OUT_OF_MEMORY" or (self.is_over and self.steps_exit_code == "0:125")
+
+    @property
     def address(self) -> str:
         """Its page is /jobs/ADDRESS. Waiting tasks, and the last to start, have their array's number."""
         return self.label if self.task.isdigit() else self.number

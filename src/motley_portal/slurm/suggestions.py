@@ -42,7 +42,7 @@ def suggest(job: Job, used: Summary | None) -> Suggestion:
     # The form has one set of fields, and each part of a heterogeneous job has its own needs.
     if "+" in job.label:
         return found
-    if job.state == "OUT_OF_MEMORY" and memory:
+    if job.ran_out_of_memory and memory:
         more = _memory(_round_mib(2 * max(memory, used.node_memory_mib if used else 0)))
         found.add(f"It ran out of memory. Try {more} on each node.", memory=more)
     elif job.state == "TIMEOUT" and limit:

@@ -25,7 +25,7 @@ UNITS = {"cpu": "core", "gres/gpu": "GPU", "node": "node", "billing": "billing u
 SCOPES = {"PJ": "for one job", "PN": "on one node", "PU": "at once for each user"}
 SCOPES |= {"PA": "at once for each account", "Wall": "in all", "TRESMins": "in all"}
 # Slurm's own statuses, which it shows as signals.
-OUT_OF_MEMORY, NO_OUTPUT_FILE = "0:125", 53
+NO_OUTPUT_FILE = 53
 SHELL_STATUSES = {126: "a program could not be run", 127: "a command was not found"}
 DEADLY = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 EARLIER = {"PREEMPTED": "was preempted", "NODE_FAIL": "lost a node", "REQUEUED": "was stopped"}
@@ -152,7 +152,7 @@ def why_ended(job: Job) -> str:
         "BOOT_FAIL": "It never started, as one of its nodes failed to boot.",
         "DEADLINE": f"It could not end by its deadline, so Slurm ended it {when}.",
     }.get(job.state, "")
-    if job.steps_exit_code == OUT_OF_MEMORY:
+    if job.ran_out_of_memory:
         said += f" One of its steps ran out of memory. {_memory(job)}"
     return said.strip()
 

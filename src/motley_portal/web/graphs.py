@@ -84,7 +84,7 @@ def _notes(job: Job, used: Summary | None, is_pending: bool) -> list[str]:
         )
     if not (used.is_final or is_pending):
         notes.append("A node stopped reporting before the job ended, so the figures are too low.")
-    if job.state == "OUT_OF_MEMORY" and used.memory_mib < CLOSE * _asked(job, used)[1] / used.nodes:
+    if job.ran_out_of_memory and used.memory_mib < CLOSE * _asked(job, used)[1] / used.nodes:
         notes.append("Its last peak of memory may have fallen between two readings.")
     if used.is_late:
         notes.append("Recording began after the job had started.")

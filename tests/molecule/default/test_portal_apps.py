@@ -83,7 +83,7 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
 
 def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(alice):
     as_alice("mkdir -p .jupyter; echo c.ServerApp.port = 9999 >.jupyter/jupyter_server_config.py")
-    job = start(alice, name="terminal", partition="cpu", module="bwa/0.7.18")
+    job = start(alice, name="terminal", partition="cpu", module="bwa/0.7.18", memory="500M", cores="2")
     assert (
         as_alice(f"rm .jupyter/jupyter_server_config.py; stat -c %a portal-jobs/*/slurm-{job}.out") == "600"
     )
@@ -94,6 +94,8 @@ def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(ali
         f"alice {job} /apps/commands/bwa/0.7.18/bwa /usr/bin/sinfo /etc/motley/node.json"
     )
     keep_picture(alice.page, "portal-terminal")
+    nested = "srun -Q echo step; sbatch -QW -p gpu -o nested --wrap 'srun echo job'; cat nested; rm nested"
+    assert terminal_says(alice.page, nested).split()[-2:] == ["step", "job"]
 
     assert urlsplit(alice.page.url).port != urlsplit(entrance().url).port
     assert alice.key not in alice.page.evaluate("JSON.stringify(localStorage) + document.cookie")
@@ -110,6 +112,9 @@ def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(ali
     with alice.page.expect_response(f"**/jobs/{job}/cancel") as answer:
         alice.page.evaluate(cancel, [f"{entrance().url}/jobs/{job}/cancel", token, alice.key])
     assert (answer.value.status, job_field(job, "State")) == (403, "RUNNING")
+
+    type_line(alice.page, "exit")
+    wait_until(lambda: job_field(job, "State") == "COMPLETED", "it to end with its shell")
 
 
 @pytest.mark.long

@@ -95,3 +95,8 @@ def test_one_gpu_of_eight_is_not_worth_a_change():
     job = JOB._replace(tres=f"{JOB.tres},gres/gpu=8")
     found = [changes(job, gpus=[gpu(80, 9000)] * n + [gpu(0, 4)] * (8 - n)).get("gpus") for n in (7, 6)]
     assert found == [None, "6"]
+
+
+@pytest.mark.parametrize("state", ["FAILED", "COMPLETED"])
+def test_job_whose_step_ran_out_of_memory_gets_more(state):
+    assert changes(JOB._replace(state=state, steps_exit_code="0:125")) == {"memory": "128G"}

@@ -88,7 +88,7 @@ form.addEventListener("submit", async (event) => {
   if (document.activeElement === stop) start.focus();
   [isBusy, running.hidden, chooser.disabled, chooser.files] = [false, true, false, failed];
   const summary = `Uploaded ${(files.length - failed.length).toLocaleString("en")} of ${counted(files.length)}.`;
-  if (failed.length) tell("problem", `${summary} The rest stay chosen, for another try.`, halt?.isSignedOut);
+  if (failed.length) tell("problem", `${summary} The rest stay chosen, for another try.${form.elements.replace.checked ? "" : " To replace a file, tick Replace."}`, halt?.isSignedOut);
   else tell("done", summary);
 });
 
