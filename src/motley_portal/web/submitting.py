@@ -12,6 +12,7 @@ from flask import Blueprint, current_app, flash, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 
 from motley_portal.errors import Forbidden, Refused
+from motley_portal.slurm.jobs import queue
 from motley_portal.submit import templates, workdir
 from motley_portal.submit.again import form_again
 from motley_portal.submit.form import LARGEST_SOURCE, Form, errors, source_text
@@ -32,6 +33,8 @@ SUGGESTED = ("cores", "tasks", "memory", "time", "gpus")
 def blank() -> ResponseReturnValue:
     offer, notes, asked = offer_for(viewer()), list[str](), request.args
     if number := asked.get("again"):
+        # The job may have been submitted, or have ended, since the shared queue was read.
+        queue.invalidate()
         if (job := find_job(number)).user != viewer().name:
             raise Forbidden("Only its owner runs a job again.")
         # The form is about the first component of a heterogeneous job.
