@@ -49,9 +49,11 @@ def new_notebook(page, folder, kernel="Python 3 (no packages)"):
     page.wait_for_url("**/*.ipynb")
 
 
-def cell(page, code, expected=None):
+def cell(page, code, expected=None, status="Idle"):
     """Runs it in the notebook's last cell."""
-    expect(page.locator(".jp-StatusBar-Widget")).to_contain_text("| Idle", timeout=PATIENCE)
+    expect(page.locator(".jp-StatusBar-Widget")).to_contain_text(
+        re.compile(rf"\| ({status})"), timeout=PATIENCE
+    )
     page.locator(".jp-Notebook:visible .cm-content").last.fill(code)
     page.keyboard.press("Shift+Enter")
     if expected:

@@ -132,7 +132,8 @@ def test_notebook_outlives_an_upgrade_and_a_terminal_ends_with_the_session(alice
     new_notebook(alice.page, work)
     cell(alice.page, "import os; open('big', 'wb').write(os.urandom(50_000_000))", "50000000")
     on("login1", "systemctl restart motley-gate motley-portal")
-    cell(alice.page, "print('still', os.path.getsize('big'))", "still 50000000")
+    # A kernel that is connected again tells its state only with its next message.
+    cell(alice.page, "print('still', os.path.getsize('big'))", "still 50000000", "Idle|Unknown")
     fetched = alice.page.request.get(re.sub(r"/lab/(.*/)?tree/(.*)/.*", r"/files/\2/big", alice.page.url))
     assert hashlib.sha256(fetched.body()).hexdigest() == as_alice(f"sha256sum <{work}/big").split()[0]
 
