@@ -134,7 +134,9 @@ def test_notebook_outlives_an_upgrade_and_a_terminal_ends_with_the_session(alice
     on("login1", "systemctl restart motley-gate motley-portal")
     # A kernel that is connected again tells its state only with its next message.
     cell(alice.page, "print('still', os.path.getsize('big'))", "still 50000000", "Idle|Unknown")
-    fetched = alice.page.request.get(re.sub(r"/lab/(.*/)?tree/(.*)/.*", r"/files/\2/big", alice.page.url))
+    file = re.sub(r"/lab/(.*/)?tree/(.*)/.*", r"/files/\2/big", alice.page.url)
+    fetched = alice.page.request.get(file, headers={"Referer": alice.page.url})
+    assert (fetched.status, len(fetched.body())) == (200, 50_000_000)
     assert hashlib.sha256(fetched.body()).hexdigest() == as_alice(f"sha256sum <{work}/big").split()[0]
 
     with in_new_tab(guest := people[""]):
