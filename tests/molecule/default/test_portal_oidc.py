@@ -93,7 +93,7 @@ def test_user_comes_back_to_the_page_that_she_asked_for_and_root_is_refused(prov
 @pytest.mark.long
 @pytest.mark.usefixtures("only_oidc")
 @pytest.mark.parametrize(
-    ("name", "change", "undo", "said"),
+    ("user", "change", "undo", "said"),
     [
         ("slurm", "", "", "may not sign in"),
         ("daemon", "", "", "may not sign in"),
@@ -106,10 +106,10 @@ def test_user_comes_back_to_the_page_that_she_asked_for_and_root_is_refused(prov
         ("olga", "install -D /dev/null /etc/motley/locked-out/2701", "rm /etc/motley/*/2701", "may not"),
     ],
 )
-def test_token_is_refused(provider, visitor, name, change, undo, said):
+def test_token_is_refused(provider, visitor, user, change, undo, said):
     on("login1", change or "true")
     try:
-        assert said in refusal_of(provider, visitor, name)
+        assert said in refusal_of(provider, visitor, user)
     finally:
         on("login1", undo or "true")
 
