@@ -111,7 +111,7 @@ portal:
     Where am I:
       description: Prints the node's name and architecture
       name: where
-      partition: cpu
+      arch: x86_64
       time: 2m
       memory: 100M
       source: |

@@ -44,7 +44,7 @@ def test_sites_template_fills_the_form(bob):
     bob.page.goto("/submit")
     bob.page.get_by_role("link", name="Where am I").click()
     bob.press("Submit")
-    output(bob).to_have_text(re.compile(r"2 facts: \{\{ cpu[12] x86_64 \}\}"))
+    output(bob).to_have_text(re.compile(r"2 facts: \{\{ [cg]pu[12] x86_64 \}\}"))
     assert [job_field(bob.job(), key) for key in ("Name", "TimeLimit", "MinMemory")] == [
         "where",
         "2:00",
