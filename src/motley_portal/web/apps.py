@@ -10,9 +10,8 @@ from flask.typing import ResponseReturnValue
 from motley_portal.apps import tunnels
 from motley_portal.apps.starting import MARK, as_job, on_offer
 from motley_portal.errors import Missing, Refused
-from motley_portal.gate_client import survey
 from motley_portal.settings import settings
-from motley_portal.slurm.jobs import Job, queue
+from motley_portal.slurm.jobs import Job, queue, queued
 from motley_portal.submit.form import Form
 from motley_portal.submit.offer import offer_for
 from motley_portal.submit.script import job_files
@@ -82,15 +81,14 @@ def one(number: int) -> ResponseReturnValue:
 @pages.get("/apps/<int:number>/address")
 def address(number: int) -> ResponseReturnValue:
     """It has a `url` once the application answers."""
-    state = (job := _find(number)).state
-    if state == "PENDING" and "now" in request.args:
-        state = _state_now(job)
-    if state != "RUNNING":
+    job = _find(number)
+    is_awaited = job.state == "PENDING" and "now" in request.args
+    if not (_runs_now(job) if is_awaited else job.state == "RUNNING"):
         return {}
     if found := (tunnel := tunnels.ensure(viewer(), job.number)).address(3):
         return {"url": f"{apps_origin()}/{job.number}/{found.key}/{found.page}"}
     # srun also fails when the job ends, and then the job's own output has the cause.
-    return {"failure": tunnel.failure} if tunnel.failure and _state_now(job) == "RUNNING" else {}
+    return {"failure": tunnel.failure} if tunnel.failure and _runs_now(job) else {}
 
 
 @pages.app_template_filter()
@@ -98,9 +96,9 @@ def app_title(job: Job) -> str:
     return next((str(app["title"]) for app in settings().apps if app["name"] == job.name), job.name)
 
 
-def _state_now(job: Job) -> str:
+def _runs_now(job: Job) -> bool:
     """The shared queue is some seconds old."""
-    return survey("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job.number}").strip()
+    return any(each.state == "RUNNING" for each in queued(job.number))
 
 
 def _find(number: int) -> Job:
