@@ -17,7 +17,7 @@ from motley_portal.slurm.records import seconds
 from motley_portal.submit.form import is_zero, slurm_time
 
 ACTS = ("cancel", "hold", "release", "limit")
-# A limit that leaves a running job less than this ends it before anyone could undo that.
+# A limit that leaves a running job no more than this ends it before anyone could undo that.
 LEAST_SECONDS_LEFT = 60
 STOPPING_SECONDS = 1.5
 LONGEST_LIST = 50_000
@@ -94,7 +94,7 @@ class Change:
             for job in self.before.values()
             if self.act == "limit" and not (job.is_waiting or self._excuse(job))
             if self.minutes < limit_minutes(job)
-            and self.minutes * 60 < elapsed_seconds(job) + LEAST_SECONDS_LEFT
+            and self.minutes * 60 <= elapsed_seconds(job) + LEAST_SECONDS_LEFT
         ]
 
     def make(self) -> tuple[str, bool]:

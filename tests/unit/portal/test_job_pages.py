@@ -50,6 +50,14 @@ def test_array_is_read_once_for_all_and_its_records_once_for_each_user(slurm):
     assert slurm.asked == ["squeue", "alice", "bob", "squeue", "squeue", "alice", "bob"]
 
 
+@pytest.mark.parametrize(
+    ("elapsed", "minutes", "asks"), [("0:00", 1, True), ("0:59", 2, False), ("1:00", 2, True)]
+)
+def test_limit_that_leaves_a_minute_or_less_asks_first(slurm, elapsed, minutes, asks):
+    slurm.queue = [job := JOB._replace(label="7", state="RUNNING", elapsed=elapsed, limit="5:00")]
+    assert bool(acts.Change(slurm.user, "limit", job, False, minutes).ends()) is asks
+
+
 def test_old_job_and_requeued_job_are_not_read_at_each_refresh(slurm):
     slurm.queue, slurm.records = [], [old := JOB._replace(label="7", state="COMPLETED")]
     for slurm.time in (0, 3):
