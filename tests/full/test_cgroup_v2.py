@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from known_load import final, load, sbatch, within_5_percent
+from known_load import final, load, sbatch, steps_after_a_file_in_memory, within_5_percent
 from newcomer import newcomers_machine
 
 pytestmark = pytest.mark.long
@@ -37,17 +37,30 @@ def test_a_job_opens_only_its_own_gpu(guest):
     assert opened.stdout.split() == ["/dev/nvidia0"], opened.stderr
 
 
-def test_what_a_job_of_known_load_used_is_stored(guest):
+def summary(guest, job):
     def on_controller(command):
         return guest(f"./motley lab.shell --host head1 --cmd {shlex.quote(command)}").stdout
 
+    return final(on_controller, job, seconds=900)
+
+
+def test_what_a_job_of_known_load_used_is_stored(guest):
     # Under emulation, Slurm's own processes take seconds, and under v2 they count.
     job = as_alice(
         guest, sbatch("--wait -n2 --mem=1400M", f"srun {load(100, 400, 300, tasks=2)}")
     ).stdout.strip()
-    used = final(on_controller, job, seconds=900)
+    used = summary(guest, job)
+    print(used)
     assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(200), within_5_percent(1100))
     assert guest(f"find /sys/fs/cgroup -name job_{job}").stdout == ""
+
+
+def test_file_that_a_step_leaves_in_memory_does_not_count_against_later_ones(guest):
+    ran = as_alice(guest, steps_after_a_file_in_memory("", 75))
+    assert ran.returncode == 0, ran.stderr
+    used = summary(guest, ran.stdout.strip())
+    print(used)
+    assert used["cpu_seconds"] == within_5_percent(150)
 
 
 def test_lab_down_leaves_nothing(guest):

@@ -35,6 +35,16 @@ def load(seconds, own_mib=0, shared_mib=0, tasks=1):
     return f"python3 -ISc {shlex.quote(PROGRAM)} {seconds} {own_mib} {shared_mib} {tasks}"
 
 
+def steps_after_a_file_in_memory(options, seconds):
+    """A command that prints its job's id. Its last step fits only if the file of the first does not count."""
+    file = "/dev/shm/left-$SLURM_JOB_ID"
+    steps = (
+        f"echo $SLURM_JOB_ID; srun fallocate -l 55M {file} && srun {load(seconds)} && "
+        f"srun {load(seconds, 150)}; status=$?; srun rm {file}; exit $status"
+    )
+    return f"salloc --quiet --time=20 --mem=200M {options} sh -c {shlex.quote(steps)}"
+
+
 def sbatch(options, script):
     return f"sbatch --parsable --time=20 --output=/dev/null {options} --wrap {shlex.quote(script)}"
 

@@ -14,6 +14,7 @@ from motley.node.usage import cgroups, commands, outbox, recorder, server
 from motley.node.usage import store as store_module
 from motley.node.usage.cgroups import MIB, Reading
 from motley.node.usage.record import MOST_POINTS, Record
+from motley.node.usage.renewal import Renewal
 from motley.node.usage.store import Store
 from motley.node.usage.wire import Unanswered
 
@@ -174,6 +175,24 @@ def test_peak_survives_a_restart_and_the_record_a_store_that_is_down(node, store
     summary = store.describe(7, START, START + 8)
     assert (summary["is_final"], summary["cpu_seconds"], summary["memory_mib"]) == (True, 4, 300)
     assert [*(node.folder / "spool").iterdir()] == []
+
+
+@pytest.mark.parametrize(("resets_cpu", "cpu_seconds"), [(True, 12), (False, 5)])
+def test_steps_whose_cgroups_were_replaced_count_also_after_a_restart(node, store, resets_cpu, cpu_seconds):
+    first = node.start()
+    node.prolog(7, v2_files(0, 0))
+    first.renewals.append(Renewal(7, START, START + 3, reading(cpu=3, cache=500, peak=800), resets_cpu))
+    first.round(START + 5)
+    second = node.start()
+    second.renewals.append(Renewal(7, START, START + 9, reading(cpu=4, peak=900), resets_cpu))
+    node.epilog(7, v2_files(5, 1), START + 14)
+    second.round(START + 15)
+    summary = store.describe(7, START, START + 14)
+    assert (summary["cpu_seconds"], summary["memory_mib"]) == (cpu_seconds, 900)
+
+
+def test_cores_are_known_of_a_job_whose_steps_are_all_short():
+    assert record_of(*(reading(cpu=2 * n) for n in range(1, 20)), step=0.5).busiest_cores == 4
 
 
 def test_a_thousand_short_jobs_are_a_few_messages(node, store):

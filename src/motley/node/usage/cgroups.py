@@ -5,8 +5,8 @@ from __future__ import annotations
 import fcntl
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +19,9 @@ JOB_FOLDERS = (
     *(f"{slices}/*slurmstepd.scope/*" for slices in ("*.slice", "*.slice/*.slice")),
     *(f"{controller}/slurm*/uid_*/job_*" for controller in ("cpuacct", "memory")),
 )
+CHARGES = ("memory.current", "memory.usage_in_bytes")
 # In this order, memory that grows between two reads cannot pass for a peak.
-FILES = (
-    *("memory.peak", "memory.max_usage_in_bytes", "memory.stat"),
-    *("memory.current", "memory.usage_in_bytes", "cpu.stat", "cpuacct.usage"),
-)
+FILES = ("memory.peak", "memory.max_usage_in_bytes", "memory.stat", *CHARGES, "cpu.stat", "cpuacct.usage")
 MIB = 2**20
 
 
@@ -61,7 +59,7 @@ def parse(files: Iterable[tuple[str, str]]) -> Reading | None:
         elif name == "cpuacct.usage":
             values["cpu"], has_cpu = values["cpu"] + int(text), True
         else:
-            values["usage" if name in ("memory.current", "memory.usage_in_bytes") else "peak"] += int(text)
+            values["usage" if name in CHARGES else "peak"] += int(text)
     # Under v1, only jobacct_gather/cgroup puts processes into cpuacct.
     if not (has_cpu and has_memory) or (values["peak"] > MIB and not values["cpu"]):
         return None
@@ -131,21 +129,48 @@ def pin(folders: Iterable[str]) -> None:
             os.mkdir(f"{folder}/{PIN}")
 
 
+def counts_memory(folder: str) -> bool:
+    return os.path.exists(f"{folder}/memory.stat")
+
+
+def is_spent(folder: str) -> bool:
+    """Whether memory is still charged to a cgroup whose steps have all ended."""
+    charged = (path for name, path in files_in([folder]) if name in CHARGES)
+    # A new one is charged a little for its pin.
+    return not has_steps([folder]) and any(int(_text(path)) > MIB for path in charged)
+
+
+@contextmanager
+def locked(folder: str, waits: bool) -> Iterator[None]:
+    """Slurm's own lock, which keeps a starting step from losing the job's folder."""
+    parents = Path(folder).parents
+    descriptor = os.open(parents[2] if parents[0].name.startswith("uid_") else parents[0], os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def renew(folder: str) -> None:
+    """Leaves an empty, pinned cgroup in the place of this one."""
+    try:
+        os.rmdir(f"{folder}/{PIN}")
+        os.rmdir(folder)
+    finally:
+        os.makedirs(f"{folder}/{PIN}", exist_ok=True)
+
+
 def release(folders: Iterable[str]) -> bool:
-    """False if Slurm is busy there. Its lock keeps a starting step from losing the job's folder."""
-    for folder in map(Path, folders):
-        root = folder.parents[2] if folder.parent.name.startswith("uid_") else folder.parent
+    """False if Slurm is busy there."""
+    for folder in folders:
         try:
-            descriptor = os.open(root, os.O_RDONLY)
-        except OSError:
-            continue
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for each in (folder / PIN, folder):
-                with suppress(OSError):
-                    each.rmdir()
+            with locked(folder, waits=False):
+                for each in (f"{folder}/{PIN}", folder):
+                    with suppress(OSError):
+                        os.rmdir(each)
         except BlockingIOError:
             return False
-        finally:
-            os.close(descriptor)
+        except OSError:
+            continue
     return True

@@ -47,10 +47,12 @@ class Record:
     watched_since: float = 0
     readings: int = 0
     cpu_seconds: float = 0
+    # The part of it that was counted by cgroups that have been replaced.
+    earlier_cpu_seconds: float = 0
     busiest_cores: float = 0
     memory: int = 0
     mapped_files: int = 0
-    # Both as of the last reading.
+    # As of the last reading.
     cache: int = 0
     peak_with_cache: int = 0
     series: Series = field(default_factory=list)
@@ -67,13 +69,26 @@ class Record:
         # A cache that has shrunk much may have been of any size before.
         if reading.peak > self.peak_with_cache and self.cache - reading.cache < reading.peak / 10:
             held = max(held, reading.peak - max(self.cache, reading.cache))
-        if now - self.ended >= SHORTEST_RATE_SECONDS and (self.readings or not self.is_late):
-            cores = (reading.cpu_seconds - self.cpu_seconds) / (now - self.ended)
-            self.busiest_cores = max(self.busiest_cores, round(cores, 3))
-        self.ended, self.readings, self.cpu_seconds = now, self.readings + 1, reading.cpu_seconds
+        cpu_seconds = max(self.cpu_seconds, self.earlier_cpu_seconds + reading.cpu_seconds)
+        self.busiest_cores = max(self.busiest_cores, self._cores_until(now, cpu_seconds))
+        self.ended, self.readings, self.cpu_seconds = now, self.readings + 1, cpu_seconds
         self.memory, self.mapped_files = max(self.memory, held), max(self.mapped_files, reading.mapped_files)
-        self.cache, self.peak_with_cache = reading.cache, reading.peak
-        add_point(self.series, now - self.began, reading.cpu_seconds, held / MIB)
+        self.cache, self.peak_with_cache = reading.cache, max(self.peak_with_cache, reading.peak)
+        add_point(self.series, now - self.began, cpu_seconds, held / MIB)
+
+    def _cores_until(self, now: float, cpu_seconds: float) -> float:
+        """The rate since the latest point that is far enough back."""
+        for milliseconds, total, _ in itertools.chain(
+            reversed(self.series), [] if self.is_late else [[0] * 3]
+        ):
+            if (seconds := now - self.began - milliseconds / 1000) >= SHORTEST_RATE_SECONDS:
+                return round((cpu_seconds - total / 1000) / seconds, 3)
+        return 0
+
+    def end_cgroup(self, now: float, reading: Reading, resets_cpu: bool) -> None:
+        self.add(now, reading)
+        self.cache = 0
+        self.earlier_cpu_seconds += reading.cpu_seconds if resets_cpu else 0
 
     def add_gpu(self, now: float, gpu: str, percent: float, used_mib: float, size_mib: float) -> None:
         """A reading stands for the time since the one before."""

@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from .gpus import Gpus
 from .notes import ENDED, Note, read_note, write_note
 from .outbox import Outbox
 from .record import Record
+from .renewal import Renewal, Renewer
 
 SPOOL = Path("/var/lib/motley-usage-recorder")
 ROUND_SECONDS = 5
@@ -50,6 +52,9 @@ class Recorder:
         bounded.RUN.mkdir(exist_ok=True)
         self._notes.mkdir(0o700, exist_ok=True)
         self._tracks: dict[str, Track] = {}
+        # The renewer's thread adds to this.
+        self.renewals: deque[Renewal] = deque()
+        self._unclaimed: dict[tuple[int, float], list[Renewal]] = {}
         self._read = self._searched = 0.0
         self._saved = self._since = time.time()
         self._strangers: set[str] = set()
@@ -75,11 +80,17 @@ class Recorder:
         if now - self._searched >= SEARCH_SECONDS or self._strangers or not self._has_scripts:
             self._search(now)
         names = os.listdir(self._notes)
+        # After the listing, so that no renewal of an ended job is yet to come.
+        self._collect_renewals(now)
         endings = [self._notes / name for name in names if name.endswith(ENDED)]
         over = [record for file in endings if (record := self._finish(file))]
         for name in (name for name in names if name.isdecimal() and name not in self._tracks):
             self._follow(name, now)
         self._earlier = {}
+        for track in self._tracks.values():
+            if self._claim_renewals(track.record):
+                # What the old cgroup counted is now nowhere else.
+                track.active, self._saved = now, 0
         # Less one second, as rounds are not exactly apart. The clock may also be set back.
         if not 0 <= now - self._read < len(self._tracks) * SECONDS_FOR_EACH_JOB - 1:
             self._read = now
@@ -94,6 +105,20 @@ class Recorder:
         if self._tracks and now - self._saved >= SAVE_SECONDS:
             self._saved = now
             self.save()
+
+    def _collect_renewals(self, now: float) -> None:
+        self._unclaimed = {
+            run: each for run, each in self._unclaimed.items() if now - each[-1].time < SEARCH_SECONDS
+        }
+        while self.renewals:
+            renewal = self.renewals.popleft()
+            self._unclaimed.setdefault((renewal.job, renewal.began), []).append(renewal)
+
+    def _claim_renewals(self, record: Record) -> bool:
+        renewals = self._unclaimed.pop((record.job, record.began), [])
+        for each in renewals:
+            record.end_cgroup(each.time, each.last_reading, each.resets_cpu)
+        return bool(renewals)
 
     def _record_of(self, job: str, note: Note) -> Record:
         fresh = Record(int(job), note.began, note.began, note.tasks, note.restarts)
@@ -117,6 +142,7 @@ class Recorder:
         record = self._tracks.pop(job).record if is_followed else self._record_of(job, note)
         if not note.last_reading:
             return None
+        self._claim_renewals(record)
         record.add(note.written, note.last_reading)
         record.is_over = True
         return record
@@ -204,10 +230,19 @@ def _report_seconds(age: float) -> float:
 def serve(settings: dict[str, Any], node: str, gpus: Callable[[], dict[str, Any]]) -> None:
     recorder, stop = Recorder(settings, Outbox(settings, node, SPOOL), gpus), threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    renewer = Renewer(bounded.RUN / "usage", recorder.renewals)
+    renewer.start()
     while not stop.is_set():
-        try:
-            recorder.round(time.time())
-        except Exception:
-            traceback.print_exc(limit=-1)
+        _try_round(recorder)
         stop.wait(ROUND_SECONDS)
+    renewer.stop()
+    if recorder.renewals:
+        _try_round(recorder)
     recorder.save()
+
+
+def _try_round(recorder: Recorder) -> None:
+    try:
+        recorder.round(time.time())
+    except Exception:
+        traceback.print_exc(limit=-1)
