@@ -83,6 +83,12 @@ SETTINGS = {
     # The image is read-only, and nodes may have no way to the internet.
     "LabApp.extension_manager": "readonly",
 }
+DISABLED = {
+    # Else each user is asked whether to fetch Jupyter's news.
+    "@jupyterlab/apputils-extension:announcements": True,
+    # A kernel behind a wrapper script does not start through kernel.py, and would open the debugger's port.
+    "@jupyterlab/debugger-extension": True,
+}
 
 if sys.argv[1] == "jupyterlab":
     from jupyterlab.labapp import main
@@ -93,11 +99,8 @@ add_kernels()
 os.environ["JUPYTER_RUNTIME_DIR"] = str(FOLDER)
 for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
     os.environ[variable] = ":".join(filter(None, [str(OWN), os.environ.get(variable)]))
-# Else each user is asked whether to fetch Jupyter's news.
 (OWN / "labconfig").mkdir()
-(OWN / "labconfig/page_config.json").write_text(
-    json.dumps({"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}})
-)
+(OWN / "labconfig/page_config.json").write_text(json.dumps({"disabledExtensions": DISABLED}))
 threading.Thread(target=watch, args=[sys.argv[1] == "notebook"], daemon=True).start()
 sys.argv[1:] = [f"--{name}={value}" for name, value in SETTINGS.items()]
 main()

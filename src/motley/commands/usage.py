@@ -39,7 +39,7 @@ def usage(
     first = _moment("start", start) if start else last - timedelta(USUAL_DAYS)
     if first >= last:
         raise BadInput("--start must be before --end, and before now")
-    least = parse_flag("idle", parse_duration, idle)
+    least = 0 if idle == "0" else parse_flag("idle", parse_duration, idle)
     finish(read_waste(open_site(site), first, last, least), json, _print_csv if csv else _print_usage)
 
 

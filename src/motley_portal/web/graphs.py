@@ -129,6 +129,10 @@ def _clock(total: float) -> str:
     return f"{total:.1f} s" if total < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
+def _cores(cores: float) -> str:
+    return counted(f"{round(cores, 1 if cores >= 1 else 2):g}", "core")
+
+
 def _size(mib: float) -> str:
     return size(mib * 2**20)
 
@@ -137,7 +141,7 @@ def _graphs(job: Job, used: Summary) -> list[Graph]:
     """Each is scaled to what the job was allocated."""
     cpus, memory = _asked(job, used)
     kinds = (
-        ("cores", "CPU", cpus, lambda cores: counted(f"{cores:.1f}".removesuffix(".0"), "core")),
+        ("cores", "CPU", cpus, _cores),
         ("memory_mib", "Memory", memory, _size),
         ("gpu_percent", "GPU", 100, "{:.0f}%".format),
         ("gpu_memory_mib", "GPU memory", sum(gpu.size_mib for gpu in used.gpus), _size),

@@ -41,13 +41,13 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
     job = start(alice, name="jupyterlab", partition="cpu")
     new_notebook(alice.page, work)
     node, url = job_field(job, "NodeList"), alice.page.url
-    forked = (
-        "import os; kept = 6 * 7; os.wait() if os.fork() else (print('child', kept, flush=True), os._exit(0))"
-    )
-    cell(alice.page, forked, "child 42")
+    cell(alice.page, "import os; kept = 6 * 7; print('on', os.uname().nodename)", f"on {node}")
     keep_picture(alice.page, "portal-notebook")
+    forked = "os.wait() if os.fork() else (print('child', kept, flush=True), os._exit(0))"
+    cell(alice.page, forked, "child 42")
 
     assert on(node, LISTENING) == ""
+    expect(alice.page.locator(".jp-DebuggerBugButton")).to_have_count(0)
     folder = on(node, f"echo /tmp/motley-app-{job}-*")
     assert "Permission denied" in attempt(node, f"stat {folder}/socket", "bob").stderr
     assert on(node, f"ls {folder} | grep -c -e -ipc-") == "5"

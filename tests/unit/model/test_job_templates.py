@@ -47,6 +47,7 @@ def test_template_reaches_the_form_as_text(tmp_path):
         ("qos: fast", '"fast"'),
         ("licences: {ansys: 3}", "the site has 2 of ansys"),
         ("nodes: 2, tasks: 1", "at least as many tasks"),
+        ("memory: 9T", "no node has that much"),
         ("memory: 4", "has no unit"),
         ('arguments: "a \'b"', "not closed"),
         ('source: "#!/bin/sh hostname"', "would run nothing"),

@@ -72,6 +72,8 @@ def _check_nodes(site: Site, template: JobTemplate, path: KeyPath, errors: Error
     where = f"no node{f' in {template.partition}' if template.partition else ''}"
     if template.arch and all(node.arch not in (None, template.arch) for node in nodes):
         errors.add((*path, "arch"), f"{where} is {template.arch}", "remove it, or choose another partition")
+    if template.memory and all(node.memory and node.memory < template.memory for node in nodes):
+        errors.add((*path, "memory"), f"{where} has that much", "ask for less, or choose another partition")
     types = {kind for node in nodes for gpu in node.gpus or () for kind in gpu.slurm_types}
     if template.gpu_type and template.gpu_type not in types:
         problem = f'{where} has GPUs of the type "{template.gpu_type}"'
