@@ -11,7 +11,7 @@ from portal import entrance, require_accessible
 # What a browser's own bars and the task bar leave of a screen of 1366x768.
 LAPTOP = {"width": 1366, "height": 620}
 TEXT = "größe → 温度 😀"
-RED, GREEN, BLUE, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0)
+RED, GREEN, BLUE, BLACK, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0), (255, 255, 255)
 # As an application's own button does it.
 MINIMISE = (
     "python3 -c \"from ctypes import *; x = CDLL('libX11.so.6'); x.XOpenDisplay.restype = c_void_p; "
@@ -35,7 +35,7 @@ class Desktop:
         self.job, self.canvas = visitor.job(), self.page.locator("#screen[data-connected] canvas")
         expect(self.canvas).to_be_focused()
         # The screen is there before the terminal, which then gets only the end of what is being typed.
-        wait_until(lambda: self.rows((255, 255, 255)), "the terminal to open")
+        wait_until(lambda: self.rows(WHITE), "the terminal to open")
         self.type(f"cd {folder}; clear")
 
     def type(self, line):
@@ -43,6 +43,11 @@ class Desktop:
 
     def rows(self, colour):
         return self.canvas.evaluate(ROWS, list(colour))
+
+    def is_blank_in_the_middle(self):
+        height = self.canvas.evaluate("canvas => canvas.height")
+        white = {round(row * height) for row in self.rows(WHITE)}
+        return white >= {*range(height // 3, 2 * height // 3)}
 
     def wait_for(self, colour):
         wait_until(lambda: self.rows(colour), f"the colour {colour} on the screen")
@@ -193,8 +198,9 @@ def test_no_window_is_lost(desktop):
     desktop.type("xterm -bg blue -geometry 300x100")
     wait_until(lambda: len(desktop.rows(BLUE)) > 200, "the second window")
     desktop.type(MINIMISE)
-    wait_until(lambda: not desktop.rows(BLUE), "it to be minimised")
+    wait_until(desktop.is_blank_in_the_middle, "it to be minimised")
     page.get_by_role("button", name="Windows").click()
+    wait_until(lambda: not desktop.is_blank_in_the_middle(), "the list of windows")
     for key in ("ArrowUp", "Enter"):
         keyboard.press(key, delay=200)
     desktop.wait_for(BLUE)
