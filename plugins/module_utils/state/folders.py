@@ -54,7 +54,9 @@ def release_folders(
         path, before = Path(name), state_file.folders[name]
         if name in (used if before else wanted):
             continue
-        if (name in mounted and name not in unmounted) or not path.is_dir() or path.is_symlink():
+        # In check mode, a folder that has gone with its role is still there.
+        is_there = path.is_dir() and gone.isdisjoint(map(str, (path, *path.parents)))
+        if (name in mounted and name not in unmounted) or not is_there or path.is_symlink():
             pass
         elif before:
             if _attributes(path) != before and run.change(f"set owner and mode of {path}"):
