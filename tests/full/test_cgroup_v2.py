@@ -50,7 +50,6 @@ def test_what_a_job_of_known_load_used_is_stored(guest):
         guest, sbatch("--wait -n2 --mem=1400M", f"srun {load(100, 400, 300, tasks=2)}")
     ).stdout.strip()
     used = summary(guest, job)
-    print(used)
     assert (used["cpu_seconds"], used["memory_mib"]) == (within_5_percent(200), within_5_percent(1100))
     assert guest(f"find /sys/fs/cgroup -name job_{job}").stdout == ""
 
@@ -59,7 +58,6 @@ def test_file_that_a_step_leaves_in_memory_does_not_count_against_later_ones(gue
     ran = as_alice(guest, steps_after_a_file_in_memory("", 75))
     assert ran.returncode == 0, ran.stderr
     used = summary(guest, ran.stdout.strip())
-    print(used)
     assert used["cpu_seconds"] == within_5_percent(150)
 
 
