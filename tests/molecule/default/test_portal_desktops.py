@@ -126,7 +126,7 @@ def test_desktop_fits_a_laptop_pastes_frees_the_keyboard_and_asks_before_it_ends
     page.get_by_role("button", name="End", exact=True).click()
     page.get_by_role("button", name="Go back").click()
     assert job_field(desktop.job, "State") == "RUNNING"
-    assert "not saved is lost" in alice.confirm("End")
+    assert "have not saved is lost" in alice.confirm("End")
     node, folder = job_field(desktop.job, "BatchHost"), f"/tmp/motley-desktop-2001-{desktop.job}"
     left = f"grep -lsz '^XAUTHORITY={folder}/' /proc/*/environ; ls -d {folder} || true"
     wait_until(lambda: not on(node, left), "it to be gone")
