@@ -112,9 +112,13 @@ def _from_command_line(user: User, job: Job, line: str, offer: Offer) -> tuple[F
     notes.append(
         "It gets your login environment, without the variables and modules of the shell that submitted it."
     )
-    form = Form.of({"source": source, "arguments": shlex.join(command.arguments)})
-    form = _with_options(form, [each for each in command.options if each.name not in NOT_THE_JOBS], offer)
-    named = options_of(form.source.split("\n")) | {each.name: each.value or "" for each in command.options}
+    first, *later = ([each for each in part if each.name not in NOT_THE_JOBS] for part in command.components)
+    for component, options in enumerate(later, 1):
+        source = editing.with_added(source, [*map(_on_one_line, options)], component)
+    form = _with_options(
+        Form.of({"source": source, "arguments": shlex.join(command.arguments)}), first, offer
+    )
+    named = options_of(form.source.split("\n")) | {each.name: each.value or "" for each in first}
     sizes = dict[str, str]()
     if not ((line and source) or _is_foreign(form) or SIZES & named.keys()):
         sizes, cpus = _sizes(user, job), job.resources.get("cpu", "1")
@@ -188,8 +192,12 @@ def _with_options(form: Form, options: list[Option], offer: Offer) -> Form:
         if values and not errors(Form.of(values | {"source": "true"}), offer):
             form = Form.of(vars(form) | values)
         else:
-            added.append(option._replace(value=option.value and option.value.replace("\n", " ")))
+            added.append(_on_one_line(option))
     return replace(form, source=editing.with_added(form.source, added))
+
+
+def _on_one_line(option: Option) -> Option:
+    return option._replace(value=option.value and option.value.replace("\n", " "))
 
 
 def _as_fields(option: Option) -> dict[str, str]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from motley_portal.slurm.jobs import Job
 from motley_portal.submit.options import KNOWN, Option, minutes_in, take
 
+Item = TypeVar("Item")
 # Their values may hold spaces.
 FREE_TEXT = ("job-name", "comment", "chdir", "output", "error", "input", "export", "extra", "bb")
 MOST_WORDS_IN_A_PATH = 3
@@ -23,6 +25,8 @@ OF_THE_STEP = (
     *("cpu-freq", "distribution", "error", "export", "gpu-bind", "gpu-freq", "input", "mem-bind"),
     *("open-mode", "output", "propagate", "quiet", "tres-bind", "verbose", "wait"),
 )
+# On the command line, this word begins the next component of a heterogeneous job.
+DIVIDER = Option(":")
 
 
 @dataclass
@@ -34,6 +38,10 @@ class Command:
     wrapped: str = ""
     # What could also be read in another way.
     doubts: list[str] = field(default_factory=list)
+
+    @property
+    def components(self) -> list[list[Option]]:
+        return _divided(self.options, DIVIDER)
 
 
 def read_command(line: str, job: Job, is_script: Callable[[str], bool], wrapped: str = "") -> Command:
@@ -63,7 +71,18 @@ def read_command(line: str, job: Job, is_script: Callable[[str], bool], wrapped:
 
 def read_srun(line: str, job: Job) -> Command:
     """The options that size and place the job, and an srun command with the rest."""
-    words, at, of_job, of_step = line.split(" ")[1:], 0, list[Option](), list[str]()
+    words, options, command = line.split(" ")[1:], list[Option](), list[str]()
+    for index, part in enumerate(_divided(words, DIVIDER.name) if "+" in job.label else [words]):
+        of_job, of_step = _srun_component(part, job)
+        # In some releases, a step does not take this from its job. The form may change the first's.
+        if cores := dict(of_job).get("cpus-per-task"):
+            of_step.insert(0, f"--cpus-per-task={cores if index else '${SLURM_CPUS_PER_TASK:-1}'}")
+        options, command = [*options, DIVIDER, *of_job], [*command, DIVIDER.name, *of_step]
+    return Command(options[1:], wrapped=" ".join(["srun", *command[1:]]))
+
+
+def _srun_component(words: list[str], job: Job) -> tuple[list[Option], list[str]]:
+    at, of_job, of_step = 0, list[Option](), list[str]()
     while at < len(words) and re.match("-[a-zA-Z]|--.", word := words[at]):
         if switches := re.fullmatch("(-[EluvXZ]+)([^EluvXZ].*)", word):
             words[at : at + 1] = switches[1], f"-{switches[2]}"
@@ -76,14 +95,18 @@ def read_srun(line: str, job: Job) -> Command:
             after = max(after, at + 1 + bool(SRUNS_WITH_VALUE.fullmatch(word)))
             of_step += words[at:after]
         at = after
-    # In some releases, a step does not take this from its job.
-    if any(each.name == "cpus-per-task" for each in of_job):
-        of_step.insert(0, "--cpus-per-task=${SLURM_CPUS_PER_TASK:-1}")
-    return Command(of_job, wrapped=" ".join(["srun", *of_step, *words[at:]]))
+    return of_job, of_step + words[at:]
+
+
+def _divided(items: Sequence[Item], divider: Item) -> list[list[Item]]:
+    edges = [-1, *(at for at, each in enumerate(items) if each == divider), len(items)]
+    return [list(items[before + 1 : end]) for before, end in zip(edges, edges[1:])]
 
 
 def _take(words: Sequence[str], at: int, job: Job) -> tuple[list[Option], int]:
     """Like `take`, but a value goes on over spaces where Slurm's record of the job says so."""
+    if words[at] == DIVIDER.name and "+" in job.label:
+        return [DIVIDER], at + 1
     options, at = take(words, at)
     if options and (value := options[-1].value) is not None:
         whole = _recorded(job).get(options[-1].name, "")
@@ -110,7 +133,7 @@ def _with_wrap(read: Command, rest: str, job: Job, exact: str) -> Command:
             read, wrapped=exact, options=read.options + _all_options(rest[len(exact) :].split(" ")[1:], job)
         )
     words = rest.split(" ")
-    starts = [at for at, word in enumerate(words) if at and word.startswith("-")][-8 * MOST_TRIES :]
+    starts = [at for at, word in enumerate(words) if at and word.startswith(("-", ":"))][-8 * MOST_TRIES :]
     endings = {at: options for at in starts if (options := _all_options(words[at:], job))}
     end = next((at for at, options in endings.items() if _are_sbatchs(words[at], options, job)), len(words))
     doubts = []
@@ -127,7 +150,7 @@ def _all_options(words: Sequence[str], job: Job) -> list[Option]:
     found, at = list[Option](), 0
     while at < len(words):
         options, at = _take(words, at, job)
-        if not options or any(each.name not in KNOWN for each in options):
+        if not options or any(each.name not in KNOWN and each != DIVIDER for each in options):
             return []
         found += options
     return found
@@ -135,7 +158,8 @@ def _all_options(words: Sequence[str], job: Job) -> list[Option]:
 
 def _are_sbatchs(word: str, options: list[Option], job: Job) -> bool:
     """Any program may have a -n or a -t, so a short option needs the support of Slurm's record."""
-    verdicts = [_agrees(each, job) for each in options]
+    # The record is that of the first component.
+    verdicts = [_agrees(each, job) for each in _divided(options, DIVIDER)[0]] or [True]
     return False not in verdicts and bool(verdicts[0] or word.startswith("--"))
 
 

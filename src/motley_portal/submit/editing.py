@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from motley_portal.submit.directives import FOREIGN
 from motley_portal.submit.options import (
     Option,
-    first_part_length,
+    component_ends,
     heading_length,
     options_in,
     quoted,
@@ -22,12 +22,13 @@ NAMES = {
 }
 
 
-def with_added(source: str, options: Sequence[Option]) -> str:
-    """They go after the first component's own, so that they count."""
+def with_added(source: str, options: Sequence[Option], component: int = 0) -> str:
+    """They go after that component's own, so that they count. It is made if the script lacks it."""
     lines = source.split("\n")
-    own = (at + 1 for at in range(first_part_length(lines)) if lines[at].startswith(("#!", "#SBATCH")))
-    end = max(own, default=0)
-    return "\n".join([*lines[:end], *(each.directive for each in options), *lines[end:]])
+    ends = component_ends(lines)[: component + 1]
+    end = max((at + 1 for at in range(ends[-1]) if lines[at].startswith(("#!", "#SBATCH"))), default=0)
+    dividers = ["#SBATCH hetjob"] * (component + 1 - len(ends))
+    return "\n".join([*lines[:end], *dividers, *(each.directive for each in options), *lines[end:]])
 
 
 def without(source: str, name: str) -> str:

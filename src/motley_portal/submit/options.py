@@ -71,13 +71,15 @@ def heading_length(lines: Sequence[str]) -> int:
     return next((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
 
 
-def first_part_length(lines: Sequence[str]) -> int:
-    """The heading, or what of it is about the first component of a heterogeneous job."""
+def component_ends(lines: Sequence[str]) -> list[int]:
+    """Where the heading's part about each component of a heterogeneous job ends. Other jobs have one."""
     heading = lines[: heading_length(lines)]
-    return next(
-        (at for at, line in enumerate(heading) if re.match(r"(?i)#SBATCH\s+(het|pack)job", line)),
-        len(heading),
-    )
+    dividers = (at for at, line in enumerate(heading) if re.match(r"(?i)#SBATCH\s+(het|pack)job", line))
+    return [*dividers, len(heading)]
+
+
+def first_part_length(lines: Sequence[str]) -> int:
+    return component_ends(lines)[0]
 
 
 def take(words: Sequence[str], at: int) -> tuple[list[Option], int]:

@@ -167,6 +167,25 @@ def test_array_and_srun_run_again(alice, work):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize(
+    "command", ["sbatch --wait {0} : {1} run.sh x", "srun {0} : {1} ./tell", "srun {0} ./tell : {1} ./tell"]
+)
+def test_heterogeneous_job_from_the_command_line_keeps_its_components(alice, work, command):
+    def components(job):
+        return as_alice(f"sacct -XnP -o reqtres,timelimit,state -j {job}").split()
+
+    tell = shlex.quote("#!/bin/sh\necho $SLURM_HET_JOB_ID $SLURM_JOB_ID >>ranks")
+    as_alice(f"cd {work}; echo {tell} >tell; chmod +x tell; printf '#!/bin/sh\nsrun ./tell : ./tell' >run.sh")
+    as_alice(f"cd {work}; " + command.format("-t 2 -p cpu -n 1 --mem=50", "-p cpu -n 2 --mem=60"))
+    first = min(as_alice(f"cat {work}/ranks").split(), key=int)
+    wait_until(lambda: sum("COMPLETED" in each for each in components(first)) == 2, "accounting")
+    alice.page.goto(f"/submit?again={first}")
+    second = run_again(alice)
+    wait_until(lambda: components(second) == components(first), "the same components")
+    assert as_alice(f"wc -l <{work}/ranks; wc -l <{work}-again-1/ranks").split() == ["3", "3"]
+
+
+@pytest.mark.long
 def test_cores_of_srun_stay_those_of_one_task(alice, work):
     first = as_alice(f"cd {work}; srun -t 1 -lc 2 printenv SLURM_JOB_ID").split()[-1]
     wait_until(lambda: as_alice(f"sacct -XnP -o state -j {first}") == "COMPLETED", "accounting")

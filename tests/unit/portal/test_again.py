@@ -44,6 +44,7 @@ def rerun(old, monkeypatch):
         user, job = SimpleNamespace(**vars(ALICE), run=run), job._replace(folder=str(old), command=line)
         monkeypatch.setattr(again, "_record", lambda *_: job)
         monkeypatch.setattr(again, "_kept_script", lambda *_: script)
+        monkeypatch.setattr(again, "_file", lambda _, __, path: script * (path == "run.sh"))
         monkeypatch.setattr(again, "queue", SimpleNamespace(get=lambda: {"7": job} if shown else {}))
         monkeypatch.setattr(again.cluster, "nodes", SimpleNamespace(get=dict))
         form, notes = again.form_again(user, job, NOTHING, **more)
@@ -128,6 +129,32 @@ def test_changes_go_into_the_first_component(rerun):
     form, _ = rerun(f"#!/bin/sh\n#SBATCH -o /logs/a\n{rest}", "sbatch -e /logs/b", JOB._replace(limit="5:00"))
     assert form.source == f"#!/bin/sh\n#SBATCH --output=a\n#SBATCH --error=b\n{rest}"
     assert form.time == "5:00"
+
+
+@pytest.mark.parametrize(
+    ("script", "line", "source"),
+    [
+        ("#!/bin/sh\ntrue", "-n 8 : -n2 : run.sh", "#!/bin/sh|hetjob|--ntasks=2|hetjob|true"),
+        (
+            "#!/bin/sh\n#SBATCH hetjob\n#SBATCH -n3\n#SBATCH hetjob\n#SBATCH -n4\ntrue",
+            "-n 8 : -n2 run.sh",
+            "#!/bin/sh|hetjob|-n3|--ntasks=2|hetjob|-n4|true",
+        ),
+        ("", "-n 8 : -n2 --wrap srun a : b", "hetjob|--ntasks=2|srun a : b"),
+        ("", "-n 8 --wrap srun a : b : -n2", "hetjob|--ntasks=2|srun a : b"),
+        (f"{again.WRAP_HEADING}true\n", "--wrap true -n 8 : -n2", "hetjob|--ntasks=2|true"),
+    ],
+)
+def test_components_of_the_command_line_go_into_the_script(rerun, script, line, source):
+    form, _ = rerun(script, f"sbatch {line}", JOB._replace(label="7+0"))
+    assert form.source.replace("#SBATCH ", "").split("\n") == source.split("|")
+    assert (form.tasks, form.arguments) == ("8", "")
+
+
+def test_colon_divides_only_a_heterogeneous_job(rerun):
+    form, _ = rerun("", "srun -n 8 a : -lc2 b", JOB._replace(label="7+0"))
+    assert form.source == "#SBATCH hetjob\n#SBATCH --cpus-per-task=2\nsrun a : --cpus-per-task=2 -l b"
+    assert rerun("", "sbatch --wrap mpirun a : -n 2")[0].source == "mpirun a : -n 2"
 
 
 def test_results_of_every_task_are_left_out_and_one_task_runs_alone(rerun, old, monkeypatch):
