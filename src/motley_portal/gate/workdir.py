@@ -75,8 +75,11 @@ def plan(old: str, started: str, ended: str, output: str) -> dict[str, Any]:
     # Slurm's times are whole seconds, but it creates the output just before the script starts.
     first = born if start <= (born := created(output)) < start + 1 else start + 1
     period, results, links, problem = f"{first:.6f}-{int(ended) + 1}" if start else "", list[str](), [], ""
+    unsure = []
     try:
         for path, facts in inputs(root, period, results):
+            if start and first == start + 1 and start <= created(os.path.join(root, path)) < first:
+                unsure.append(path)
             if stat.S_ISLNK(facts.st_mode) and os.path.isabs(_target(root, path)):
                 links.append(path)
     except TooLarge as error:
@@ -91,6 +94,7 @@ def plan(old: str, started: str, ended: str, output: str) -> dict[str, Any]:
         "new": unused(place),
         "period": period,
         "results": sorted(results),
+        "unsure": sorted(unsure),
         "links": sorted(links),
         "problem": problem,
     }

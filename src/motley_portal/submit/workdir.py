@@ -65,6 +65,11 @@ def _of_copy(user: User, old: str, plan: dict[str, Any]) -> list[str]:
         notes = [f"{plan['problem']} Run it in the old folder, or give another one to copy."]
     if plan["results"]:
         notes.append(f"Left out, as they were created while the job ran: {_some(plan['results'])}.")
+    if plan["unsure"]:
+        notes.append(
+            "Copied, though they may be results, as they were created in the second when the job started: "
+            f"{_some(plan['unsure'])}."
+        )
     if plan["links"]:
         notes.append(f"The job can still overwrite what these links lead to: {_some(plan['links'])}.")
     return notes

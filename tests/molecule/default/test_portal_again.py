@@ -174,7 +174,8 @@ def test_heterogeneous_job_from_the_command_line_keeps_its_components(alice, wor
     def components(job):
         return as_alice(f"sacct -XnP -o reqtres,timelimit,state -j {job}").split()
 
-    tell = shlex.quote("#!/bin/sh\necho $SLURM_HET_JOB_ID $SLURM_JOB_ID >>ranks")
+    # A file from the second of srun's start counts as an input.
+    tell = shlex.quote("#!/bin/sh\nsleep 1; echo $SLURM_HET_JOB_ID $SLURM_JOB_ID >>ranks")
     as_alice(f"cd {work}; echo {tell} >tell; chmod +x tell; printf '#!/bin/sh\nsrun ./tell : ./tell' >run.sh")
     as_alice(f"cd {work}; " + command.format("-t 2 -p cpu -n 1 --mem=50", "-p cpu -n 2 --mem=60"))
     first = min(as_alice(f"cat {work}/ranks").split(), key=int)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from datetime import datetime
 from types import SimpleNamespace
@@ -174,6 +175,23 @@ def test_results_of_every_task_are_left_out_and_one_task_runs_alone(rerun, old, 
     form, notes = rerun("#!/bin/sh\n#PBS -J 1-9\ntrue", "sbatch -a 1-3", tasks[0], task="1")
     assert form.source == "#!/bin/sh\n#SBATCH --array=1\ntrue"
     assert notes.startswith("Only task 1 of array 7 runs again.")
+
+
+@pytest.mark.parametrize(
+    ("output", "said"),
+    [
+        (0, "while the job ran: late. Copied, though they may be results, .*: early, input[.]"),
+        (1000.4, "while the job ran: early, late[.] (?!Copied)"),
+    ],
+)
+def test_files_from_the_second_of_the_start_are_told_apart_or_named(rerun, old, monkeypatch, output, said):
+    born = {"older": 999.9, "input": 1000.2, "early": 1000.6, "late": 1001.1}
+    for name in born:
+        (old / name).touch()
+    monkeypatch.setattr(program, "created", lambda path: born.get(os.path.basename(path), output))
+    started, ended = (datetime.fromtimestamp(each).isoformat() for each in (1000, 1002))
+    job = JOB._replace(nodes="n1", started=started, ended=ended)
+    assert re.search(said, rerun("", "srun true", job)[1])
 
 
 @pytest.mark.parametrize(
