@@ -74,11 +74,11 @@ def plan(old: str, started: str, ended: str, output: str) -> dict[str, Any]:
     root, start = os.path.realpath(old), int(started)
     # Slurm's times are whole seconds, but it creates the output just before the script starts.
     first = born if start <= (born := created(output)) < start + 1 else start + 1
-    period, results, links, problem = f"{first:.6f}-{int(ended) + 1}" if start else "", list[str](), [], ""
+    period, results, links, problem = f"{first}-{int(ended) + 1}" if start else "", list[str](), [], ""
     unsure = []
     try:
         for path, facts in inputs(root, period, results):
-            if start and first == start + 1 and start <= created(os.path.join(root, path)) < first:
+            if born < start <= created(os.path.join(root, path)) < first:
                 unsure.append(path)
             if stat.S_ISLNK(facts.st_mode) and os.path.isabs(_target(root, path)):
                 links.append(path)

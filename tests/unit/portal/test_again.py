@@ -181,16 +181,18 @@ def test_results_of_every_task_are_left_out_and_one_task_runs_alone(rerun, old, 
     ("output", "said"),
     [
         (0, "while the job ran: late. Copied, though they may be results, .*: early, input[.]"),
-        (1000.4, "while the job ran: early, late[.] (?!Copied)"),
+        (1000.4, "while the job ran: early, late, log[.] (?!Copied)"),
+        (1000.4000006, "while the job ran: early, late, log[.] (?!Copied)"),
+        (1001.05, "while the job ran: late, log[.] (?!Copied)"),
     ],
 )
 def test_files_from_the_second_of_the_start_are_told_apart_or_named(rerun, old, monkeypatch, output, said):
-    born = {"older": 999.9, "input": 1000.2, "early": 1000.6, "late": 1001.1}
+    born = {"older": 999.9, "input": 1000.2, "early": 1000.6, "late": 1001.1, "log": output}
     for name in born:
         (old / name).touch()
-    monkeypatch.setattr(program, "created", lambda path: born.get(os.path.basename(path), output))
+    monkeypatch.setattr(program, "created", lambda path: born.get(os.path.basename(path), 0))
     started, ended = (datetime.fromtimestamp(each).isoformat() for each in (1000, 1002))
-    job = JOB._replace(nodes="n1", started=started, ended=ended)
+    job = JOB._replace(nodes="n1", started=started, ended=ended, output="log")
     assert re.search(said, rerun("", "srun true", job)[1])
 
 
