@@ -77,6 +77,12 @@
         prefix: "{{ motley_scheduler.prefix }}"
         conf_dir: "{{ motley_scheduler.conf_dir }}"
 
+    # Not with the role's removal, as this change too must undo itself if it cuts Motley off.
+    - name: A host without bonds and VLANs in the site has none of Motley's
+      motley.hpc.ethernet:
+        links: []
+      when: "'motley_ethernet' not in group_names and 'ethernet' not in motley_host.left_to_site.roles"
+
 - name: Package sources
   hosts: motley_repositories:!motley_offline
   gather_facts: false
@@ -88,6 +94,12 @@
   gather_facts: false
   become: true
   roles: [motley.hpc.names]
+
+- name: Ethernet
+  hosts: motley_ethernet:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.ethernet]
 
 - name: Firewall
   hosts: motley_firewall:!motley_offline
@@ -143,6 +155,12 @@
   become: true
   roles: [motley.hpc.nfs_server]
 
+- name: Scratch disks
+  hosts: motley_scratch:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.scratch]
+
 - name: Shared folders
   hosts: motley_mounts:!motley_offline
   gather_facts: false
@@ -154,6 +172,18 @@
   gather_facts: false
   become: true
   roles: [motley.hpc.users]
+
+- name: SSH within the cluster
+  hosts: motley_cluster_ssh:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.cluster_ssh]
+
+- name: Limits on login nodes
+  hosts: motley_user_limits:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.user_limits]
 
 - name: Scratch folders
   hosts: motley_user_scratch:!motley_offline
@@ -223,6 +253,18 @@
   become: true
   roles: [motley.hpc.nvidia]
 
+- name: AMD GPUs
+  hosts: motley_amdgpu:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.amdgpu]
+
+- name: Mail
+  hosts: motley_mail:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.mail]
+
 - name: Database
   hosts: motley_mariadb:!motley_offline
   gather_facts: false
@@ -269,11 +311,24 @@
   become: true
   roles: [motley.hpc.slurmctld]
 
+# Before the policy, which queries the directory with its settings.
+- name: Members
+  hosts: motley_members:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.members]
+
 - name: Policy
   hosts: motley_policy:!motley_offline
   gather_facts: false
   become: true
   roles: [motley.hpc.policy]
+
+- name: Budgets
+  hosts: motley_budgets:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.budgets]
 
 - name: Slurm
   hosts: motley_slurm:!motley_slurmctld:!motley_offline
@@ -328,6 +383,12 @@
   gather_facts: false
   become: true
   roles: [motley.hpc.metrics]
+
+- name: Alerts
+  hosts: motley_alerts:!motley_offline
+  gather_facts: false
+  become: true
+  roles: [motley.hpc.alerts]
 
 - name: Job usage
   hosts: motley_job_usage:!motley_offline

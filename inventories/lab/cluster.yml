@@ -51,6 +51,7 @@ groups:
     hosts: arm1
     roles: [compute]
     hardware: armbox
+    private_tmp: false  # qemu-user cannot give a job its own mounts
     interfaces:
       mgmt: {base: 10.213.47.150}
 
@@ -81,6 +82,8 @@ policy:
   preemption: {by: qos}
   backfill: {interval: 2s}
   licences: {ansys: 1}
+
+scheduler: {private_tmp: true}
 
 access: {only_with_job: true, tokens: true}
 

@@ -1,19 +1,31 @@
 """Filters for accounts, and for who may log in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-Accounts = list[Mapping[str, Any]]
+from motley.engine import secrets
+from motley.model.keys.users import computer_name
+
+from ..module_utils.users.pam_allow import allow_rules
+
+Accounts = Sequence[Mapping[str, Any]]
 
 
 def always_admitted(admins: list[str], ansible_user: str) -> list[str]:
     return [*dict.fromkeys(("root", ansible_user, *admins))]
 
 
-def refused_users(accounts: Accounts, admitted: list[str], has_directory: bool) -> list[str]:
+def refused_users(
+    accounts: Accounts,
+    admitted: list[str],
+    has_directory: bool,
+    allowed: Sequence[str] = (),
+    welcome: Accounts = (),
+) -> list[str]:
     """As sshd's patterns. A directory's users cannot be listed, so there it is everyone but the admitted."""
     if has_directory:
-        return ["*", *(f"!{name}" for name in admitted)]
+        names = dict.fromkeys([*admitted, *allowed, *(account["name"] for account in welcome)])
+        return ["*", *(f"!{name}" for name in names if " " not in name)]
     return [account["name"] for account in accounts if account["name"] not in admitted]
 
 
@@ -32,7 +44,21 @@ def with_daemons(accounts: Accounts, slurm: Mapping[str, Any], uids: Mapping[str
     return [*accounts, *({"name": name, "uid": uid, "gid": uid} for name, uid in found.items() if uid)]
 
 
+def public_key(private: str) -> str:
+    """Of an OpenSSH key. Empty for none."""
+    return secrets.public_key(private.encode()) if private else ""
+
+
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        filters = (always_admitted, refused_users, with_keys, without_keys, with_daemons)
+        filters = (
+            always_admitted,
+            refused_users,
+            with_keys,
+            without_keys,
+            with_daemons,
+            public_key,
+            computer_name,
+            allow_rules,
+        )
         return {each.__name__: each for each in filters}

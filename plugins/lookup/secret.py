@@ -24,6 +24,10 @@ options:
     description: Give its SHA-256 instead, or an empty string for one that is not stored yet.
     type: bool
     default: false
+  optional:
+    description: Give an empty string for one that is not stored.
+    type: bool
+    default: false
   recipient:
     description: Of backup_key, give the public key that age encrypts to.
     type: bool
@@ -47,6 +51,8 @@ class LookupModule(LookupBase):
                 return [
                     hashlib.sha256(value).hexdigest() if value else "" for value in map(store.read, terms)
                 ]
+            if kwargs.get("optional"):
+                return [base64.b64encode(value or b"").decode() for value in map(store.read, terms)]
             # In a plan, what is not made yet differs from whatever a host has.
             values = list(map(store.peek if variables.get("motley_is_planning") else store.obtain, terms))
             if kwargs.get("sealed"):

@@ -53,12 +53,21 @@ def cluster_name(folder: Path, name: str | None) -> str:
 
 def _of_system(system: System) -> dict[str, str]:
     more = []
+    scheduler = ["\nscheduler:\n", "  private_tmp: true  # each job has its own /tmp and /dev/shm\n"]
     if uses_rpm(system):
         more.append("# access: {firewall: true}  # with `networks`, opens Slurm's ports in firewalld\n")
-        more.append("scheduler: {version: 25.11, openhpc: true}  # or `source` and `sha256`\n")
+        scheduler += ["  version: 25.11\n", "  openhpc: true  # or `source` and `sha256`\n"]
     elif (flaw := RELEASES[system].slurm_flaw) and flaw.last_known:
-        more.append("# scheduler: {version: 25.11, source: slurm-25.11.8.tar.bz2, sha256: ITS_CHECKSUM}\n")
-    return {"system": system, "more": "".join(more), "mpi": "openmpi" if uses_rpm(system) else "openmpi-bin"}
+        scheduler += [
+            "  # version: 25.11\n",
+            "  # source: slurm-25.11.8.tar.bz2\n",
+            "  # sha256: ITS_CHECKSUM\n",
+        ]
+    return {
+        "system": system,
+        "more": "".join(more + scheduler),
+        "mpi": "openmpi" if uses_rpm(system) else "openmpi-bin",
+    }
 
 
 def init_site(folder: Path, name: str | None, system: str) -> list[Path]:

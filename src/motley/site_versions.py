@@ -41,7 +41,7 @@ def site_files(site: Site, last: Version) -> dict[str, str]:
     """The content id of each file that decides what the hosts get."""
     description = site.description
     scheduler, ldap = description.scheduler, description.users.ldap
-    named = [SITE_FILE, *scheduler.prologs, *scheduler.epilogs, scheduler.submit_filter]
+    named = [SITE_FILE, *description.include, *scheduler.prologs, *scheduler.epilogs, scheduler.submit_filter]
     named += [each.ca_file for each in (ldap, description.portal.sign_in.oidc) if each]
     named += [file.source for profile in site.profiles for file in profile.settings.files]
     paths = {site.path(name) for name in named if name}
@@ -83,12 +83,21 @@ def is_shallow(site: Site) -> bool:
 
 def stamp(site: Site, version: Version, place: Path = STAMP) -> None:
     """A folder that cannot be written has only its history in git to show."""
-    seen = {"version": version.digest, "commit": head_of(site)[0], "modified": int(site.file.stat().st_mtime)}
+    seen = {"version": version.digest, "commit": head_of(site)[0], "modified": _modified(site)}
+    seen["included"] = _included(site)
     if seen != _read_stamp(site, place):
         with suppress(OSError):
             (file := site.folder / place).parent.mkdir(exist_ok=True)
             file.with_name(".gitignore").write_text("*\n")
             file.write_text(json.dumps(seen))
+
+
+def _modified(site: Site) -> int:
+    return int(site.file.stat().st_mtime)
+
+
+def _included(site: Site) -> dict[str, int]:
+    return {name: int(site.path(name).stat().st_mtime) for name in site.description.include}
 
 
 def _read_stamp(site: Site, place: Path) -> dict[str, Any]:
@@ -100,7 +109,10 @@ def _read_stamp(site: Site, place: Path) -> dict[str, Any]:
 def _has_stamp(site: Site, last: Version, place: Path) -> bool:
     """It counts for nothing once an older file or commit has been put in the folder."""
     seen = _read_stamp(site, place)
-    if seen.get("version") != last.digest or site.file.stat().st_mtime < seen.get("modified", 0):
+    if seen.get("version") != last.digest or _modified(site) < seen.get("modified", 0):
+        return False
+    parts = seen.get("included", {})
+    if any(time < parts.get(name, 0) for name, time in _included(site).items()):
         return False
     return not seen.get("commit") or not head_of(site)[0] or _descends_from(site, seen["commit"])
 

@@ -77,7 +77,7 @@ def _partition_misfits(job: Job, partition: Partition, offer: Offer) -> Iterator
     groups = lists["AllowGroups"] if job.uid else ()
     bars = {
         "AllowGroups": groups and not any(_is_member(job.user, name) for name in groups),
-        "max_time": job.minutes > partition.minutes,
+        "max_time": job.minutes > partition.minutes and not _outlasts(job, offer),
         "MaxNodes": job.least_nodes > partition.most_nodes,
         "MinNodes": job.most_nodes < partition.least_nodes,
         "MaxMemPerNode": max(job.memory_per_node, job.memory_per_cpu * job.cpus_per_node)
@@ -85,6 +85,10 @@ def _partition_misfits(job: Job, partition: Partition, offer: Offer) -> Iterator
         "ReqResv": partition.needs_reservation and not job.reservation,
     }
     yield from filter(bars.get, bars)
+
+
+def _outlasts(job: Job, offer: Offer) -> bool:
+    return "flag partitiontimelimit" in offer.policy.get("qos", {}).get(job.qos, {})
 
 
 def _is_member(user: str, name: str) -> bool:
@@ -127,15 +131,20 @@ def _limit_misfits(job: Job, of_qos: dict[str, Fields], levels: dict[str, Fields
     decided: set[str] = set()
     for owner, limits in (*of_qos.items(), *levels.items()):
         for key in limits.keys() - decided:
-            kind, _, resource = key.partition(" ")
-            requested = (
-                job.tres.get(resource, 0)
-                if resource
-                else {"maxwall": job.minutes}.get(kind, kind in JOB_COUNTS)
-            )
-            if requested and requested > int(limits[key]):
+            if (amount := requested(job, key)) and amount > int(limits[key]):
                 yield f"the limit {key}={limits[key]} of {owner}"
         decided |= {key for key in limits if owner in of_qos or not key.startswith("grp")}
+
+
+def requested(job: Job, key: str) -> float:
+    """How much the job counts against the limit in this field. 0 for a field that is no upper limit."""
+    kind, _, resource = key.partition(" ")
+    if not kind.startswith(("grp", "max")):
+        return 0
+    if not resource:
+        return job.minutes if kind in ("maxwall", "grpwall") else kind in JOB_COUNTS
+    count = job.tres.get(resource, 0) / (job.least_nodes if kind.endswith("pernode") else 1)
+    return count * job.minutes if count and "mins" in kind else count
 
 
 def _reservation_misfits(job: Job, offer: Offer) -> Iterator[str]:

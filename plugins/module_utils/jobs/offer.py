@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from ..policy.stored import Entities
@@ -19,6 +20,7 @@ PLUGINS = {
     "AuthType": "munge",
     "CredType": "munge",
     "JobAcctGatherType": "none",
+    "JobContainerType": "none",
     "ProctrackType": "cgroup",
     "SelectType": "cons_tres",
     "SwitchType": "none",
@@ -62,6 +64,13 @@ class Reservation:
     gap: float
     # A bit for each minute of the week in which no other reservation may have its nodes.
     reserved: int = 0
+    # Its first start and its last end.
+    span: tuple[datetime, datetime] = field(default=(datetime.min, datetime.max), compare=False)
+
+    def meets(self, other: Reservation) -> bool:
+        """Whether both are ever in force at once."""
+        starts, ends = zip(self.span, other.span)
+        return bool(self.reserved & other.reserved) and max(starts) < min(ends)
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,10 @@ def _taken(joined: dict[str, Node], partition: Settings, kept: dict[str, Any]) -
 
 
 def _offer(nodes: dict[str, Node], partitions: dict[str, Partition], settings: Settings) -> Offer:
+    # Its name from Slurm 25.11 on.
+    settings = settings | {
+        "jobcontainertype": settings.get("namespacetype") or settings.get("jobcontainertype", "")
+    }
     plugins = {
         key: settings.get(key.lower(), default).rpartition("/")[2] or "none"
         for key, default in PLUGINS.items()

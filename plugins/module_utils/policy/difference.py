@@ -84,7 +84,7 @@ def reaches_sub_accounts(changes: list[Change], live: Entities) -> bool:
     parents = {fields.get("parent") for fields in live.get("account", {}).values()}
     parents |= {dict(each.fields).get("parent") for each in changes}
     return any(
-        key == "parent" or (each.name in parents and key not in NOT_INHERITED)
+        key == "parent" or (each.name in parents and key not in NOT_INHERITED and not key.startswith("grp"))
         for each in changes
         if (each.verb, each.kind) == ("set", "account")
         for key, _ in each.fields

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import fcntl
 import functools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import Any
 
+from ..directory.groups import query
+from ..host import HostError
 from ..jobs.offer import Reservation
 from ..jobs.queue import minutes
 from ..records import read_record
@@ -16,10 +20,13 @@ from ..slurm.commands import Slurm
 from ..state.state_file import HOME
 from . import difference, reservations, stored
 from .difference import KINDS, Change, Record
+from .following import Followed, Follower, is_closed, wanted_groups
 from .reservations import DAY
 from .stored import Entities
 
 RECORD = HOME / "policy.json"
+# The policy as it was last applied, where a timer keeps it in step with the directory.
+TABLE = HOME / "policy-table.json"
 # The most days from one start of a reservation to its next.
 DAYS_APART = {"DAILY": 1, "WEEKLY": 7, "WEEKDAY": 3, "WEEKEND": 6}
 # A reservation that lasts longer than this counts as permanent.
@@ -31,6 +38,8 @@ _read_once = functools.lru_cache(maxsize=1)(stored.read)
 
 @dataclass(frozen=True)
 class PolicyPlan:
+    # With the members of the directory's groups.
+    wanted: Followed
     # Empty where the site has no database.
     live: Entities
     changes: list[Change]
@@ -38,11 +47,13 @@ class PolicyPlan:
     planned_reservations: dict[str, Reservation]
     # The changes to reservations: each is a verb of scontrol, a name, and settings.
     steps: list[tuple[str, str, list[str]]]
+    # Why the directory could not be read.
+    unread: list[str] = field(default_factory=list)
 
     @property
     def refusals(self) -> list[str]:
         left_behind = difference.left_behind(self.changes, self.live) if self.live else ()
-        return [*left_behind, *self._overlaps()]
+        return [*self.wanted.errors, *left_behind, *self._overlaps()]
 
     @property
     def changed_reservations(self) -> dict[str, Reservation]:
@@ -51,7 +62,7 @@ class PolicyPlan:
     def _overlaps(self) -> Iterator[str]:
         for name, own in self.changed_reservations.items():
             for title, other in self.planned_reservations.items():
-                if title != name and own.reserved & other.reserved and (nodes := own.nodes & other.nodes):
+                if title != name and own.meets(other) and (nodes := own.nodes & other.nodes):
                     yield f"the reservations {name} and {title} would both hold {min(nodes)}; move one"
 
     @property
@@ -68,21 +79,59 @@ def recorded_policy() -> Record:
     return dict(read_record(RECORD).get("stated", {}))
 
 
-def plan_policy(slurm: Slurm, wanted: dict[str, Any], is_read_only: bool, is_new: bool = False) -> PolicyPlan:
+@contextmanager
+def changing_policy() -> Iterator[None]:
+    """Keeps `apply` and the timer apart."""
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (HOME / "policy.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def plan_database(
+    slurm: Slurm,
+    wanted: dict[str, Any],
+    is_read_only: bool,
+    is_new: bool = False,
+    trusts_empty: bool = False,
+    closes_first: bool = False,
+) -> PolicyPlan:
+    """Without the reservations. With `closes_first`, a leaver is removed only once they can submit no job."""
+    record, followed, unread = recorded_policy(), Followed(wanted["database"]), []
+    if not wanted["database"]:
+        return PolicyPlan(followed, {}, [], {}, {}, [])
+    read, more = _read_once if is_read_only else stored.read, stored.further_columns(wanted, record)
+    live = NEW_DATABASE if is_new else read(slurm, wanted["cluster"], more)
+    if "follows" in wanted:
+        try:
+            answer = query(*wanted_groups(wanted["follows"]))
+        except HostError as why:
+            answer, unread = None, [f"accounts keep their members, as {why}"]
+        staying = {*slurm.listing("squeue", "--format=%a/%u").split()}
+        staying |= {name for name, fields in live["member"].items() if closes_first and not is_closed(fields)}
+        followed = Follower(wanted, live, record, answer, staying, trusts_empty).follow()
+        # The group decides, so a member who was added by hand goes too.
+        inside = {name: list[str]() for name in live["member"] if name.partition("/")[0] in followed.accounts}
+        record = record | {"member": inside | record.get("member", {})}
+    pruned = _pruned(slurm) if wanted["prune"] and not is_new else set()
+    changes = difference.differences(followed.database, live, record, pruned)
+    return PolicyPlan(followed, live, changes, {}, {}, [], unread)
+
+
+def plan_policy(
+    slurm: Slurm, wanted: dict[str, Any], is_read_only: bool, is_new: bool = False, trusts_empty: bool = False
+) -> PolicyPlan:
     """`is_new`: Slurm has no database yet."""
-    record, live, changes = recorded_policy(), Entities(), list[Change]()
-    if wanted["database"]:
-        read = _read_once if is_read_only else stored.read
-        live = NEW_DATABASE if is_new else read(slurm, wanted["cluster"])
-        pruned = _pruned(slurm) if wanted["prune"] and not is_new else set()
-        changes = difference.differences(wanted["database"], live, record, pruned)
+    plan, record = plan_database(slurm, wanted, is_read_only, is_new, trusts_empty), recorded_policy()
     present = reservations.live_reservations(slurm)
+    stated = {name: each for name, each in wanted["reservations"].items() if not reservations.has_ended(each)}
     removable = set(present if wanted["prune"] else record.get("reservation", ()))
+    removable = {name for name in removable if not name.startswith(reservations.MAINTENANCE)}
     before = {name: _live_reservation(slurm, each) for name, each in present.items()}
     after = {name: each for name, each in before.items() if name not in removable}
-    after |= {name: _stated_reservation(slurm, each) for name, each in wanted["reservations"].items()}
-    steps = list(reservations.differences(slurm, wanted["reservations"], present, removable))
-    return PolicyPlan(live, changes, before, after, steps)
+    after |= {name: _stated_reservation(slurm, each) for name, each in stated.items()}
+    steps = list(reservations.differences(slurm, stated, present, removable))
+    return replace(plan, live_reservations=before, planned_reservations=after, steps=steps)
 
 
 def _pruned(slurm: Slurm) -> set[str]:
@@ -96,19 +145,24 @@ def _live_reservation(slurm: Slurm, live: dict[str, str]) -> Reservation:
     start, length = datetime.fromisoformat(live["StartTime"]), minutes(live["Duration"])
     is_alone = {"MAINT", "OVERLAP"}.isdisjoint(live["Flags"].split(","))
     reserved = reservations.reserved_minutes(repeat, start, length) if is_alone else 0
-    return Reservation(
-        frozenset(slurm.expand(live["Nodes"])), users, accounts, _gap(repeat, length), reserved
-    )
+    nodes = frozenset(slurm.expand(live["Nodes"]))
+    return Reservation(nodes, users, accounts, _gap(repeat, length), reserved, _span(repeat, start, length))
 
 
 def _stated_reservation(slurm: Slurm, stated: dict[str, Any]) -> Reservation:
     users, accounts = frozenset(stated["users"]), frozenset(stated["accounts"])
     repeat, length, now = stated["repeat"], stated["minutes"] or math.inf, datetime.now()
-    reserved = reservations.reserved_minutes(
-        repeat, reservations.next_start(stated, now) if repeat else now, length
+    start = reservations.next_start(stated, now) if stated["clock"] else now
+    nodes, reserved = (
+        frozenset(slurm.expand(stated["nodes"])),
+        reservations.reserved_minutes(repeat, start, length),
     )
-    return Reservation(
-        frozenset(slurm.expand(stated["nodes"])), users, accounts, _gap(repeat, length), reserved
+    return Reservation(nodes, users, accounts, _gap(repeat, length), reserved, _span(repeat, start, length))
+
+
+def _span(repeat: str, start: datetime, length: float) -> tuple[datetime, datetime]:
+    return start, datetime.max if repeat or length > STANDING_DAYS * DAY else start + timedelta(
+        minutes=length
     )
 
 

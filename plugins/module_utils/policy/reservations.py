@@ -1,4 +1,4 @@
-"""Standing reservations. Slurm moves the start of one that repeats, so only its day and time are compared."""
+"""Reservations. Slurm moves the start of one that repeats, so only its day and time are compared."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ DAYS = {"DAILY": range(7), "WEEKLY": range(7), "WEEKDAY": range(5), "WEEKEND": r
 RENEWED_BEFORE = timedelta(days=180)
 DAY = 24 * 60
 WEEK = 7 * DAY
+# How the names of the windows of `motley maintenance` start.
+MAINTENANCE = "motley-maintenance"
 
 
 def live_reservations(slurm: Slurm) -> dict[str, dict[str, str]]:
@@ -24,10 +26,21 @@ def live_reservations(slurm: Slurm) -> dict[str, dict[str, str]]:
 
 
 def next_start(wanted: dict[str, Any], now: datetime) -> datetime:
+    if wanted.get("date"):
+        return datetime.fromisoformat(f"{wanted['date']}T{wanted['clock']}")
     hour, minute = map(int, wanted["clock"].split(":"))
     starts = (now.replace(hour=hour, minute=minute, second=0, microsecond=0) + timedelta(n) for n in range(8))
     days = DAYS[wanted["repeat"]] if wanted["day"] is None else [wanted["day"]]
     return next(start for start in starts if start > now and start.weekday() in days)
+
+
+def _end(dated: dict[str, Any]) -> datetime:
+    return next_start(dated, datetime.now()) + timedelta(minutes=dated["minutes"])
+
+
+def has_ended(wanted: dict[str, Any]) -> bool:
+    """Or will have by the time that it is made."""
+    return bool(wanted.get("date")) and _end(wanted) < datetime.now() + timedelta(minutes=1)
 
 
 def reserved_minutes(repeat: str, start: datetime, length: float) -> int:
@@ -41,6 +54,9 @@ def reserved_minutes(repeat: str, start: datetime, length: float) -> int:
 def _keeps_time(wanted: dict[str, Any], live: dict[str, str]) -> bool:
     repeats = [flag for flag in live["Flags"].split(",") if flag in DAYS]
     start = datetime.fromisoformat(live["StartTime"])
+    if wanted.get("date"):
+        now = datetime.now()
+        return not repeats and max(start, now) == max(next_start(wanted, now), now)
     if not wanted["repeat"]:
         return not repeats and start <= datetime.now()
     found = (repeats, f"{start:%H:%M}", seconds(live["Duration"]) // 60)
@@ -75,13 +91,24 @@ def differences(
             yield "delete", name, []
             found = None
         if not found:
-            start = next_start(each, datetime.now()).isoformat() if each["repeat"] else "now"
+            start = next_start(each, now := datetime.now()) if each["clock"] else None
             flags = ",".join(filter(None, ("IGNORE_JOBS", each["repeat"])))
-            when = [f"starttime={start}", f"duration={each['minutes'] or 'unlimited'}", f"flags={flags}"]
+            end = (
+                f"endtime={_end(each).isoformat()}"
+                if each.get("date")
+                else f"duration={each['minutes'] or 'unlimited'}"
+            )
+            when = [
+                f"starttime={start.isoformat() if start and start > now else 'now'}",
+                end,
+                f"flags={flags}",
+            ]
             yield "create", name, [nodes, people, *when]
             continue
         settings = [nodes] * (moves[name][0] != moves[name][1])
         settings += [people] * (sorted(found[whom.capitalize()].split(",")) != each[whom])
         if each["renewal"] and datetime.fromisoformat(found["EndTime"]) < datetime.now() + RENEWED_BEFORE:
             settings.append(each["renewal"])
+        if each.get("date") and datetime.fromisoformat(found["EndTime"]) != _end(each):
+            settings.append(f"endtime={_end(each).isoformat()}")
         yield from [("update", name, settings)] * bool(settings)

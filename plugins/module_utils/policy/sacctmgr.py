@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..slurm.commands import Slurm
 from .difference import Change
 from .stored import DEFAULTS
 
@@ -12,6 +14,7 @@ from .stored import DEFAULTS
 CLEARED = {**DEFAULTS, "preempt": "", "qoslevel": "", "flags": ""}
 ENTITIES = {"member": "user", "licence": "resource"}
 NAMES_AT_ONCE = 200
+LONGEST_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,10 @@ class Batch:
             for key in fields.keys() & {"description", "parent", "adminlevel"}:
                 value = fields.pop(key) or (names if key == "description" else None)
                 yield f"modify {entity} where {which}{here * (key == 'parent')} set {_words({key: value})}"
-            yield from [f"modify {entity} where {which}{here} set {_words(fields)}"] * bool(fields)
+            # One command cannot both add flags and take them away.
+            dropped = {key: None for key, value in fields.items() if key.startswith("flag") and value is None}
+            for part in filter(None, (dropped, {key: fields[key] for key in fields if key not in dropped})):
+                yield f"modify {entity} where {which}{here} set {_words(dict(part))}"
 
     def lines(self) -> Iterator[str]:
         """For `sacctmgr load`."""
@@ -94,13 +100,24 @@ def script(all_batches: list[Batch], cluster: str, file: str) -> str:
     return "".join(f"{command}\n" for command in (*first, *rest))
 
 
+def carry_out(slurm: Slurm, changes: list[Change], cluster: str) -> list[str]:
+    """Returns sacctmgr's error messages. The next comparison shows whether they matter."""
+    if not (all_batches := batches(changes)):
+        return []
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        print(additions(all_batches, cluster), file=file, flush=True)
+        commands = script(all_batches, cluster, file.name)
+        result = slurm.attempt("sacctmgr", "--immediate", "--quiet", feed=commands, timeout=LONGEST_SECONDS)
+    return [line.strip() for line in result.stderr.splitlines()]
+
+
 def _values(fields: dict[str, str | None]) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     for key, stated in fields.items():
         name, _, resource = key.partition(" ")
         value = CLEARED.get(name, "-1") if stated is None else stated
-        if name == "flags":
-            name, value = "flags-" if stated is None else "flags+", "denyonlimit"
+        if name in ("flag", "flags"):
+            name, value, resource = "flags-" if stated is None else "flags+", resource or "denyonlimit", ""
         values.setdefault(name, []).append(f"{resource}={value}" if resource else value)
     return {name: ",".join(each) for name, each in values.items()}
 

@@ -18,6 +18,7 @@ from ..slurm.usage_pins import remove_pins
 from ..systems import uses_rpm
 from ..users.directory import leave_directory as leave_directory
 from ..users.site_users import take_out_users as take_out_users
+from ..users.ssh_trust import remove_trust as remove_trust
 from .services import unit_status
 from .state_file import StateFile
 

@@ -56,7 +56,7 @@ def ensure_accounts(run: Run, users: Wanted, groups: Wanted) -> None:
     for user in users:
         _ensure_user(run, user)
         if user["make_home_at"] and not os.path.lexists(user["make_home_at"]):
-            _make_home(run, user)
+            make_home(run, Path(user["make_home_at"]), f"{user['name']}:{user['group']}")
     for group in groups:
         _ensure_members(run, group["name"], users)
 
@@ -83,15 +83,14 @@ def _flags(user: dict[str, Any], fields: Iterable[str]) -> list[str]:
     return [word for field in fields for word in (FLAGS[field], user[field])]
 
 
-def _make_home(run: Run, user: dict[str, Any]) -> None:
-    home = Path(user["make_home_at"])
+def make_home(run: Run, home: Path, owner: str) -> None:
     if not run.change(f"make {home}"):
         return
     # Built under another name, so that an interrupted run leaves no home that root owns.
     draft = home.with_name(f".motley-{home.name}")
     try:
         shutil.copytree("/etc/skel", draft, symlinks=True, dirs_exist_ok=True)
-        execute("chown", "-R", "-h", f"{user['name']}:{user['group']}", str(draft))
+        execute("chown", "-R", "-h", owner, str(draft))
         draft.chmod(0o700)
         draft.rename(home)
         relabel([str(home)], "-R")

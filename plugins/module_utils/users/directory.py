@@ -13,7 +13,7 @@ from ..host import HostError, Run, attempt, execute
 from ..records import read_record, remove_record, replace_file, write_record
 from ..state.selinux import relabel
 from ..state.state_file import StateFile
-from . import pam_files, passwd
+from . import domain, pam_allow, pam_files, passwd
 from .accounts import find
 from .sessions import end_sessions, processes
 
@@ -28,7 +28,7 @@ def join_directory(run: Run, state_file: StateFile, profile: str) -> None:
         return
     if current not in ("", "minimal", "local"):
         raise HostError(
-            f"its users come through the profile {current}; leave out `users.ldap`, or change it yourself"
+            f"its users come through the profile {current}; leave the directory out of `users`, or change it yourself"
         )
     # A profile would replace rules that authselect did not write, such as openEuler's pam_faillock.
     if not current or attempt("authselect", "check").returncode:
@@ -38,12 +38,29 @@ def join_directory(run: Run, state_file: StateFile, profile: str) -> None:
         _select(profile, features)
 
 
+def admit_only(run: Run, names: list[str]) -> None:
+    """With no names, it takes its rules out."""
+    for name in (name for name in pam_allow.SERVICES if (passwd.ETC / name).exists()):
+        rules = partial(pam_allow.with_allow_rules, names=names, admits_root=name.endswith("su"))
+        _edit(run, name, rules, "set who is admitted by")
+
+
+def at_work() -> dict[int, str]:
+    """The directory's users who have processes here, by uid."""
+    local = {account.uid for account in passwd.local_accounts().values()}
+    accounts = (
+        find(pwd.getpwuid, uid) for uid in sorted({each.uid for each in processes().values()} - local)
+    )
+    return {e.pw_uid: e.pw_name for e in accounts if e and passwd.directory_uid(e.pw_name) == e.pw_uid}
+
+
 def leave_directory(run: Run, state_file: StateFile) -> None:
     """Call it while sssd still runs, as only sssd knows the directory's users."""
-    running, local = processes(), {account.uid for account in passwd.local_accounts().values()}
-    for uid in sorted({process.uid for process in running.values()} - local):
-        if (account := find(pwd.getpwuid, uid)) and passwd.directory_uid(account.pw_name) == uid:
-            end_sessions(run, account.pw_name, uid, running)
+    running = processes()
+    for uid, name in at_work().items():
+        end_sessions(run, name, uid, running)
+    admit_only(run, [])
+    domain.leave(run, state_file)
     if run.check_mode:
         run.rewritten.add(str(MEMORY_CACHE))
     else:
@@ -59,7 +76,7 @@ def leave_directory(run: Run, state_file: StateFile) -> None:
             _select(old, list(dict.fromkeys(old_features + features)))
     if "databases" in record:
         for name in PAM_FILES:
-            _edit(run, name, pam_files.without_pam_sss, "take sssd out of")
+            _edit(run, name, pam_files.without_added_rules, "take sssd out of")
         without = partial(pam_files.without_nss_sss, databases=record["databases"])
         _edit(run, NSSWITCH, without, "take sssd out of")
     if not run.check_mode:

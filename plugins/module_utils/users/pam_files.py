@@ -46,7 +46,7 @@ def _after_pam_unix(stack: dict[int, str]) -> int | None:
     return None
 
 
-def without_pam_sss(text: str) -> str:
+def without_added_rules(text: str) -> str:
     return "".join(line for line in text.splitlines(keepends=True) if not line.endswith(MARK))
 
 

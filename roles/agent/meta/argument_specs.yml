@@ -34,6 +34,10 @@ argument_specs:
       agent_gpu_cards:
         description: How many NVIDIA cards must be on the PCI bus.
         type: int
+      agent_amd_gpus:
+        description: The device files of the AMD GPUs that the node must have.
+        type: list
+        elements: str
       agent_disks:
         description: Folders whose file systems must have free space.
         type: list

@@ -9,6 +9,7 @@ agent_settings:
   fabric_ports: "{{ agent_fabric_ports }}"
   fabric_cards: "{{ agent_fabric_cards }}"
   gpu_cards: "{{ agent_gpu_cards }}"
+  amd_gpus: "{{ agent_amd_gpus }}"
   disks: "{{ agent_disks }}"
   min_free_mib: "{{ agent_min_free_mib }}"
   skip: "{{ agent_skip }}"

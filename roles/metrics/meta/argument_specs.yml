@@ -6,7 +6,7 @@ argument_specs:
       - >-
         gmond sends to one server, and never by multicast. node_exporter listens on port 9100. Motley's collector adds figures for GPUs, Slurm, the
         fabric and Lustre to both.
-      - In a site, every host gets it if the site runs Ganglia or `monitoring.prometheus` is true. It follows `monitoring`.
+      - In a site, every host gets it if the site runs Ganglia or has `alerts`, or `monitoring.prometheus` is true. It follows `monitoring`.
     options:
       metrics_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
@@ -31,6 +31,11 @@ argument_specs:
         elements: str
       metrics_lustre_mounts:
         description: The mount point of each Lustre file system, by its name.
+        type: dict
+      metrics_watched:
+        description: >-
+          What the source `faults` reads for the alerts. It has lists of services, mounts, shares, disks and certificates, the start of the paths of
+          backups, and reads_xid.
         type: dict
     examples: |
       - name: The hosts report to Ganglia and Prometheus

@@ -32,6 +32,7 @@ metrics_target:
 metrics_settings:
   sources: "{{ metrics_sources }}"
   lustre_mounts: "{{ metrics_lustre_mounts }}"
+  watched: "{{ metrics_watched }}"
   interval: "{{ metrics_interval }}"
   ganglia: "{{ metrics_target if metrics_server else {} }}"
   textfile: "{{ metrics_textfile if metrics_prometheus else '' }}"

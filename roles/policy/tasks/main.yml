@@ -6,6 +6,7 @@
 - name: Slurm has the site's accounts, QOS and reservations
   motley.hpc.slurm_policy:
     policy: "{{ policy_table }}"
+    allowed: "{{ motley_allow | default('') | replace(',', ' ') | split }}"
     prefix: "{{ policy_prefix }}"
     conf_dir: "{{ policy_conf_dir }}"
   when: policy_is_applied_here and policy_table | length > 0

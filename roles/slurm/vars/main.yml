@@ -60,6 +60,9 @@ slurm_state:
       template: topology.conf.j2
       keep_existing: "{{ slurm_tables.keeps_topology | default(false) }}"
       when: "{{ slurm_tables.topology | default([]) }}"
+    - path: "{{ slurm_conf_dir }}/job_container.conf"
+      template: job_container.conf.j2
+      when: "{{ slurm_tables.job_container | default([]) }}"
     - path: /etc/profile.d/motley-slurm.sh
       template: profile.sh.j2
       when: "{{ not slurm_install }}"

@@ -43,7 +43,12 @@ return function(limits, reachable)
     account = (account or ""):lower()
     if limits.accounts[account] then
       add(limits.accounts[account])
-      if user then add(limits.users[account .. "/" .. user]) else add_matching(limits.users, account .. "/") end
+      if user then
+        -- * stands for the members of the directory's groups.
+        add(limits.users[account .. "/" .. user] or limits.users[account .. "/*"])
+      else
+        add_matching(limits.users, account .. "/")
+      end
     else
       add_matching(limits.accounts, "")
       add_matching(limits.users, "")

@@ -36,7 +36,7 @@ slurmd_state:
       restart_on:
         - "{{ slurmd_unit }}"
         - "{{ slurmd_prefix }}/sbin/slurmd"
-        - {path: "{{ slurmd_conf_dir }}/{item}", each: [slurm.conf, cgroup.conf, gres.conf, topology.conf]}
+        - {path: "{{ slurmd_conf_dir }}/{item}", each: [slurm.conf, cgroup.conf, gres.conf, topology.conf, job_container.conf]}
         - "{{ slurmd_site_files }}"
       health_check: [env, "SLURM_CONF={{ slurmd_conf_file }}", "{{ slurmd_prefix }}/bin/scontrol", show, slurmd]
       log: "{{ slurmd_log }}"

@@ -43,6 +43,7 @@ slurmdbd_state:
     - path: "{{ slurmdbd_conf_dir }}/slurmdbd.conf"
       template: slurmdbd.conf.j2
       secret: true
+      redacted: [slurmdbd_password]
       owner: slurm
       group: slurm
       mode: "0600"

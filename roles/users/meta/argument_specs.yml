@@ -29,6 +29,10 @@ argument_specs:
       users_has_directory:
         description: Whether users also come from a directory. sshd then refuses every account except the admins, and not only those listed here.
         type: bool
+      users_allowed:
+        description: The directory's users and groups whom sshd admits, besides the admins. Empty for all, unless only admins are admitted.
+        type: list
+        elements: str
     examples: |
       - name: The user alice can log in to every host
         hosts: all

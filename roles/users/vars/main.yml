@@ -9,8 +9,9 @@ users_with_keys: "{{ users_accounts | motley.hpc.with_keys }}"
 users_sshd_file: /etc/ssh/sshd_config.d/motley-keys.conf
 users_admins_file: /etc/ssh/sshd_config.d/motley-admins.conf
 users_always_admitted: "{{ users_admins | motley.hpc.always_admitted(ansible_user | default('root')) }}"
-users_refused: "{{ users_accounts | motley.hpc.refused_users(users_always_admitted, users_has_directory) }}"
-users_closes_sshd: "{{ users_admins_only and users_refused }}"
+users_welcome: "{{ [] if users_admins_only else users_accounts }}"
+users_refused: "{{ users_accounts | motley.hpc.refused_users(users_always_admitted, users_has_directory, users_allowed, users_welcome) }}"
+users_closes_sshd: "{{ (users_admins_only or users_allowed) and users_refused }}"
 users_sshd_sample: "{{ 'motley-anyone' if users_has_directory else users_refused[0] | default('') }}"
 users_sshd_check: [/usr/sbin/sshd, -T, -C, "user={{ users_sshd_sample }},host=localhost,addr=127.0.0.1"]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
+from motley.applying.login_key import trust_login_key
 from motley.applying.rekeying import Rekeying
 from motley.applying.shared_state import state_problems
 from motley.derive.slurm import cluster_settings
@@ -19,7 +20,7 @@ from motley.transport.fan_out import AT_ONCE, on_each
 from motley.transport.lock import locked, who_is_running
 
 # The words of `--allow`.
-ALLOWABLE = ("blank-state", "no-users", "older-site")
+ALLOWABLE = ("blank-state", "empty-groups", "no-users", "older-site")
 RECORD = "/var/lib/motley/applied.json"
 READ = f"""
 test -e /var/lib/motley/paused.json && printf 'paused '
@@ -75,6 +76,7 @@ class Admission:
 
     def record(self) -> None:
         """Stores this version of the site on the controllers. It comes before any other change."""
+        trust_login_key(self._site)
         self._last = following(self._site, self._last, who_is_running())
         record = json.dumps({"format": 1, **asdict(self._last)})
         for name in (name for name, version in self._versions.items() if version != self._last):

@@ -8,6 +8,7 @@ import yaml
 
 from motley.bench.files import load_benchmarks, own_files
 from motley.derive.shares import servers
+from motley.derive.policy import check_own_keys
 from motley.derive.slurm_conflicts import check_conflicts
 from motley.derive.slurm_files import slurms_files
 from motley.model.errors import BadInput, Diagnostic, Errors, InvalidSite, nearest
@@ -19,7 +20,8 @@ from motley.software.tuned import load_tuned
 
 def linted(site: Site) -> Site:
     """Raises InvalidSite, or gives the site with further warnings."""
-    check_conflicts(site, errors := Errors(str(site.file), site.line_of))
+    check_conflicts(site, errors := Errors(site.place_of))
+    check_own_keys(site, errors)
     found = (*site.warnings, *errors.diagnostics, *_variable_diagnostics(site))
     if any(each.severity == "error" for each in found):
         raise InvalidSite(found)
@@ -50,7 +52,7 @@ def _file_clashes(site: Site) -> list[Diagnostic]:
     evaluator, clashes = Evaluator(site), []
     for host in samples.values():
         own, at = {file.path for file in host.profile.settings.files}, host.profile.origins["files"]
-        where = str(site.file), site.line_of(at), ".".join(map(str, at))
+        where = *site.place_of(at), ".".join(map(str, at))
         brought = {"extras": own, "slurm": {file.path for file in slurms_files(site, host.profile)}}
         for state in evaluator.states(host.name):
             for path in own & {file.path for file in state.files} - brought.get(state.name, set()):

@@ -56,7 +56,9 @@ class Cluster:
             names += self.site.description.users.local
             names += (name for each in policy.reservations.values() for name in each.users)
             names += (
-                name for each in policy.accounts.values() for name in islice(each.users, USERS_AN_ACCOUNT)
+                name
+                for each in policy.accounts.values()
+                for name in islice(each.named_users, USERS_AN_ACCOUNT)
             )
         return (name for name in dict.fromkeys(names) if name != "root" or self._is_named)
 

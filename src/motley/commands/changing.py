@@ -13,6 +13,7 @@ from motley.model.site import Site
 DIFFERS = 3
 ALLOW_HELP = (
     "Do what is otherwise refused. blank-state: start Slurm without its saved jobs. "
+    "empty-groups: empty the accounts whose directory groups are empty or gone. "
     "no-users: lock out every user. older-site: undo a newer version of the site."
 )
 

@@ -58,7 +58,11 @@ def refuse_overwriting(site: Site, output: Output, flag: str, given: str) -> Non
 
 def _sources(site: Site) -> Iterator[Path]:
     """They need not exist yet."""
-    places = (*(site.folder / name for name in SITE_PARTS), *map(Path, secret_store(site).values()))
+    places = (
+        *site.files,
+        *(site.folder / name for name in SITE_PARTS),
+        *map(Path, secret_store(site).values()),
+    )
     return (place for place in map(Path, map(os.path.realpath, places)) if place != site.folder)
 
 

@@ -21,7 +21,7 @@ EPHEMERAL_PORTS = "32768-60999"
 
 def needs_job(site: Site, profile: Profile) -> bool:
     """To log in. Only the role `login` opens a compute node to all users."""
-    return site.description.access.only_with_job and profile.has("compute") and not profile.has("login")
+    return site.only_with_job and profile.has("compute") and not profile.has("login")
 
 
 @functools.lru_cache(maxsize=1)
@@ -98,7 +98,7 @@ def firewall_rules(site: Site, host: Host) -> list[dict[str, Any]]:
         rules.append(("DHCP", f"{DHCP_PORT}/udp", ["0.0.0.0", *served]))
         rules.append(("TFTP", f"{TFTP_PORT}/udp", served))
         rules.append(("installers", f"{description.provisioning.port}/tcp", served))
-    if monitoring.prometheus:
+    if site.exports_metrics:
         rules.append(("node_exporter", "9100/tcp", _outermost([*inside, *monitoring.allow])))
     opened = description.access.ports.get(host.profile.group_name, ())
     rules += [("access.ports", ports, []) for ports in opened]

@@ -28,6 +28,7 @@ def gres_lines(profile: Profile) -> list[dict[str, str]]:
     lines = []
     for gpu, run in itertools.groupby(_in_device_order(profile), key=lambda each: each[1]):
         files, near = [file for file, _ in run], {"Cores": gpu.cores} if gpu.cores else {}
+        near |= {"Flags": "amd_gpu_env"} if gpu.vendor == "amd" else {}
         if not gpu.mig:
             lines.append(merge({"Name": "gpu", "Type": gpu.type, "File": fold(files), **near}, {}))
         for file, position in itertools.product(files, range(len(gpu.mig))):
@@ -59,6 +60,10 @@ def nvidia_variables(site: Site, profile: Profile) -> dict[str, Any]:
         "peermem": peermem and profile.has_nvidia_gpus,
         "gpus": [{"file": file, "mig": list(gpu.mig)} for file, gpu in _in_device_order(profile)],
     }
+
+
+def amd_files(profile: Profile) -> list[str]:
+    return [file for file, gpu in _in_device_order(profile) if gpu.vendor == "amd"]
 
 
 def _known_nvswitch(profile: Profile) -> str:

@@ -8,7 +8,10 @@ from typing import Any, get_args
 
 from motley.derive import (
     access,
+    alerts,
     backups,
+    cluster_ssh,
+    directory,
     gpus,
     job_usage,
     lnet,
@@ -17,6 +20,7 @@ from motley.derive import (
     networks,
     policy,
     portal,
+    private_tmp,
     repositories,
     scheduling,
     shares,
@@ -81,6 +85,8 @@ def hosts_by_type(site: Site) -> list[list[Host]]:
     special |= software.special_hosts(site) | {host.name for host in site.with_role("monitor")}
     special |= {host.name for host in site.with_role("database")}
     special |= {site.provisioner.name} if site.provisioner else set()
+    special |= {host.name for host in (site.alerts_host, site.alerts_watcher) if host}
+    special |= {name for share in site.shares if (name := shares.writer(site, share))}
     firsts = (hosts[0] for profile, hosts in site.profiles.items() if profile.has_nvidia_gpus)
     special |= {host.name for host in firsts if gpus.is_driver_canary(site, host)}
     sets = [[site.hosts[name]] for name in sorted(special)]
@@ -133,7 +139,14 @@ def _host_variables(site: Site, host: Host) -> dict[str, Any]:
         **({"metrics": monitoring.metrics_variables(site, host)} if monitoring.is_monitored(site) else {}),
         **({"job_usage": job_usage.job_usage_variables(site, host)} if roles["job_usage"] else {}),
         **({"user_scratch": user_scratch.scratch_variables(site, host)} if roles["user_scratch"] else {}),
+        **({"ssh": cluster_ssh.ssh_variables(site, profile)} if roles["cluster_ssh"] else {}),
+        **({"per_user": settings.per_user.model_dump(exclude_none=True)} if settings.per_user else {}),
+        **({"scratch": private_tmp.scratch_variables(profile)} if roles["scratch"] else {}),
+        **({"members": directory.member_variables(site, host)} if roles["members"] else {}),
+        **({"is_alerts_watcher": host is site.alerts_watcher} if roles["alerts"] else {}),
+        "is_serving": host is site.serving_controller,
         "desktop_packages": list(portal.desktop_packages(site).get(host.name, ())),
+        "admitted": directory.admitted(site, host),
         "is_for_admins": users.is_for_admins(site, host),
         "firewall_rules": access.firewall_rules(site, host),
         "backup": backups.backup_variables(site, host),
@@ -188,9 +201,13 @@ def _site_variables(site: Site) -> dict[str, Any]:
             **({} if description.time.servers is None else {"servers": list(description.time.servers)}),
         },
         "motley_ldap": ldap.model_dump(mode="json", exclude_none=True) | {"ca_file": ca_file} if ldap else {},
+        "motley_ad": directory.ad_variables(site),
+        "motley_mail": alerts.mail_variables(site),
+        "motley_budgets": directory.budget_variables(site),
         "motley_admins": list(description.access.admins),
         "motley_tools": list(description.login.tools),
-        "motley_monitoring": description.monitoring.model_dump(mode="json"),
+        "motley_monitoring": description.monitoring.model_dump(mode="json")
+        | {"prometheus": site.exports_metrics},
         "motley_scheduler": _scheduler(site),
         "motley_database": scheduling.database_variables(site) if site.database_host else {},
         "motley_licences": policy.remote_licences(site),

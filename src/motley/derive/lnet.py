@@ -56,7 +56,7 @@ def _net(site: Site, host: Host, net: str) -> dict[str, Any]:
     return {
         "name": net,
         "interfaces": [
-            {"device": interface.device, "nid": f"{host.addresses[key]}@{net}"}
+            {"device": site.link_of(host.profile.group, key), "nid": f"{host.addresses[key]}@{net}"}
             for key, interface in host.profile.group.interfaces.items()
             if net in interface.lnet
         ],

@@ -4,6 +4,8 @@ import functools
 import zlib
 from typing import Any
 
+from motley.derive.alerts import watched
+from motley.derive.gpus import amd_files
 from motley.derive.names import cluster_address
 from motley.derive.nodes import real_memory
 from motley.model.site import Host, Profile, Site
@@ -21,7 +23,7 @@ def monitor(site: Site) -> Host | None:
 
 
 def is_monitored(site: Site) -> bool:
-    return bool(monitor(site) or site.description.monitoring.prometheus)
+    return bool(monitor(site) or site.exports_metrics)
 
 
 @functools.lru_cache(maxsize=1)
@@ -37,7 +39,9 @@ def ganglia_ports(site: Site) -> dict[str, int]:
 
 
 def ganglia_table(site: Site) -> list[dict[str, Any]]:
-    with_gpus = {profile.node_type for profile in site.profiles if profile.has_nvidia_gpus}
+    with_gpus = {
+        profile.node_type for profile in site.profiles if profile.has_nvidia_gpus or profile.has_amd_gpus
+    }
     with_slurm = site.serving_controller.profile.node_type
     return [
         {"name": name, "port": port, "has_gpus": name in with_gpus, "has_slurm": name == with_slurm}
@@ -49,9 +53,11 @@ def metrics_variables(site: Site, host: Host) -> dict[str, Any]:
     profile, server = host.profile, monitor(site)
     sources = {
         "gpus": profile.has_nvidia_gpus,
+        "amd_gpus": profile.has_amd_gpus,
         "slurm": host is site.serving_controller,
         "fabric": site.fabrics_of(profile),
         "lustre": site.runs_lnet(profile),
+        "faults": site.description.alerts,
     }
     return {
         "sources": [name for name, is_there in sources.items() if is_there],
@@ -59,6 +65,7 @@ def metrics_variables(site: Site, host: Host) -> dict[str, Any]:
         "lustre_mounts": {
             name.replace("/", "."): each.mount for name, each in site.filesystems_of(profile).items()
         },
+        "watched": watched(site, host) if site.description.alerts else {},
         "cluster": profile.node_type,
         "server": cluster_address(site, server) if server else "",
         "port": ganglia_ports(site).get(profile.node_type, 0),
@@ -73,7 +80,8 @@ def expectations(site: Site, profile: Profile) -> dict[str, Any]:
     unnamed = [key for key in site.fabrics_of(profile) if not interfaces[key].device]
     return {
         "memory_mib": int(measured * MEASURED_MEMORY_SHARE) if measured else stated,
-        "links": [each.device for each in interfaces.values() if each.device],
+        "links": [link for key in interfaces if (link := site.link_of(profile.group, key))],
+        "amd_gpus": amd_files(profile),
         "fabric_ports": len(site.fabrics_of(profile)) if unnamed else 0,
         "fabric_cards": len(machine.cards) if machine and site.fabrics_of(profile) else 0,
         # With a driver, the GPUs themselves are queried.

@@ -2,6 +2,7 @@
 
 import shlex
 
+from motley.derive.cluster_ssh import known_login_keys
 from motley.model.site import Host, Site
 
 
@@ -48,5 +49,7 @@ def ssh_arguments(site: Site) -> str:
     options = [f"StrictHostKeyChecking={checking}", "ServerAliveInterval=15", "ServerAliveCountMax=4"]
     if ssh.known_hosts:
         options.append(f'UserKnownHostsFile="{site.path(ssh.known_hosts)}"')
+    if shared := known_login_keys(site):
+        options.append(f'GlobalKnownHostsFile="{shared}" /etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2')
     config = ["-F", str(site.path(ssh.config))] if ssh.config else []
     return shlex.join([*config, *(word for option in options for word in ("-o", option))])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from motley.derive.nodes import node_types
+from motley.derive.scheduling import charging_qos
 from motley.grouping import by_key, grouped
 from motley.model.hostlist import fold
 from motley.model.keys.policy import ANY_GPU, Limited, Resources
@@ -57,6 +58,8 @@ def placement_table(site: Site) -> dict[str, Any]:
         "submit_hosts": {arch: fold(names) for arch, names in submit_hosts.items()},
         "may_mix": not site.description.scheduler.one_architecture,
         "gpu_limits": gpu_type_limits(site),
+        "charging_qos": charging_qos(site),
+        "default_partition": site.default_partition or "",
     }
 
 
@@ -71,8 +74,15 @@ def gpu_type_limits(site: Site) -> dict[str, Any]:
         name: _ceilings(each, *(policy.accounts[above] for above in policy.ancestors(name)))
         for name, each in policy.accounts.items()
     }
+    # The filter takes an account that it does not know for one that the directory has made.
+    made = (
+        part
+        for each in policy.from_groups.values()
+        for part in (each, *map(policy.accounts.__getitem__, policy.line_from(each.parent)))
+    )
+    accounts |= {"*": _ceilings(*made)} if policy.from_groups else {}
     users = {
-        f"{name}/{user}": limits
+        f"{name}/{'*' if user.startswith('@') else user}": limits
         for name, each in policy.accounts.items()
         for user, member in each.users.items()
         if member.model_fields_set and (limits := _ceilings(member))

@@ -2,6 +2,8 @@
 
 from motley.derive.access import needs_job
 from motley.derive.backups import backed_up_parts
+from motley.derive.cluster_ssh import is_client
+from motley.derive.directory import member_variables
 from motley.derive.gpus import has_nvidia_role
 from motley.derive.job_usage import has_job_usage
 from motley.derive.monitoring import is_monitored, monitor
@@ -28,33 +30,43 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
     is_server = host.name in servers(site)
     # slurmdbd looks up coordinators and admins on its own host.
     knows_users = profile.uses_slurm or is_server or runs_slurmdbd(site, host)
+    # Active Directory's admins can log in everywhere.
+    knows_users |= bool(users.ad)
     has_usage = has_job_usage(site, host)
     wanted = {
         "repositories": has_sources(site, profile.os, site.arch(profile)),
         "names": description.names.managed,
+        "ethernet": site.ethernet_of(profile.group),
         "firewall": description.access.firewall and not profile.has("lustre_server"),
         "provisioner": host is site.provisioner,
         "chrony": description.time.managed,
-        "sssd": users.ldap and knows_users,
+        "sssd": users.has_directory and knows_users,
         "kernel": settings.pinned_kernel,
         "fabric": managed_fabrics(site, profile),
         "lustre_client": site.runs_lnet(profile),
         "lnet": site.runs_lnet(profile),
         "nfs_server": is_server,
         "mounts": mounts(site, host),
-        "users": (users.local or users.groups or users.ldap) and knows_users,
+        "users": (users.local or users.groups or users.has_directory) and knows_users,
+        "cluster_ssh": is_client(site, profile) or profile.group.alias,
+        "user_limits": settings.per_user,
+        "scratch": settings.scratch,
         "user_scratch": makes_scratch(site, host),
         "slurm_build": description.scheduler.source and site.runs_slurm_packages(profile),
         "munge": profile.uses_slurm or profile.has("database"),
         "agent": profile.has("compute") or profile.has_nvidia_gpus or is_monitored(site) or has_usage,
         "task_prolog": profile.has("compute"),
         "nvidia": has_nvidia_role(profile),
+        "amdgpu": profile.has_amd_gpus,
+        "mail": description.mail and profile.has("controller"),
         "mariadb": runs_slurmdbd(site, host) and not description.accounting.server,
         "backup": backed_up_parts(site, host),
         "slurmdbd": runs_slurmdbd(site, host),
         "slurm": profile.uses_slurm,
         "slurmctld": profile.has("controller"),
         "policy": profile.has("controller"),
+        "members": member_variables(site, host),
+        "budgets": description.policy.budgets and (profile.has("controller") or profile.has("login")),
         "slurmd": profile.has("compute"),
         "adopt": needs_job(site, profile),
         "login": profile.has("login"),
@@ -63,6 +75,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "modules": description.software and (profile.runs_software or tree_maker(site)[0] == host.name),
         "ganglia": host is monitor(site),
         "metrics": is_monitored(site),
+        "alerts": host in (site.alerts_host, site.alerts_watcher),
         "job_usage": has_usage,
         "desktop": host.name in desktop_packages(site),
         "web_app": host.name in app_nodes(site),
@@ -84,6 +97,11 @@ def left_to_site(site: Site, host: Host) -> dict[str, list[str]]:
     roles = {
         "names": not description.names.managed,
         "chrony": not description.time.managed,
+        "ethernet": not site.ethernet_of(profile.group)
+        and any(
+            not (network := description.networks[name]).managed and not network.is_fabric
+            for name in profile.group.network_of.values()
+        ),
         "fabric": site.fabrics_of(profile) and not managed_fabrics(site, profile),
         "slurmdbd": keeps_accounting,
         "mariadb": keeps_accounting

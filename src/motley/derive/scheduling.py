@@ -1,13 +1,16 @@
 """What accounting and the policy put in slurm.conf and slurmdbd.conf."""
 
+import functools
 import math
 from typing import Any
 
 from motley.derive.names import cluster_address
 from motley.derive.nodes import node_types
-from motley.derive.slurm_settings import merge
+from motley.derive.slurm_settings import merge, states
+from motley.model.keys.policy import NORMAL_QOS, Member
 from motley.model.keys.scheduling import Priority
 from motley.model.keys.slurm import Partition
+from motley.model.rules.policy import limited_parts
 from motley.model.site import Host, Site
 from motley.model.slurm_values import stated_value
 from motley.model.units import format_duration
@@ -16,6 +19,7 @@ DAY = 86400
 DATABASE_PORT = "6819"
 # As in NAME@flexlm.
 LICENCE_SERVER = "flexlm"
+RESET_PERIODS = {"year": "YEARLY", "quarter": "QUARTERLY", "month": "MONTHLY"}
 
 
 def licence_name(site: Site, name: str) -> str:
@@ -39,6 +43,36 @@ def scheduling_settings(site: Site) -> dict[str, Any]:
     }
 
 
+@functools.lru_cache(maxsize=1)
+def charging_qos(site: Site) -> dict[str, str]:
+    """By partition, a QOS that its jobs must have as their own: Slurm takes no UsageFactor from a partition's."""
+    qos, partitions = site.description.policy.qos, site.description.partitions
+    return {
+        name: each.qos
+        for name, each in partitions.items()
+        if each.qos in qos and each.qos != NORMAL_QOS and states(qos[each.qos].slurm, "UsageFactor")
+    }
+
+
+def _admission(site: Site, partition: Partition) -> dict[str, Any]:
+    charging, billing = {*charging_qos(site).values()}, partition.billing
+    # A user must not take the cheap QOS of one partition to another, unless the site offers it.
+    parts = limited_parts(site.description.policy) if charging else ()
+    offered = {name for _, each in parts if isinstance(each, Member) for name in each.qos}
+    denied = charging - offered - {partition.qos}
+    weights = (
+        {"CPU": billing.cpu, "Mem": billing.memory and f"{billing.memory}G", "GRES/gpu": billing.gpu}
+        if billing
+        else {}
+    )
+    return {
+        "AllowAccounts": ",".join(partition.accounts),
+        "QOS": partition.qos,
+        "DenyQos": ",".join(sorted(denied)),
+        "TRESBillingWeights": ",".join(f"{name}={weight}" for name, weight in weights.items() if weight),
+    }
+
+
 def partition_settings(site: Site, partition: Partition) -> dict[str, Any]:
     preemption = site.description.policy.preemption
     mode = partition.when_preempted or (preemption and preemption.mode)
@@ -50,6 +84,7 @@ def partition_settings(site: Site, partition: Partition) -> dict[str, Any]:
         "PriorityTier": partition.tier,
         "PreemptMode": partition.when_preempted and partition.when_preempted.upper(),
         "GraceTime": int(grace) if grace else None,
+        **_admission(site, partition),
     }
 
 
@@ -103,22 +138,38 @@ def _accounting(site: Site) -> dict[str, Any]:
         "AccountingStorageHost": cluster_address(site, site.database_host),
         "AccountingStoragePort": database_port(site),
         "AccountingStorageTRES": ",".join(dict.fromkeys(map(str.lower, tracked))),
-        "AccountingStorageEnforce": "associations,limits,qos" if policy.accounts else None,
+        "AccountingStorageEnforce": "associations,limits,qos" + ",safe" * _limits_hours(site)
+        if policy.has_accounts
+        else None,
     }
+
+
+def _limits_hours(site: Site) -> bool:
+    """Without `safe`, Slurm kills the jobs that run when such a limit is reached."""
+    policy = site.description.policy
+    keys = (key.lower() for _, each in limited_parts(policy) for key in each.slurm)
+    return bool(policy.budgets) or any(key in ("grptresmins", "grpwall") for key in keys)
+
+
+def longest_period(site: Site) -> str:
+    """Of the budgets. Slurm resets all usage after each."""
+    periods = {budget.per for budget in site.description.policy.budgets.values()}
+    return next(filter(periods.__contains__, RESET_PERIODS), "")
 
 
 def _priority(site: Site) -> dict[str, Any]:
     policy = site.description.policy
-    if not (priority := policy.priority or (Priority() if policy.accounts else None)):
+    if not (priority := policy.priority or (Priority() if policy.has_accounts else None)):
         return {}
     return {
         "PriorityType": "priority/multifactor",
-        "PriorityWeightFairshare": priority.fairshare if policy.accounts else 0,
+        "PriorityWeightFairshare": priority.fairshare if policy.has_accounts else 0,
         "PriorityWeightQOS": priority.qos,
         "PriorityWeightAge": priority.age,
         "PriorityWeightPartition": priority.partition,
         "PriorityWeightJobSize": priority.size,
-        "PriorityDecayHalfLife": format_duration(priority.half_life),
+        "PriorityDecayHalfLife": 0 if policy.budgets else format_duration(priority.half_life),
+        "PriorityUsageResetPeriod": RESET_PERIODS.get(longest_period(site)),
         "PriorityMaxAge": format_duration(priority.max_age),
     }
 
@@ -146,7 +197,9 @@ def _backfill(site: Site) -> dict[str, Any]:
     if not backfill.enabled:
         return {"SchedulerType": "sched/builtin"}
     # A job that would start beyond the window has no nodes kept for it, and can starve.
-    longest = max((each.max_time or 0 for each in site.description.partitions.values()), default=0)
+    outlasting = (each for each in site.description.policy.qos.values() if each.outlasts_partition)
+    limits = [each.max_time for each in site.description.partitions.values()]
+    longest = max(filter(None, (*limits, *(each.max_time for each in outlasting))), default=0)
     window = backfill.window or (min(longest, 30 * DAY) if longest > DAY else 0)
     options = {
         "bf_window": math.ceil(window / 60) if window != DAY else 0,

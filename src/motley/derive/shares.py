@@ -4,6 +4,7 @@ from typing import Any
 
 from motley.derive.lnet import lustre_mount, lustre_mounts
 from motley.derive.names import cluster_address
+from motley.derive.private_tmp import scratch_mounts
 from motley.model.keys.shares import Share
 from motley.model.site import Host, Site
 
@@ -15,8 +16,8 @@ def servers(site: Site) -> set[str]:
 
 
 def mounts(site: Site, host: Host) -> list[dict[str, Any]]:
-    """With Lustre's. Outer folders first."""
-    found = lustre_mounts(site, host.profile)
+    """With Lustre's, and the scratch disk. Outer folders first."""
+    found = lustre_mounts(site, host.profile) + scratch_mounts(host.profile)
     for share in site.description.shares.values():
         export = share.export or share.path
         if not host.profile.mounts(share) or (share.server == host.name and export == share.path):

@@ -7,7 +7,8 @@ from typing import Any
 from motley.derive.names import controller_address, node_address
 from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import gpu_type_limits, mixed_partitions
-from motley.derive.scheduling import partition_settings, scheduling_settings, token_settings
+from motley.derive.private_tmp import container_lines, container_settings
+from motley.derive.scheduling import charging_qos, partition_settings, scheduling_settings, token_settings
 from motley.derive.slurm_files import brings, plugins_of
 from motley.derive.slurm_settings import merge, states
 from motley.derive.task_prolog import job_networks, own_task_prolog, task_prolog
@@ -30,6 +31,7 @@ CONFINEMENT = {
 }
 USUAL_MOST_TASKS = 512
 HEALTH_PROGRAM = "/usr/local/sbin/motley-health"
+MAIL_PROGRAM = "/usr/local/sbin/motley-mail"
 
 
 def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -54,6 +56,7 @@ def slurm_tables(site: Site, held: Mapping[str, Any] | None = None) -> dict[str,
             *({"NodeName": fold(each.names), **device} for each in types for device in each.devices),
         ],
         "topology": _topology(site),
+        "job_container": container_lines(site),
         "networks": job_networks(site),
         "own_task_prolog": own_task_prolog(site),
         # A site that names the plugin itself may have its own file on the hosts.
@@ -102,13 +105,12 @@ def lacks_submit_script(site: Site) -> bool:
 def filters_submissions(site: Site) -> bool:
     description = site.description
     # It refuses users who have been removed. A site's own build may lack Lua, or have its own script.
-    has_users = description.users.local or description.users.ldap
+    has_users = description.users.local or description.users.has_directory
     plugins = stated_value(description.slurm, "JobSubmitPlugins")
     is_turned_off = states(description.slurm, "JobSubmitPlugins") and not plugins
     locks_out = has_users and description.scheduler.install and not ("lua" in plugins or is_turned_off)
-    return bool(
-        description.scheduler.submit_filter or mixed_partitions(site) or gpu_type_limits(site) or locks_out
-    )
+    has_work = mixed_partitions(site) or gpu_type_limits(site) or charging_qos(site)
+    return bool(description.scheduler.submit_filter or has_work or locks_out)
 
 
 def conf_servers(site: Site) -> list[str]:
@@ -143,6 +145,11 @@ def cluster_settings(site: Site) -> dict[str, str]:
         "SlurmctldParameters": "enable_configless" if site.is_configless else None,
         # 2 would also bring back a node that an admin set down.
         "ReturnToService": 1,
+        # Else a job that none of its partitions allows would wait for ever.
+        "EnforcePartLimits": "ANY",
+        # A job that has much to write back or to delete takes longer to end than Slurm's own minute.
+        "UnkillableStepTimeout": 600,
+        **_mail(site),
         **scheduling_settings(site),
         "SelectType": "select/cons_tres",
         "SelectTypeParameters": "CR_Memory" if selects_linear(stated) else "CR_Core_Memory",
@@ -161,6 +168,7 @@ def cluster_settings(site: Site) -> dict[str, str]:
         "Prolog": f"{scheduler.conf_dir}/motley-prolog",
         "Epilog": f"{scheduler.conf_dir}/motley-epilog",
         "PrologFlags": "Contain" if _needs_containing(site) else None,
+        **container_settings(site),
     }
     if site.description.health.managed:
         derived["HealthCheckProgram"] = HEALTH_PROGRAM
@@ -172,6 +180,10 @@ def cluster_settings(site: Site) -> dict[str, str]:
         derived["TaskProlog"] = script
         stated = {key: value for key, value in stated.items() if key.lower() != "taskprolog"}
     return merge(derived, stated)
+
+
+def _mail(site: Site) -> dict[str, str]:
+    return {"MailProg": MAIL_PROGRAM, "MailDomain": mail.domain} if (mail := site.description.mail) else {}
 
 
 def selects_linear(settings: Mapping[str, str]) -> bool:
@@ -189,7 +201,7 @@ def _needs_containing(site: Site) -> bool:
         *plugins_of(stated, "NamespaceType"),
         "enable_stepmgr" in listed(site.slurm_setting("SlurmctldParameters").lower()),
     )
-    return site.description.access.only_with_job or (any(needs) and not is_implied)
+    return site.only_with_job or site.description.scheduler.private_tmp or (any(needs) and not is_implied)
 
 
 def _node_lines(site: Site, node_type: NodeType) -> list[dict[str, str]]:

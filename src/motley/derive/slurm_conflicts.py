@@ -153,7 +153,7 @@ def _containment(settings: Settings) -> Iterator[Conflict]:
     tracking = settings.plugin("ProctrackType")
     if "x11" in flags and tracking == "linuxproc":
         yield Conflict(keys, "X11 forwarding does not work with proctrack/linuxproc", "remove one of them")
-    if settings.site.description.access.only_with_job and tracking not in ("", "cgroup"):
+    if settings.site.only_with_job and tracking not in ("", "cgroup"):
         yield Conflict(keys[1:], "`access.only_with_job` needs proctrack/cgroup", "remove one of them")
     words = settings.words("TaskPluginParam")
     if len(words & {"none", "cores", "sockets", "threads"}) > 1:

@@ -9,6 +9,7 @@ from motley.model.slurm_values import listed
 ADDING_KEYS = {
     "accountingstoragetres",
     "authaltparameters",
+    "denyqos",
     "features",
     "gres",
     "grestypes",

@@ -5,6 +5,9 @@ from typing import Any
 
 from motley.derive import (
     access,
+    alerts,
+    cluster_ssh,
+    ethernet,
     lnet,
     monitoring,
     names,
@@ -42,7 +45,7 @@ def _kept(site: Site) -> dict[str, Any]:
         "settings": slurm.cluster_settings(site),
         "policy": policy.policy_table(site),
         "users": [{"name": name, "uid": user.uid} for name, user in site.description.users.local.items()],
-        "has_directory": bool(site.description.users.ldap),
+        "has_directory": site.description.users.has_directory,
     }
 
 
@@ -70,6 +73,7 @@ def _members(site: Site) -> dict[str, Any]:
 
 
 SITE_TABLES: dict[str, Callable[[Site], Any]] = {
+    "alerts": alerts.alerts_table,
     "ganglia": monitoring.ganglia_table,
     "gres": slurm.gres_table,
     "groups": users.unix_groups,
@@ -82,13 +86,16 @@ SITE_TABLES: dict[str, Callable[[Site], Any]] = {
     "portal": portal.portal_table,
     "provisioner": provisioning.provisioner_table,
     "slurm": slurm.slurm_tables,
+    "ssh_clients": cluster_ssh.client_names,
     "task_prolog": task_prolog.first_use,
     "traffic": access.traffic_table,
 }
 HOST_TABLES: dict[str, Callable[[Site, Host], Any]] = {
+    "ethernet": ethernet.links,
     "exports": shares.exports,
     "ipoib": networks.ipoib_interfaces,
     "lnet": lnet.lnet_config,
     "scratch_users": user_scratch.scratch_users,
+    "ssh_names": cluster_ssh.own_names,
     "users": users.local_users,
 }

@@ -16,8 +16,7 @@ def task_prolog(site: Site) -> str:
     has_other_nodes = site.takes_dynamic_nodes or any(
         profile.has("compute") and not profile.group.managed for profile in site.profiles
     )
-    has_work = site.description.networks or site.scratch_path
-    return path if has_work and not (is_turned_off or has_other_nodes) else ""
+    return "" if is_turned_off or has_other_nodes else path
 
 
 def own_task_prolog(site: Site) -> str:

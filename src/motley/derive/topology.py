@@ -83,9 +83,10 @@ def cabling(site: Site, network: str) -> Cabling:
 
 @functools.lru_cache(maxsize=1)
 def trees(site: Site) -> list[Tree]:
-    """Every compute node is on one leaf. None where no switch is known."""
+    """Every compute node is on one leaf. None where no switch is known, and no job could span two fabrics."""
     networks = site.description.networks
-    if not any(site.discovered.values()) and not any(network.switches for network in networks.values()):
+    has_switches = any(site.discovered.values()) or any(network.switches for network in networks.values())
+    if not has_switches and not _mixes_fabrics(site):
         return []
     waiting = {host.name for host in site.with_role("compute")}
     found = []
@@ -106,6 +107,16 @@ def trees(site: Site) -> list[Tree]:
     for tree in found:
         _join(tree)
     return found
+
+
+def _mixes_fabrics(site: Site) -> bool:
+    """Whether a partition has nodes on fabrics, with no fabric that all of those are on."""
+    for nodes in site.partitions.values():
+        groups = {site.hosts[node].profile.group_name: site.hosts[node].profile for node in nodes}
+        on = [{each.group.network_of[key] for key in site.fabrics_of(each)} for each in groups.values()]
+        if (cabled := [*filter(None, on)]) and not set.intersection(*cabled):
+            return True
+    return False
 
 
 def _cabled_trees(network: str, cables: Cabling, nodes: set[str]) -> list[Tree]:

@@ -15,10 +15,6 @@ def _is_client(site: Site, profile: Profile) -> bool:
     return profile.uses_slurm and site.has_scratch(profile)
 
 
-def _takes_logins(site: Site, profile: Profile) -> bool:
-    return profile.has("login") or (profile.has("controller") and not site.with_role("login"))
-
-
 def makes_scratch(site: Site, host: Host) -> bool:
     return _is_client(site, host.profile) or bool(_served_by(site, host))
 
@@ -33,8 +29,8 @@ def scratch_variables(site: Site, host: Host) -> dict[str, Any]:
         "is_mounted": not is_plain_folder,
         "export": export,
         # The server makes the folders of listed users. Any other user has to, as the clients' root cannot.
-        "opens": is_squashed and bool(users.ldap or not users.local),
-        "takes_logins": _takes_logins(site, profile),
+        "opens": is_squashed and users.has_directory or not users.local,
+        "takes_logins": site.takes_logins(profile),
     }
 
 
@@ -47,5 +43,5 @@ def scratch_users(site: Site, host: Host) -> list[str]:
         and site.hosts[share.server].profile.group.managed
         for share in site.description.shares.values()
     )
-    is_maker = _served_by(site, host) or (_takes_logins(site, host.profile) and not has_server)
+    is_maker = _served_by(site, host) or (site.takes_logins(host.profile) and not has_server)
     return list(site.description.users.local) if is_maker else []

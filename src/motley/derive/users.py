@@ -17,12 +17,8 @@ def is_for_admins(site: Site, host: Host) -> bool:
     if profile.has("compute"):
         is_server = profile.has("controller") or profile.has("database") or host.name in servers(site)
         # pam_slurm_adopt decides, and those whom it admits have a job's shell there anyway.
-        return is_server and not site.description.access.only_with_job and not _is_for_submitting(site, host)
-    return not _is_for_submitting(site, host)
-
-
-def _is_for_submitting(site: Site, host: Host) -> bool:
-    return host.profile.has("controller") and not site.with_role("login")
+        return is_server and not site.only_with_job and not site.takes_logins(profile)
+    return not site.takes_logins(profile)
 
 
 def unix_groups(site: Site) -> list[dict[str, Any]]:

@@ -8,17 +8,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from motley.discovery.lscpu import Processor, cpu_numbers, read_lscpu
+from motley.grouping import by_key
 from motley.model.discovered import Machine
 from motley.model.errors import Unreadable
 from motley.model.generations import by_pci_id
 from motley.model.hostlist import fold
 from motley.model.keys.gpus import Gpu
 from motley.model.keys.nodes import Cpu
+from motley.node import amd
 from motley.node.nvsmi import Device, NotUnderstood, read_affinity, read_devices, read_slices
 from motley.node.nvswitch import is_switch
 
 # A display or 3D controller of NVIDIA's.
 NVIDIA_GPU = re.compile(r"^0x10de 0x03\S*(?: (0x[\da-f]+))?", re.MULTILINE)
+# An Instinct card is an "other" display controller, or a processing accelerator.
+AMD_ACCELERATOR = re.compile(r"^0x1002 0x(0380|1200)", re.MULTILINE)
 PCI_DEVICE = re.compile(r"^(\S+) (\S+) (0x[\da-f]+)$", re.MULTILINE)
 # More NVLink GPUs than this are joined by NVSwitch. Only V100 SXM2 comes in eights without it.
 MOST_WITHOUT_SWITCH = 4
@@ -64,15 +68,33 @@ def read_machine(reports: Mapping[str, str], slurmd_parameters: str = "") -> tup
         found["page_size"] = int(size)
     if "cards" in reports:
         found["cards"] = tuple(sorted(reports["cards"].split()))
+    # Cores are counted by lscpu's sockets, which mean nothing where Slurm sees others.
+    layout = processor if processor and dict(found["cpu"]) == dict(processor.layout) else None
     if "gpus" in reports:
-        # Cores are counted by lscpu's sockets, which mean nothing where Slurm sees others.
-        layout = processor if processor and dict(found["cpu"]) == dict(processor.layout) else None
         gpus, fitted = _gpus(reports, layout), len(NVIDIA_GPU.findall(reports.get("pci", "")))
         if gpus is None and "pci" not in reports:
             raise Unreadable("it is not the whole output of `nvidia-smi -q -x`")
         found |= {"gpus": gpus or None, "unread_gpus": max(fitted - sum(gpu.count for gpu in gpus or ()), 0)}
         found |= _gpu_details(reports, read_devices(reports["gpus"]) if gpus else [])
+    if cards := amd.read_cards(reports.get("amd", "")):
+        found["gpus"] = (*(found.get("gpus") or ()), *_amd_gpus(cards, layout))
+        found["gpu_memory"] = tuple(
+            sorted({*found.get("gpu_memory", ()), *(round(e.memory_mib / 1024) for e in cards)})
+        )
+    elif AMD_ACCELERATOR.search(reports.get("pci", "")):
+        notes.append("it has AMD GPUs that the driver amdgpu does not show; install that and its firmware")
     return Machine.model_construct(**found), notes
+
+
+def _amd_gpus(cards: list[amd.Card], processor: Processor | None) -> Iterator[Gpu]:
+    def cores(card: amd.Card) -> str:
+        return (
+            ",".join(_cores(cpu_numbers(card.texts.get("local_cpulist", "")), processor)) if processor else ""
+        )
+
+    for (kind, near), files in by_key(((card.type, cores(card)), card.file) for card in cards).items():
+        keys = {"type": kind, "count": str(len(files)), "files": fold(files), "cores": near or None}
+        yield Gpu.model_validate(keys | {"vendor": "amd"})
 
 
 def _gpu_details(reports: Mapping[str, str], devices: list[Device]) -> dict[str, Any]:

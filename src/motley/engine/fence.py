@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ansible import constants
 
-from motley.model.document import Document
+from motley.model.includes import SiteDocument
 from motley.model.errors import Failure
 from motley.model.site import Site
 from motley.paths import COLLECTION, COLLECTIONS
@@ -108,7 +108,7 @@ def _site_files(site: Site) -> Iterator[Path]:
     for entry in site.folder.iterdir():
         yield (target := entry.resolve())
         yield from (each.resolve() for each in target.rglob("*") if each.is_symlink())
-    named = map(site.path, _texts(Document(site.file).data))
+    named = map(site.path, _texts(SiteDocument(site.file).data))
     yield from (file for file in named if os.path.isfile(file))
 
 

@@ -1,5 +1,6 @@
 """The site's secrets: one ansible-vault file each, made on first use."""
 
+import codecs
 import fcntl
 import os
 import secrets
@@ -14,8 +15,15 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, get_file_vault_secret, is_encrypted
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+    load_ssh_private_key,
+)
 
 from motley.derive.inventory import secret_store
 from motley.model.errors import BadInput
@@ -26,6 +34,11 @@ SECRETS = {
     "munge_key": (32, 1024),
     "ganglia_password": (12, 255),
     "ldap_bind_password": (1, 1024),
+    "ad_join_password": (1, 1024),
+    "mail_password": (1, 1024),
+    "alerts_webhook": (8, 2048),
+    "ssh_authority": (64, 2**14),
+    "login_host_key": (64, 2**14),
     "oidc_client_secret": (1, 1024),
     "database_password": (1, 255),
     "jwt_key": (32, 1024),
@@ -36,6 +49,7 @@ SECRETS = {
 }
 GENERATED_BYTES = {"munge_key": 128, "jwt_key": 32, "backup_key": 32}
 MADE_UP_PASSWORDS = ("ganglia_password", "database_password")
+SSH_KEYS = ("ssh_authority", "login_host_key")
 
 
 @dataclass(frozen=True)
@@ -96,13 +110,18 @@ class SecretStore:
             return value
 
     def write(self, name: str, value: bytes) -> None:
-        if name not in GENERATED_BYTES:
+        if name in SSH_KEYS:
+            value = value.replace(b"\r\n", b"\n").removeprefix(codecs.BOM_UTF8).strip() + b"\n"
+            public_key(value)
+        elif name not in GENERATED_BYTES:
             # A password goes on one line of a config file.
             value = value.rstrip(b"\r\n")
             if not value.isascii() or not value.decode().isprintable() or value != value.strip():
                 raise BadInput(f"{name} must be one line of ASCII text, with no space at either end")
         if name == "database_password" and {*b'"\\'} & {*value}:
             raise BadInput(f"{name} may hold no double quote or backslash, as slurmdbd.conf cannot")
+        if name == "alerts_webhook" and not value.startswith((b"http://", b"https://")):
+            raise BadInput(f"{name} must be a URL, like https://host/path")
         least, most = SECRETS[name]
         if not least <= len(value) <= most:
             raise BadInput(f"{name} must be {least} to {most} bytes long")
@@ -139,6 +158,8 @@ class SecretStore:
 def made_up(name: str) -> bytes:
     if name in GENERATED_BYTES:
         return secrets.token_bytes(GENERATED_BYTES[name])
+    if name in SSH_KEYS:
+        return age_keys(secrets.token_bytes(32))[1].encode()
     if name in MADE_UP_PASSWORDS:
         return secrets.token_hex(16).encode()
     raise BadInput(f"the site has no secret {name}; store it with `motley secret.set --name {name}`")
@@ -149,6 +170,14 @@ def age_keys(backup_key: bytes) -> tuple[str, str]:
     key = Ed25519PrivateKey.from_private_bytes(backup_key)
     public = key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
     return public.decode(), key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
+
+
+def public_key(private: bytes) -> str:
+    try:
+        key = load_ssh_private_key(private, None).public_key()
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        raise BadInput("that is no private key in OpenSSH's format, or it has a passphrase") from None
+    return key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
 def _write_private(file: Path, content: bytes) -> None:

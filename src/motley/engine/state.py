@@ -18,7 +18,8 @@ from motley.transport.lock import run_id
 # They may read only `item`, as inputs.py does not search them for variables.
 SHARED_TEMPLATES = Path(declaration.__file__).with_name("templates")
 # The host gets only the bytes that these give.
-CONTENT_KEYS = {"template", "content", "source", "text", "encoding", "absent"}
+CONTENT_KEYS = {"template", "content", "source", "text", "encoding", "absent", "redacted"}
+REDACTED = "REDACTED"
 MOUNT_UNIT = """\
 # Managed by Motley. Changes made here are lost.
 [Unit]
@@ -61,6 +62,15 @@ class RoleState:
         text = self._render(file.template, file.item) if file.template else file.content or ""
         return base64.b64decode(text) if file.encoding == "base64" else text.encode()
 
+    def redacted(self, file: File) -> bytes:
+        """A secret that is empty stays so, as the template may leave its line out."""
+        assert file.template
+        secrets = {
+            name: self.templar.template(trust_as_template(f"{{{{ {name} }}}}")) for name in file.redacted
+        }
+        hidden = {name: REDACTED if value else value for name, value in secrets.items()}
+        return self._render(file.template, file.item, **hidden).encode()
+
     def payload(self) -> dict[str, Any]:
         """What the state module takes."""
         wanted = self.declared.model_dump(exclude={"files", "mounts"})
@@ -82,8 +92,8 @@ class RoleState:
         variables = self.templar.available_variables
         return "motley_site" in variables and f"motley_{self.name}" in variables.get("group_names", ())
 
-    def _render(self, template: str, item: Any) -> str:
-        variables = ChainMap({"item": item}, self.templar.available_variables)
+    def _render(self, template: str, item: Any, **overrides: object) -> str:
+        variables = ChainMap({"item": item, **overrides}, self.templar.available_variables)
         templar = self.templar.copy_with_new_env(available_variables=variables)
         text = templar.template(_template(self.role_path, template), escape_backslashes=False)
         return "" if text is None else str(text)

@@ -7,7 +7,7 @@ from motley.lab import containers
 from motley.lab.places import DIRTY, FULL_SITE, RUNNING_SITE, container, running_site
 from motley.lab.steps import TESTS, Runner, Step, molecule, motley, python
 from motley.lab.subjects import FULL_LAB, OWN_LAB, SCENARIOS, Subject
-from motley.model.document import Document
+from motley.model.includes import whole_data
 from motley.model.load import find_site, load_site
 from motley.model.site import SITE_FILE
 
@@ -23,7 +23,7 @@ def fits(lab: str) -> bool:
     """Whether the lab that is up has this one's name and hosts, all running, and no test has dirtied it."""
     if not (folder := running_site()) or DIRTY.exists():
         return False
-    found, wanted = (Document(each / SITE_FILE).data for each in (folder, site_of(lab)))
+    found, wanted = (whole_data(each / SITE_FILE) for each in (folder, site_of(lab)))
     if any(found.get(key) != wanted[key] for key in ("name", "os")):
         return False
     # A bundle lacks the packages that tests install.

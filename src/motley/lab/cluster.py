@@ -23,6 +23,7 @@ from motley.lab.rehearsal import fetch_for, write_miniature
 from motley.model.document import Document
 from motley.model.errors import BadInput, Failure
 from motley.model.gpus import device_files
+from motley.model.includes import whole_data
 from motley.model.load import load_site
 from motley.model.site import SITE_FILE, Host, Site
 from motley.model.systems import RELEASES, System, distribution
@@ -97,7 +98,7 @@ def miniature_of(site: Site, say: Say) -> Site:
 
 def _changed_copy(site: Site, name: str, **keys: object) -> Site:
     copy = shutil.copytree(site.folder, STATE / name, dirs_exist_ok=True)
-    (copy / SITE_FILE).write_text(yaml.safe_dump(Document(site.file).data | keys, sort_keys=False))
+    (copy / SITE_FILE).write_text(yaml.safe_dump(whole_data(site.file) | keys, sort_keys=False))
     return load_site(copy / SITE_FILE)
 
 
@@ -105,12 +106,12 @@ def keys_for(site: Site, system: System) -> dict[str, object]:
     """What the site needs to run on this system."""
     if not any(name.startswith("ganglia") for name in RELEASES[system].lacks):
         return {"os": system}
-    return {"os": system, "monitoring": Document(site.file).data.get("monitoring", {}) | {"ganglia": False}}
+    return {"os": system, "monitoring": whole_data(site.file).get("monitoring", {}) | {"ganglia": False}}
 
 
 def with_full_software(site: Site) -> Site:
     """Runs a copy of the site, with its full.yml laid over `software`."""
-    data, more = (Document(file).data for file in (site.file, site.folder / "full.yml"))
+    data, more = whole_data(site.file), Document(site.folder / "full.yml").data
     full = _changed_copy(site, FULL_SITE.name, software=data.get("software", {}) | more)
     RUNNING_SITE.unlink()
     RUNNING_SITE.symlink_to(full.folder)
@@ -153,7 +154,7 @@ def is_made_for_lab(site: Site) -> bool:
 
 def require_room_for(site: Site) -> None:
     """Hosts of the same name would be kept, with the other cluster's state."""
-    if (running := running_site()) and (name := Document(running / SITE_FILE).data["name"]) != site.name:
+    if (running := running_site()) and (name := whole_data(running / SITE_FILE)["name"]) != site.name:
         raise Failure(f"the lab runs {name}; run `lab.down` before you start {site.name}")
 
 
@@ -179,7 +180,8 @@ def _on_free_subnet(site: Site, say: Say) -> Site:
 def moved_copy(folder: Path, copy: Path, old: IPv4Network, new: IPv4Network) -> Path:
     shutil.copytree(folder, copy, dirs_exist_ok=True)
     before, after = (str(subnet.network_address).removesuffix("0").encode() for subnet in (old, new))
-    (copy / SITE_FILE).write_bytes((folder / SITE_FILE).read_bytes().replace(before, after))
+    for name in (SITE_FILE, *load_site(folder / SITE_FILE).description.include):
+        (copy / name).write_bytes((folder / name).read_bytes().replace(before, after))
     return copy / SITE_FILE
 
 

@@ -12,10 +12,10 @@ from motley.lab import access, fabrics, proxy
 from motley.lab.containers import STAND_IN_GPUS
 from motley.lab.places import SHARED, STATE
 from motley.model.description import Override
-from motley.model.document import Document
 from motley.model.errors import BadInput
 from motley.model.gpus import device_files
 from motley.model.hostlist import Hostlist, brief, fold
+from motley.model.includes import whole_data
 from motley.model.site import Host, Profile, Site
 from motley.model.slurm_values import listed
 from motley.model.systems import RELEASES, distribution
@@ -68,7 +68,7 @@ class Miniature:
     def __init__(self, site: Site, subnet: IPv4Network, numbers: dict[str, int]) -> None:
         """`numbers` end the addresses that hosts have in the lab already."""
         self._site, self._description, self._subnet = site, site.description, subnet
-        self.data: Data = Document(site.file).data
+        self.data: Data = whole_data(site.file)
         self.stand_ins: list[str] = []
         self._hosts = {host.name: host for host in sample(site)}
         free = (number for number in HOST_NUMBERS if number not in numbers.values())

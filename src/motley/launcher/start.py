@@ -43,7 +43,9 @@ def main(apptainer: str, shared: list[str]) -> None:
         inside["BASH_ENV"] = f"{MOUNTS}{HERE}/module.bash"
     variables = {f"APPTAINERENV_{name}": value for name, value in inside.items()} | outside
 
-    options = ["--nv"] * (outside.get("SLURM_GPUS_ON_NODE", "0") not in ("", "0"))
+    # A node with AMD's GPUs has /dev/kfd.
+    gpu_option = "--rocm" if "ROCR_VISIBLE_DEVICES" in outside and os.path.exists("/dev/kfd") else "--nv"
+    options = [gpu_option] * (outside.get("SLURM_GPUS_ON_NODE", "0") not in ("", "0"))
     # Apptainer would set HOME back to that of the user's account.
     if (home := outside.get("HOME", "")) != (usual := pwd.getpwuid(os.getuid()).pw_dir) and _can_bind(home):
         options += ["--home", home]

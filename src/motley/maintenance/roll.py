@@ -62,7 +62,7 @@ def _has_pin(check_run: CheckRun) -> bool:
 
 def _described(site: Site) -> list[bytes]:
     """The site's files, which Ansible reads anew for each batch."""
-    return [file.read_bytes() for file in (site.file, *sorted(site.folder.glob("discovered/*.yml")))]
+    return [file.read_bytes() for file in (*site.files, *sorted(site.folder.glob("discovered/*.yml")))]
 
 
 class Roll:

@@ -12,7 +12,7 @@ from motley.derive.shares import servers
 from motley.engine.evaluate import Evaluator
 from motley.grouping import by_key
 from motley.model.errors import Failure
-from motley.model.gpus import device_files
+from motley.model.gpus import FIRST_RENDER_NODE, device_files
 from motley.model.hostlist import fold
 from motley.model.site import Site
 from motley.node.cluster_metrics import node_state
@@ -138,7 +138,12 @@ def _gpus(site: Site, nodes: Nodes, out: set[str], metrics: Metrics) -> dict[str
         gpus = site.hosts[name].profile.settings.gpus or ()
         for gpu, files in zip(gpus, device_files(gpus), strict=True):
             for key, file in ((key, file) for key in ("util", "temp") for file in files):
-                if value := metrics[name].get(f"gpu{file.removeprefix('/dev/nvidia')}_{key}"):
+                number = (
+                    int(file[-3:]) - FIRST_RENDER_NODE
+                    if gpu.vendor == "amd"
+                    else file.removeprefix("/dev/nvidia")
+                )
+                if value := metrics[name].get(f"gpu{number}_{key}"):
                     readings[gpu.label, key].append(float(value))
     return {
         model: {

@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 from motley.model import values as v
 from motley.model.errors import KeyPath
 from motley.model.keys.access import Access
+from motley.model.keys.alerts import Alerts, Mail
 from motley.model.keys.backups import Backup
 from motley.model.keys.benchmarks import Benchmarks
 from motley.model.keys.gpus import Nvidia
 from motley.model.keys.lnet import Lnet
-from motley.model.keys.login import Login
+from motley.model.keys.login import Login, PerUser
 from motley.model.keys.lustre import Lustre, LustreSoftware
 from motley.model.keys.monitoring import Health, HealthLimits, Monitoring
 from motley.model.keys.networks import Interface, Network, Rdma
-from motley.model.keys.nodes import Hardware
+from motley.model.keys.nodes import Hardware, Scratch
 from motley.model.keys.policy import Accounting, Policy
 from motley.model.keys.portal import Portal
 from motley.model.keys.provisioning import Bmc, Install, Provisioning
@@ -99,6 +100,12 @@ class Override(Additions, Hardware):
     """Overrides keys of the top-level `install` for these hosts."""
     bmc: Bmc = Bmc()
     """Overrides keys of the top-level `bmc` for these hosts."""
+    scratch: Scratch | None = None
+    """The local disk that holds each job's own /tmp. Default: the disk of /var."""
+    private_tmp: bool | None = None
+    """False: on these nodes jobs share /tmp, in spite of `scheduler.private_tmp`."""
+    per_user: PerUser | None = None
+    """On login nodes: the most that a user gets outside jobs."""
 
 
 class Group(Override):
@@ -112,6 +119,8 @@ class Group(Override):
     """False: these hosts are part of the cluster, but Motley never connects to them."""
     interfaces: dict[v.Name, Interface] = {}
     """The hosts' interfaces, by network name. Without any, host names are resolved by DNS."""
+    alias: v.Server | None = None
+    """For login nodes: the name that leads to any of them. They then share one SSH host key."""
 
     @cached_property
     def network_of(self) -> dict[str, str]:
@@ -182,6 +191,8 @@ class Description(Additions):
     """True: the site can be checked and rendered, but Motley never connects to its hosts."""
     os: v.System
     """debian12, debian13, ubuntu24.04, rocky9, alma9, rhel9 or openeuler24.03."""
+    include: v.Words[v.Text] = ()
+    """Further files in the site's folder, whose keys are merged in."""
     kernel: v.Version | None = None
     """The Linux that hosts run, like 6.12, for `check` to compare with Lustre. Default: that of the OS."""
     networks: dict[v.Name, Network] = {}
@@ -219,7 +230,7 @@ class Description(Additions):
     time: Time = Time()
     """Time sync, with chrony."""
     users: Users = Users()
-    """Local users, or an LDAP directory. Without it, users are left to the site."""
+    """Local users, and Active Directory or LDAP. Without it, users are left to the site."""
     login: Login = Login()
     """What users find on login nodes."""
     shares: dict[v.Name, Share] = {}
@@ -238,6 +249,10 @@ class Description(Additions):
     """The driver and toolkit of hosts with GPUs."""
     monitoring: Monitoring = Monitoring()
     """Ganglia and Prometheus."""
+    mail: Mail | None = None
+    """The server that takes mail about jobs, budgets and faults. Default: no mail is sent."""
+    alerts: Alerts | None = None
+    """Where faults are reported. Default: nowhere."""
     health: Health = Health()
     """The health check that Slurm runs on each node."""
     portal: Portal = Portal()

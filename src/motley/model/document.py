@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from motley.model.errors import Errors, InvalidSite, KeyPath, quoted
+from motley.model.errors import Errors, InvalidSite, KeyPath, Place, quoted
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 20
@@ -26,7 +26,7 @@ class Document:
     """One YAML file. Raises InvalidSite where nothing further can be checked."""
 
     def __init__(self, file: Path) -> None:
-        self.errors = Errors(str(file), self.line_of)
+        self.file, self.errors = file, Errors(self.place_of)
         self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = self._aliased = 0
@@ -43,13 +43,16 @@ class Document:
         except yaml.MarkedYAMLError as error:
             self._refuse_syntax(error, content.splitlines())
 
-    def line_of(self, path: KeyPath) -> int:
+    def place_of(self, path: KeyPath) -> Place:
         while path and path not in self._lines:
             path = path[:-1]
-        return self._lines.get(path, 1)
+        return Place(str(self.file), self._lines.get(path, 1))
+
+    def _place(self, event: yaml.Event) -> Place:
+        return Place(str(self.file), _line(event))
 
     def _refuse(self, line: int, problem: str, hint: str) -> NoReturn:
-        self.errors.add((), problem, hint, line=line)
+        self.errors.add((), problem, hint, place=Place(str(self.file), line))
         raise InvalidSite(self.errors.diagnostics)
 
     def _refuse_syntax(self, error: yaml.MarkedYAMLError, lines: list[bytes]) -> NoReturn:
@@ -87,7 +90,9 @@ class Document:
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in ("!", "str", "int", "bool"):
             problem = f"the YAML tag {quoted(event.tag)} has no meaning here"
-            self.errors.add(path, problem, "remove it; secrets go in by `secret.set`", line=_line(event))
+            self.errors.add(
+                path, problem, "remove it; secrets go in by `secret.set`", place=self._place(event)
+            )
         size_before = self._size
         self._size += 1
         value: Any
@@ -133,7 +138,9 @@ class Document:
                 merged = self._merged(self._value(next(self._events), path), _line(event)) | merged
             elif key in own:
                 problem = f"repeated key, first on line {self._lines[*path, key]}"
-                self.errors.add((*path, key), problem, "join the two, or rename one", line=_line(event))
+                self.errors.add(
+                    (*path, key), problem, "join the two, or rename one", place=self._place(event)
+                )
                 self._value(next(self._events), (*path, key, "<repeated>"))
             else:
                 self._lines[*path, key] = _line(event)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
 KeyPath = tuple[str | int, ...]
@@ -32,6 +32,11 @@ class BadValue(ValueError):
         super().__init__(f"{problem}; {hint}")
         self.problem = problem
         self.hint = hint
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -99,20 +104,22 @@ def find_cycle(graph: Mapping[str, Iterable[str]]) -> list[str]:
 class Errors:
     """Collects a file's errors. A bad value is set aside, and rules skip it, so that it is reported once."""
 
-    def __init__(self, file: str, line_of: Callable[[KeyPath], int]) -> None:
-        self.file = file
-        self.line_of = line_of
-        self._diagnostics: list[Diagnostic] = []
+    def __init__(self, place_of: Callable[[KeyPath], Place], earlier: Iterable[Diagnostic] = ()) -> None:
+        self.place_of = place_of
+        self._diagnostics = list(earlier)
         self._lost: set[KeyPath] = set()
         self._holding_lost: set[KeyPath] = set()
 
     def add(
-        self, path: KeyPath, problem: str, hint: str, severity: Severity = "error", line: int | None = None
+        self, path: KeyPath, problem: str, hint: str, severity: Severity = "error", place: Place | None = None
     ) -> None:
         key = ".".join(part if part.isprintable() else quoted(part) for part in map(str, path))
-        self._diagnostics.append(
-            Diagnostic(self.file, line or self.line_of(path), key, problem, hint, severity)
-        )
+        self._diagnostics.append(Diagnostic(*(place or self.place_of(path)), key, problem, hint, severity))
+
+    def mention(self, other: KeyPath, at: KeyPath) -> str:
+        """Where another key is, for a message about the one `at`."""
+        place = self.place_of(other)
+        return f"line {place.line}" if place.file == self.place_of(at).file else f"{place.file}:{place.line}"
 
     def warn(self, path: KeyPath, problem: str, hint: str) -> None:
         self.add(path, problem, hint, "warning")
@@ -143,7 +150,8 @@ class Errors:
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(sorted(dict.fromkeys(self._diagnostics), key=lambda diagnostic: diagnostic.line))
+        first, found = self.place_of(()).file, dict.fromkeys(self._diagnostics)
+        return tuple(sorted(found, key=lambda each: (each.file != first, each.file, each.line)))
 
     @property
     def has_errors(self) -> bool:

@@ -10,18 +10,21 @@ from motley.model.keys.gpus import Gpu
 from motley.model.values import split_words
 
 DEVICE = re.compile(r"(/dev(?:/[\w-]+)*/)([\w-]+(?:\[[\d,-]+\])?)", re.ASCII)
+FIRST_RENDER_NODE = 128
 
 
 def device_files(gpus: Sequence[Gpu]) -> list[list[str]]:
     """The device files of each entry. An entry without `files` continues the numbering."""
     entries: list[list[str]] = []
     for gpu in gpus:
-        first = sum(map(len, entries))
+        is_amd = gpu.vendor == "amd"
+        stem, first = ("/dev/dri/renderD", FIRST_RENDER_NODE) if is_amd else ("/dev/nvidia", 0)
+        first += sum(each.count for each in gpus[: len(entries)] if (each.vendor == "amd") == is_amd)
         stated = sum(len(_parse(each)[1]) for pattern in gpu.files for each in split_words(pattern))
         if stated and stated != gpu.count:
             raise BadValue(f"{stated} device files for {gpu.count} {gpu.label}", "give one for each GPU")
         files = [file for pattern in gpu.files for file in expand_files(pattern)]
-        entries.append(files or [f"/dev/nvidia{first + offset}" for offset in range(gpu.count)])
+        entries.append(files or [f"{stem}{first + offset}" for offset in range(gpu.count)])
     every = [file for files in entries for file in files]
     if len(set(every)) != len(every):
         raise BadValue("two GPUs have the same device file", "state `files` for every entry, each once")
@@ -41,10 +44,13 @@ def placed(stated: Sequence[Gpu], measured: Sequence[Gpu]) -> tuple[Gpu, ...]:
     is_renamed = len(wanted) == len(files) and all(len({*each}) == 1 for each in types)
     if types[0] != types[1] and not is_renamed:
         return tuple(stated)
-    alike = by_key(((gpu, fitted[file].cores), file) for gpu, file in zip(wanted, files, strict=True))
+    pairs = list(zip(wanted, files, strict=True))
+    if any(gpu.vendor and gpu.is_nvidia != fitted[file].is_nvidia for gpu, file in pairs):
+        return tuple(stated)
+    alike = by_key(((gpu, fitted[file].cores, fitted[file].vendor), file) for gpu, file in pairs)
     return tuple(
-        gpu.model_copy(update={"count": len(files), "files": tuple(files), "cores": cores})
-        for (gpu, cores), files in alike.items()
+        gpu.model_copy(update={"count": len(files), "files": tuple(files), "cores": cores, "vendor": vendor})
+        for (gpu, cores, vendor), files in alike.items()
     )
 
 

@@ -12,8 +12,9 @@ from motley.model.discovered import (
     load_fabric,
     load_hardware,
 )
-from motley.model.document import Document
 from motley.model.errors import BadInput, InvalidSite
+from motley.model.includes import SiteDocument
+from motley.model.members import with_local_members
 from motley.model.resolve import resolve
 from motley.model.rules import check_rules
 from motley.model.site import SITE_FILE, Site
@@ -41,9 +42,9 @@ def find_site(given: str) -> Path:
 
 def load_site(file: Path, is_sketch: bool = False) -> Site:
     """Raises InvalidSite, with every error. With `is_sketch`, for `discover`, hardware may be missing."""
-    document, folder = Document(file), file.parent.resolve()
+    document, folder = SiteDocument(file), file.parent.resolve()
     errors = document.errors
-    description = validate(document.data, errors)
+    description = with_local_members(validate(document.data, errors))
     stored = {name: fabric_file(folder, name) for name in fabric_names(description.networks)}
     try:
         discovered = {name: load_fabric(file) for name, file in stored.items() if file.is_file()}

@@ -54,7 +54,7 @@ def resolve(
         hosts[name] = Host(name, profiles[basis], addresses.get(name, {}), own.get(name, NOTHING))
     partitions = _partitions(description, hosts, errors)
     return Site(
-        folder, description, hosts, partitions, errors.line_of, node_types=node_types, is_sketch=is_sketch
+        folder, description, hosts, partitions, errors.place_of, node_types=node_types, is_sketch=is_sketch
     )
 
 
@@ -112,7 +112,7 @@ def _group_hosts(description: Description, errors: Errors) -> dict[str, str]:
             if group_of.setdefault(name, group_name) != group_name:
                 taken[group_of[name]].append(name)
         for other, names in taken.items():
-            problem = f'{brief(names)} is also in group "{other}" (line {errors.line_of(("groups", other))})'
+            problem = f'{brief(names)} is also in group "{other}" ({errors.mention(("groups", other), path)})'
             errors.add(path, problem, "keep a host in one group, which can have several roles")
     return group_of
 

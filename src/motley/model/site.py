@@ -11,7 +11,7 @@ from pathlib import Path
 from motley.grouping import grouped
 from motley.model.description import Description, Group, Override
 from motley.model.discovered import HostAddresses, Machine, NodeTypes
-from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, nearest, parse_flag
+from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, Place, nearest, parse_flag
 from motley.model.folders import is_within
 from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.backups import Backup
@@ -69,6 +69,10 @@ class Profile:
         return any(gpu.is_nvidia for gpu in self.settings.gpus)
 
     @property
+    def has_amd_gpus(self) -> bool:
+        return any(gpu.vendor == "amd" for gpu in self.settings.gpus or ())
+
+    @property
     def has_fabric_manager(self) -> bool:
         """By the site's files. A host with NVSwitch also gets Fabric Manager before it is discovered."""
         stated = self.settings.nvidia.fabric_manager
@@ -120,7 +124,7 @@ class Site:
     hosts: Mapping[str, Host]
     # The compute nodes of each partition.
     partitions: Mapping[str, tuple[str, ...]]
-    line_of: Callable[[KeyPath], int]
+    place_of: Callable[[KeyPath], Place]
     # The switches that `discover` stored, by network.
     discovered: Mapping[str, Mapping[str, Switch]] = field(default_factory=dict)
     # The node types that `discover` stored, by name.
@@ -139,6 +143,11 @@ class Site:
     def file(self) -> Path:
         return self.folder / SITE_FILE
 
+    @property
+    def files(self) -> list[Path]:
+        """cluster.yml, and those that it includes."""
+        return [self.file, *map(self.path, self.description.include)]
+
     def path(self, written: str) -> Path:
         """A file that the description names."""
         return self.folder / os.path.expanduser(written)
@@ -155,6 +164,24 @@ class Site:
         networks = self.description.networks
         on = {key: networks[name] for key, name in profile.group.network_of.items() if name in networks}
         return {key: network for key, network in on.items() if network.is_fabric}
+
+    def link_of(self, group: Group, key: str) -> str | None:
+        """The device that has the interface's address."""
+        device, network = group.interfaces[key].device, self.description.networks.get(group.network_of[key])
+        return f"{device}.{network.vlan}" if device and network and network.vlan else device
+
+    def ethernet_of(self, group: Group) -> list[str]:
+        """The Ethernet interfaces that Motley sets up: all on a device that has a bond, a VLAN or a gateway."""
+        networks = self.description.networks
+        able = {
+            key: (group.interfaces[key], network)
+            for key, name in group.network_of.items()
+            if (network := networks.get(name)) and network.managed and not network.is_fabric
+        }
+        ours = {
+            each.device for each, network in able.values() if each.bond or network.vlan or network.gateway
+        }
+        return [key for key, (each, _) in able.items() if each.device and each.device in ours]
 
     @property
     def filesystems(self) -> Mapping[str, LustreFilesystem]:
@@ -247,6 +274,47 @@ class Site:
         lacks_age = any("age" in RELEASES[host.profile.os].lacks for host in hosts)
         is_stated = "backup" in self.description.model_fields_set
         return backup if backup.managed and (is_stated or not lacks_age) else None
+
+    @property
+    def only_with_job(self) -> bool:
+        stated = self.description.access.only_with_job
+        return bool(self.description.users.ad) if stated is None else stated
+
+    def takes_logins(self, profile: Profile) -> bool:
+        """Whether users log in to these hosts to submit their jobs."""
+        return profile.has("login") or (profile.has("controller") and not self.with_role("login"))
+
+    def has_private_tmp(self, profile: Profile) -> bool:
+        is_on = self.description.scheduler.private_tmp and profile.settings.private_tmp is not False
+        return is_on and profile.has("compute")
+
+    @cached_property
+    def alerts_host(self) -> Host | None:
+        """By default the least busy server that is not a controller, so that it outlives one."""
+        if not (alerts := self.description.alerts) or not alerts.managed:
+            return None
+        if alerts.host:
+            return self.hosts.get(alerts.host)
+        able = (hosts[0] for profile, hosts in self.profiles.items() if profile.is_in_service)
+        return min(able, key=_unfitness_for_alerts, default=None)
+
+    @cached_property
+    def alerts_watcher(self) -> Host | None:
+        """The host that reports the death of the one above."""
+        others = (
+            host for hosts in self.profiles.values() for host in hosts[:2] if host is not self.alerts_host
+        )
+        able = (host for host in others if host.profile.is_in_service and self.alerts_host)
+        return min(
+            able,
+            key=lambda host: (not host.profile.has("controller"), _unfitness_for_alerts(host)),
+            default=None,
+        )
+
+    @property
+    def exports_metrics(self) -> bool:
+        """For Prometheus."""
+        return self.description.monitoring.prometheus or self.description.alerts is not None
 
     @cached_property
     def provisioner(self) -> Host | None:
@@ -362,3 +430,8 @@ class Site:
         if not names:
             raise BadInput("--hosts is empty; give a hostlist or a group, or leave the flag out")
         return [host for host in self.hosts.values() if {host.name, host.profile.group_name} & names]
+
+
+def _unfitness_for_alerts(host: Host) -> tuple[bool, ...]:
+    roles = ("controller", "compute", "lustre_server", "lnet_router", "login")
+    return (*map(host.profile.has, roles), not host.profile.has("monitor"))

@@ -78,7 +78,9 @@ RELEASES: dict[System, Release] = {
     "rocky9": _EL9,
     "alma9": _EL9,
     "rhel9": _EL9,
-    "openeuler24.03": Release(None, "6.6", "3.11", 5, lacks=("age", "opa-basic-tools", "python3-flask-wtf")),
+    "openeuler24.03": Release(
+        None, "6.6", "3.11", 5, lacks=("age", "opa-basic-tools", "prometheus", "python3-flask-wtf")
+    ),
 }
 SPELLINGS: dict[str, System] = {
     **{name: name for name in RELEASES},

@@ -21,6 +21,8 @@ NODE_STATES = {
     "drained": ("drain",),
     "down": ("down", "fail", "inval"),
 }
+# How the reasons start that Motley gives while it works on a node, or the site marks it offline.
+PLANNED = ("motley offline: ", "motley roll: ", "motley replace: ", "motley provision: ")
 PORT_ERRORS = (
     *("symbol_error", "link_downed", "link_error_recovery"),
     *("port_rcv_errors", "port_xmit_discards", "local_link_integrity_errors"),
@@ -36,7 +38,7 @@ def node_state(word: str) -> str:
 
 def slurm(node: dict[str, Any]) -> Iterator[m.Sample]:
     queue = run_slurm(node, "squeue", "--all", "--array", "--noheader", "--format=%T")
-    listing = ("sinfo", "--all", "--Node", "--noheader", "--format=%N %T")
+    listing = ("sinfo", "--all", "--Node", "--noheader", "--format=%N %T %E")
     nodes = queue if queue.problem else run_slurm(node, *listing)
     yield m.SLURM_UP.of(int(not nodes.problem))
     if nodes.problem:
@@ -44,8 +46,14 @@ def slurm(node: dict[str, Any]) -> Iterator[m.Sample]:
     jobs = Counter(queue.output.lower().split())
     yield from (m.JOBS.of(jobs[state], state=state) for state in JOB_STATES)
     # A node is listed for each of its partitions.
-    states = Counter(node_state(line.split()[-1]) for line in {*nodes.output.splitlines()})
+    rows = dict.fromkeys(re.findall(r"(?m)^(\S+) (\S+) ?(.*)$", nodes.output))
+    states = Counter(node_state(word) for _, word, _ in rows)
     yield from (m.NODES.of(states[state], state=state) for state in (*NODE_STATES, "other"))
+    for name, word, reason in rows:
+        is_planned = word.startswith(("maint", "reboot")) or word.endswith("$") or reason.startswith(PLANNED)
+        if (state := "planned" if is_planned else node_state(word)) in ("planned", "drained", "down"):
+            said = "".join(filter(str.isprintable, reason)) if reason != "none" else "it does not respond"
+            yield m.NODE_OUT.of(1, node=name, state=state, reason=said)
 
 
 def fabric(cards: Path = Path("/sys/class/infiniband")) -> Iterator[m.Sample]:

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import cluster_metrics
-from .gpu_metrics import GpuSource, held_gpus, share_readings
+from . import amd, cluster_metrics
+from .faults import FaultSource
+from .gpu_metrics import GpuSource, gpu_jobs, held_gpus, share_readings
 from .metrics import Sample
 from .sinks import Ganglia, write_textfile
 
@@ -29,12 +30,19 @@ def _logged() -> Iterator[None]:
 class Collector:
     def __init__(self, node: dict[str, Any], settings: dict[str, Any]) -> None:
         self._node, self._settings, self._gpus = node, settings, GpuSource()
+        self._faults = FaultSource(node, settings.get("watched", {}))
         lifetime = 2 * settings["interval"] + SLACK_SECONDS
         self._ganglia = Ganglia(**settings["ganglia"], lifetime=lifetime) if settings["ganglia"] else None
+
+    def _amd_samples(self) -> Iterator[Sample]:
+        files = self._node["amd_gpus"]
+        yield from amd.samples(files, gpu_jobs({"gpus": [{"file": file, "mig": []} for file in files]}))
 
     def collect(self, gpus: dict[str, Any]) -> None:
         sources = {
             "gpus": self._gpus.samples(gpus),
+            "amd_gpus": self._amd_samples(),
+            "faults": self._faults.samples(),
             "slurm": cluster_metrics.slurm(self._node),
             "fabric": cluster_metrics.fabric(),
             "lustre": cluster_metrics.lustre(self._settings["lustre_mounts"]),
@@ -45,7 +53,7 @@ class Collector:
             with _logged():
                 samples.extend(sources[name])
         with _logged():
-            if "gpus" in self._settings["sources"]:
+            if {"gpus", "amd_gpus"} & {*self._settings["sources"]}:
                 share_readings(held_gpus(now, samples))
         with _logged():
             if self._ganglia:

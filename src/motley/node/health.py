@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from . import nvswitch
+from . import amd, nvswitch
 from .bounded import mount_problem, run, run_slurm
 from .nvsmi import NotUnderstood, read_devices
 
@@ -28,6 +28,7 @@ def faults(node: dict[str, Any], gpus: dict[str, Any]) -> list[str]:
         "links": [_links(node["links"], node["fabric_ports"]), _fabric_cards(node["fabric_cards"])],
         "disks": [_disk(path, node["min_free_mib"]) for path in node["disks"]],
     }
+    checks["gpus"] += [amd.faults(node["amd_gpus"])] if node.get("amd_gpus") else []
     chosen = [check for name, each in checks.items() if name not in node["skip"] for check in each]
     # Side by side, so that many dead mounts take no longer than one.
     with ThreadPoolExecutor(len(chosen) or 1) as pool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Metric:
-    # Filled from a sample's labels. Its first word is its group.
+    # Filled from a sample's labels. Its first word is its group. Empty for one that only the alerts need.
     ganglia: str
     unit: str
     # Empty for a metric that names a person, as anyone can read node_exporter.
@@ -73,3 +73,13 @@ PORT_ERRORS = Metric("fabric_{card}_{port}_{error}", "errors", "fabric_port_erro
 LNET_UP = Metric("lustre_lnet_up", "", "lnet_up", "LNet answers")
 ROUTES = Metric("lustre_routes_{state}", "routes", "lnet_routes", "LNet routes")
 MOUNTED = Metric("lustre_{filesystem}_mounted", "", "lustre_mounted", "Mounted, and answering")
+
+NODE_OUT = Metric("", "", "slurm_node_out", "The node is down, drained, or out as planned")
+WATCHED = Metric("", "", "watched", "The readings for alerts are complete")
+SERVICE_UP = Metric("", "", "service_up", "The service answers, or its last run succeeded")
+MOUNT_OK = Metric("", "", "mount_ok", "Mounted, and answering")
+DISK_USED = Metric("", "", "disk_used_ratio", "Space or inodes in use")
+SHARE_USED = Metric("", "", "share_used_ratio", "Space or inodes in use")
+BACKUP_AGE = Metric("", "", "backup_age_seconds", "Age of the newest backup")
+CERTIFICATE_END = Metric("", "", "certificate_end_time_seconds", "When the certificate expires")
+GPU_XID = Metric("", "", "gpu_xid_time_seconds", "When the driver last logged this Xid")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from . import amd
+
 MARK = "==== motley "
 # Each runs in sh, and may fail.
 REPORTS = {
@@ -16,6 +18,7 @@ REPORTS = {
     "gpus": "! command -v nvidia-smi >/dev/null || timeout -k5 90 nvidia-smi -q -x 2>&1 || echo it failed",
     "slices": "timeout -k5 30 nvidia-smi -L",
     "affinity": "timeout -k5 30 nvidia-smi topo -m",
+    "amd": amd.REPORT,
 }
 SCRIPT = (
     "export LC_ALL=C PATH=$PATH:/usr/sbin; exec 2>/dev/null\n"

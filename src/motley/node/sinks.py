@@ -39,7 +39,7 @@ class Ganglia:
                 channel.sendto(packet, server)
 
     def packets(self, samples: list[Sample], now: float) -> Iterator[bytes]:
-        for sample in samples:
+        for sample in (each for each in samples if each.metric.ganglia):
             metric, value = sample.metric, sample.value
             name = metric.ganglia.format_map(sample.labels)
             if metric.is_flow:

@@ -141,6 +141,8 @@ class File(Owned):
     """Removes the file. The original is kept, and comes back when the entry is dropped."""
     secret: bool = False
     """Keeps the content out of diffs and out of `render`."""
+    redacted: list[str] = []
+    """For a secret template: the variables that hold its secrets. `render` then writes it without them."""
     keep_existing: bool = False
     """Leaves a file that the host had before Motley as it is."""
     do_not_replace: bool = False

@@ -111,7 +111,7 @@ class Admission:
         """Anywhere at all."""
         policy = self._slurm.site.description.policy
         members = policy.members if self._rows is None else self._associations
-        return (user in members or not policy.accounts) and bool(self._groups_of(user))
+        return (user in members or not policy.has_accounts) and bool(self._groups_of(user))
 
     def _closed(self, partition: str, reservation: str, nodes: int, seconds: float) -> str:
         if not (fields := self._partitions.get(partition)):

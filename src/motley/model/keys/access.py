@@ -28,8 +28,10 @@ def _network_or_subnet(text: str) -> str | IPv4Network:
 
 
 class Access(Section):
-    only_with_job: bool = False
-    """True: a user can ssh to a compute node only while they have a job there (pam_slurm_adopt)."""
+    only_with_job: bool | None = None
+    """True: a user can ssh to a node only while they have a job there. Default: true with `users.ad`."""
+    ssh_to_nodes: bool = True
+    """False: users need keys and known hosts of their own to ssh from a login node or a job to a node."""
     admins: v.Words[v.Account] = ()
     """Users and Unix groups who can log in even without a job, as root and `ssh.user` can."""
     firewall: bool = False

@@ -17,8 +17,10 @@ class Gpu(Section):
     """The GRES type, and a Slurm feature. Without it, jobs can ask only for `gpu`."""
     count: Annotated[v.Count, Field(le=1024)] = 1
     """The number of GPUs of this type."""
+    vendor: v.Choice[Literal["nvidia", "amd"]] | None = None
+    """nvidia or amd. Default: nvidia, unless `files` are not NVIDIA's."""
     files: v.Words[v.Text] = ()
-    """Device files, like /dev/nvidia[0-3]. Default: /dev/nvidia0 on, in the order of the list."""
+    """Device files, like /dev/nvidia[0-3]. Default: /dev/nvidia0 or /dev/dri/renderD128 on, in list order."""
     cores: Annotated[str, v.matching(r"\d+([,-]\d+)*", "a core list", "write it like 0-31"), v.SCALAR] = ""
     """Indices of the cores (not threads) near these GPUs. Must cover whole sockets."""
     mig: v.Words[MigProfile] = ()
@@ -30,7 +32,7 @@ class Gpu(Section):
 
     @property
     def is_nvidia(self) -> bool:
-        return not self.files or self.files[0].startswith("/dev/nvidia")
+        return self.vendor != "amd" and (not self.files or self.files[0].startswith("/dev/nvidia"))
 
     @property
     def slurm_types(self) -> list[str]:

@@ -1,5 +1,9 @@
 """What users find on login nodes."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from motley.model import values as v
 from motley.model.keys.section import Section
 
@@ -11,3 +15,10 @@ class Login(Section):
 
     tools: v.Words[v.Package] = TOOLS
     """The tools to install; [] for none. These names work on every system, and any other is a package's."""
+
+
+class PerUser(Section):
+    cpus: v.Count | None = None
+    """A user's processes together get the time of this many CPUs."""
+    memory: Annotated[v.Size, Field(ge=64)] | None = None
+    """Their memory together, like 32G. Past it, the largest of them is killed."""

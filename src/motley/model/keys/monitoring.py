@@ -18,13 +18,13 @@ class Monitoring(Section):
     ganglia: bool = True
     """True: Ganglia runs if a host has the role monitor."""
     allow: v.Words[v.Subnet] = ()
-    """Subnets that may open Ganglia's pages, over HTTPS. Default: only the monitor host itself."""
+    """Subnets outside the cluster that may open Ganglia's pages, and read node_exporter."""
     certificate: v.HostPath | None = None
     """The TLS certificate and its chain, on the monitor. Default: self-signed, so browsers warn."""
     key: v.HostPath | None = None
     """The file of the certificate's key, on the monitor."""
     prometheus: bool = False
-    """True: node_exporter runs on every host, on port 9100, with Motley's metrics."""
+    """True: node_exporter runs on every host, on port 9100, with Motley's metrics. `alerts` implies it."""
     interval: Seconds = 20
     """Seconds between readings."""
     job_usage: bool = True

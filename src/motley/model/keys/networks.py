@@ -24,11 +24,15 @@ class Network(Section):
     subnet: v.Subnet
     """The IPv4 subnet, like 10.1.0.0/16."""
     managed: bool = True
-    """False: the RDMA stack and the addresses on this fabric are left to the site, as Ethernet always is."""
+    """False: the interfaces on it, and on a fabric the RDMA stack, are left to the site."""
+    vlan: Annotated[v.Number, Field(ge=1, le=4094)] | None = None
+    """On Ethernet: the VLAN's id. Each interface with a `device` gets a tagged device on top of that."""
+    gateway: v.Address | None = None
+    """On Ethernet: the default route of the hosts whose interface here has a `device`."""
     mode: v.Choice[Literal["datagram", "connected"]] | None = None
     """IPoIB's mode: datagram or connected. Default: the driver's."""
     mtu: Annotated[v.Number, Field(ge=1280, le=65_520)] | None = None
-    """IPoIB's MTU. Default: the driver's."""
+    """The MTU of the interfaces that Motley sets up on it. Default: the driver's."""
     subnet_managers: v.Hosts = Hostlist()
     """Hosts that run opensm or opa-fm; opensm prefers the first. Default: none, as a switch runs one."""
     reaches: v.Words[v.Name] = ()
@@ -52,6 +56,10 @@ class Interface(Section):
     """MAC addresses for `provision`, as a list or a map like `ip`. A map may leave hosts out."""
     device: v.Device | None = None
     """The device's name, like ib0. On a fabric, Motley then gives the interface that name and its address."""
+    bond: v.Words[v.Device] = ()
+    """On Ethernet: the cards that Motley bonds into `device`."""
+    bond_mode: v.Choice[Literal["active-backup", "lacp"]] = "active-backup"
+    """active-backup works with any switch. lacp (802.3ad) uses all cards, and needs the same on the switch."""
     pci: v.PciAddress | None = None
     """The card's PCI address, on a host with several cards of one kind."""
     port: Annotated[v.Count, Field(le=8)] | None = None

@@ -1,5 +1,7 @@
 """The hardware of a node type."""
 
+from typing import Annotated
+
 from motley.model import values as v
 from motley.model.keys.gpus import Gpu
 from motley.model.keys.section import Section
@@ -12,6 +14,15 @@ class Cpu(Section):
     """Cores in each socket."""
     threads: v.Count = 1
     """Threads in each core."""
+
+
+class Scratch(Section):
+    disk: (
+        Annotated[str, v.matching(r"/dev(/\w[\w.:+-]*)+", "a disk", "write it like /dev/nvme0n1")] | None
+    ) = None
+    """A disk or partition, which Motley formats if it is blank, and never otherwise."""
+    path: v.HostPath | None = None
+    """In place of `disk`: a folder on a local file system that you mount yourself."""
 
 
 class Hardware(Section):

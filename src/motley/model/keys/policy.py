@@ -1,34 +1,47 @@
 """Accounting, and who may run what and when."""
 
+import datetime
 import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from motley.model import values as v
 from motley.model.errors import BadValue, quoted
 from motley.model.hostlist import Hostlist
 from motley.model.keys.scheduling import Amount, Backfill, Licence, Preemption, PreemptMode, Priority
 from motley.model.keys.section import Section
+from motley.model.keys.users import GROUP_NAME
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # The key of `gpus` that counts all types together.
 ANY_GPU = "any"
 NORMAL_QOS = "normal"
+LABEL = r"[a-z0-9][a-z0-9_.-]{0,62}"
 
 
 class Start(NamedTuple):
     # 0 is Monday.
     day: int | None
     clock: str
+    # Of a reservation that happens once.
+    date: datetime.date | None = None
 
 
-def _start(text: str) -> Start:
+def parse_start(text: str) -> Start:
+    if dated := re.fullmatch(r"(20[0-9]{2}-[0-9]{2}-[0-9]{2})(?:(?: +|T)([0-9:]+))?", text):
+        with suppress(ValueError):
+            day = datetime.date.fromisoformat(dated[1])
+            return Start(day.weekday(), parse_start(dated[2] or "0:00").clock, day)
     match = re.fullmatch(r"(?:([a-z]{3,9}),? +)?([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", text.lower())
     days = [number for number, day in enumerate(DAYS) if match and match[1] and day.startswith(match[1])]
     if not match or (match[1] and not days):
-        raise BadValue(f"{quoted(text)} is not a start", "write it like 09:00 or monday 18:30")
+        raise BadValue(
+            f"{quoted(text)} is not a start", "write it like 09:00, monday 18:30 or 2027-01-12 08:00"
+        )
     return Start(days[0] if days else None, f"{match[2]:0>2}:{match[3]}")
 
 
@@ -44,12 +57,25 @@ def _as_mapping(value: Any) -> Any:
 
 Label = Annotated[
     str,
-    v.matching(r"[a-z0-9][a-z0-9_.-]{0,62}", "a name that Slurm keeps", "use up to 63 of a-z, 0-9 and . _ -"),
+    v.matching(LABEL, "a name that Slurm keeps", "use up to 63 of a-z, 0-9 and . _ -"),
     v.SCALAR,
 ]
 UserName = Annotated[
     str, v.matching(r"\w[\w.@-]{0,63}", "a user's name", "use up to 64 letters, digits and . _ - @"), v.SCALAR
 ]
+MemberName = Annotated[
+    str,
+    v.matching(
+        rf"\w[\w.@-]{{0,63}}|@{GROUP_NAME}", "a user's name", 'write alice, or "@group" for its members'
+    ),
+    v.SCALAR,
+]
+Pattern = Annotated[
+    str,
+    v.matching(r"[a-z0-9*][a-z0-9_.*-]{0,62}", "a pattern of groups", "use a-z, 0-9 and . _ - *, like hpc-*"),
+]
+Hours = Annotated[v.Number, Field(le=10**10)]
+Period = Literal["month", "quarter", "year"]
 SqlName = Annotated[str, v.matching(r"\w{1,32}", "a plain name", "use up to 32 letters, digits and _")]
 
 
@@ -87,6 +113,8 @@ class Limited(Section):
     """The most that one job may ask for."""
     total: Usage = Usage()
     """The most that all its jobs may use together."""
+    slurm: v.SlurmSettings = {}
+    """sacctmgr's own keys, like {UsageFactor: 0} or {MaxTRESPerNode: cpu=8}."""
 
 
 class Qos(Limited):
@@ -102,6 +130,8 @@ class Qos(Limited):
     """The most that each user may use."""
     per_account: Usage = Usage()
     """The most that each account may use."""
+    outlasts_partition: bool = False
+    """True: its `max_time` applies in place of the partition's, even if it is longer."""
 
 
 class Member(Limited):
@@ -113,17 +143,41 @@ class Member(Limited):
     """The QOS of a job that names none. Default: that of the account above if in `qos`, else the first."""
 
 
-class Account(Member):
-    """Also takes every key of one of its users."""
+class Budget(Section):
+    cpu_hours: Hours | None = None
+    """The CPU hours that its jobs, with those of its sub-accounts, may be allocated in each period."""
+    gpu_hours: Hours | None = None
+    """The GPU hours, likewise."""
+    per: v.Choice[Period]
+    """month, quarter or year, of the calendar."""
+
+
+class GroupAccount(Member):
+    """Also takes every key of an account's user."""
 
     parent: Label | None = None
     """The parent account."""
     description: Annotated[str, DESCRIPTION, v.SCALAR] = ""
     """The account's description, which Slurm stores in lower case."""
-    users: Annotated[dict[UserName, Member], BeforeValidator(_as_mapping), v.also("array", "string")] = {}
-    """A list of names, or each name with its own shares and limits."""
     coordinators: v.Words[UserName] = ()
     """Users who may manage this account and its sub-accounts with sacctmgr."""
+    budget: Budget | None = None
+    """The hours that it may use in each period."""
+
+
+class Account(GroupAccount):
+    """Also takes every key of an entry of `from_groups`."""
+
+    users: Annotated[dict[MemberName, Member], BeforeValidator(_as_mapping), v.also("array", "string")] = {}
+    """A list of names, or each name with its own shares and limits. "@NAME" is each member of that group."""
+
+    @property
+    def named_users(self) -> dict[str, Member]:
+        return {name: each for name, each in self.users.items() if not name.startswith("@")}
+
+    @property
+    def groups(self) -> dict[str, Member]:
+        return {name[1:]: each for name, each in self.users.items() if name.startswith("@")}
 
 
 class SlurmUser(Section):
@@ -140,8 +194,8 @@ class Reservation(Section):
     """The users who may use it."""
     accounts: v.Words[Label] = ()
     """In place of `users`: these accounts, and their sub-accounts."""
-    start: Annotated[Start, v.parsed(_start)] | None = None
-    """Like 09:00 or monday 09:00, by the controller's clock. Default: the reservation is permanent."""
+    start: Annotated[Start, v.parsed(parse_start)] | None = None
+    """Like 09:00, monday 09:00 or, for one time, 2027-01-12 08:00, by the controller's clock. Default: always."""
     duration: v.Duration | None = None
     """With `start`: how long it lasts."""
     repeat: v.Choice[Literal["daily", "weekly", "weekdays", "weekends"]] | None = None
@@ -151,6 +205,8 @@ class Reservation(Section):
 class Policy(Section):
     accounts: dict[Label, Account] = {}
     """Slurm's accounts, by name. If there are any, only their users may run jobs."""
+    from_groups: dict[Pattern, GroupAccount] = {}
+    """By pattern, like hpc-p*: each group that fits becomes an account with these keys, and its members."""
     users: dict[UserName, SlurmUser] = {}
     """Settings of a user that apply in all accounts."""
     qos: dict[Label, Qos] = {}
@@ -164,13 +220,35 @@ class Policy(Section):
     licences: dict[Label, Annotated[Licence, _short_for("count"), v.also("integer")]] = {}
     """Licences by name: each is a count, or has the keys below."""
     reservations: dict[Label, Reservation] = {}
-    """Standing reservations, by name."""
+    """Reservations, by name."""
     prune: bool = False
     """True: also removes the accounts, users, QOS, limits and reservations that were made by hand."""
 
     @cached_property
     def members(self) -> frozenset[str]:
-        return frozenset(user for account in self.accounts.values() for user in account.users)
+        return frozenset(user for account in self.accounts.values() for user in account.named_users)
+
+    @property
+    def has_accounts(self) -> bool:
+        return bool(self.accounts or self.from_groups)
+
+    @property
+    def follows_groups(self) -> bool:
+        """Of the directory. Local groups are replaced by their members as the site is loaded."""
+        return bool(self.from_groups) or any(account.groups for account in self.accounts.values())
+
+    @property
+    def budgets(self) -> dict[str, Budget]:
+        """By account or pattern, the accounts first."""
+        every = {
+            **self.accounts,
+            **{key: each for key, each in self.from_groups.items() if key not in self.accounts},
+        }
+        return {name: each.budget for name, each in every.items() if each.budget}
+
+    def pattern_of(self, name: str) -> str | None:
+        """The first of `from_groups` that a group of this name fits."""
+        return next((pattern for pattern in self.from_groups if fnmatchcase(name, pattern)), None)
 
     def ancestors(self, name: str) -> list[str]:
         """The account's ancestors, nearest first. An account in a cycle is among its own."""
@@ -178,6 +256,10 @@ class Policy(Section):
         while (parent := self.accounts[name].parent) in self.accounts and parent not in found:
             found[name := str(parent)] = None
         return list(found)
+
+    def line_from(self, name: str | None) -> list[str]:
+        """The account and its ancestors. Empty for one that is not declared."""
+        return [name, *self.ancestors(name)] if name and name in self.accounts else []
 
 
 class SqlServer(Section):

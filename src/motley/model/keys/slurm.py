@@ -1,9 +1,10 @@
 """Partitions, node sets, and how Slurm is installed."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from motley.model import values as v
 from motley.model.hostlist import Hostlist
+from motley.model.keys.policy import Label
 from motley.model.keys.scheduling import PreemptMode
 from motley.model.keys.section import Section
 
@@ -15,8 +16,22 @@ class NodeSet(Section):
     """Adds every node that has this feature, including dynamic nodes that join later."""
 
 
+Weight = Annotated[
+    str, v.matching(r"[0-9]{1,6}(\.[0-9]{1,6})?", "a weight", "write it like 1 or 0.25"), v.SCALAR
+]
+
+
+class Billing(Section):
+    cpu: Weight = "1"
+    """The weight of a CPU."""
+    memory: Weight | None = None
+    """The weight of a GiB of memory."""
+    gpu: Weight | None = None
+    """The weight of a GPU."""
+
+
 class Partition(Section):
-    needs_value = ("groups", "hosts", "node_sets")
+    needs_value = ("groups", "hosts", "node_sets", "accounts")
 
     groups: v.Words[v.Name] = ()
     """Groups whose hosts are in the partition."""
@@ -38,12 +53,18 @@ class Partition(Section):
     """Jobs of a higher tier start first, and with `policy.preemption` preempt lower ones. Default: 1."""
     when_preempted: PreemptMode | None = None
     """requeue, suspend, cancel, or off for never. Default: `policy.preemption.mode`."""
+    accounts: v.Words[Label] = ()
+    """Only these accounts and their sub-accounts may use it. Default: all."""
+    qos: Label | None = None
+    """A QOS of `policy.qos`, whose limits and UsageFactor apply to every job here."""
+    billing: Billing | None = None
+    """How much each resource of a job counts towards fair share. Default: only CPUs count."""
     slurm: v.SlurmSettings = {}
     """Keys for the PartitionName line of slurm.conf."""
 
     @property
     def takes_all(self) -> bool:
-        return self.model_fields_set.isdisjoint(self.needs_value)
+        return self.model_fields_set.isdisjoint(("groups", "hosts", "node_sets"))
 
 
 class Scheduler(Section):
@@ -87,5 +108,7 @@ class Scheduler(Section):
     """Lines of gres.conf for every node, including dynamic ones, like {AutoDetect: nvml}."""
     power_actions: dict[v.Name, v.SlurmSettings] = {}
     """The keys of each PowerAction line of slurm.conf, by its name."""
+    private_tmp: bool = False
+    """True: each job has its own /tmp and /dev/shm, which are deleted when it ends."""
     torque: bool = False
     """True: qsub, qstat and qdel work, on old PBS scripts too."""

@@ -28,6 +28,6 @@ def check(site: Site, errors: Errors) -> None:
                 else "give `networks`, and each group its `interfaces`"
             )
             errors.add(("access", "firewall"), problem, hint)
-    if access.only_with_job and "cgroup" not in site.slurm_setting("TaskPlugin", "cgroup"):
+    if site.only_with_job and "cgroup" not in site.slurm_setting("TaskPlugin", "cgroup"):
         problem = "a login cannot join a job without task/cgroup"
         errors.add(("access", "only_with_job"), problem, "add it to `slurm.TaskPlugin`")

@@ -34,10 +34,8 @@ def check(site: Site, errors: Errors) -> None:
 
 def _check_policy(site: Site, template: JobTemplate, path: KeyPath, errors: Errors) -> None:
     policy = site.description.policy
-    # Without any, the site may make its accounts and QOS by hand.
-    if template.account and policy.accounts:
-        check_name(template.account, ("policy", "accounts"), policy.accounts, (*path, "account"), errors)
-    if template.qos and template.qos != NORMAL_QOS and policy.accounts:
+    # Without any, the site may make its QOS by hand.
+    if template.qos and template.qos != NORMAL_QOS and policy.has_accounts:
         check_name(template.qos, ("policy", "qos"), policy.qos, (*path, "qos"), errors)
     for name, count in template.licences.items():
         check_name(name, ("policy", "licences"), policy.licences, (*path, "licences"), errors)

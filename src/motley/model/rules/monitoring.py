@@ -13,8 +13,11 @@ def check(site: Site, errors: Errors) -> None:
         problem = f"{brief(host.name for host in managed)} are all monitors"
         errors.warn(path, problem, f"only {managed[0].name} runs Ganglia")
     if not monitors and not errors.lost_in("groups") and monitoring.ganglia:
-        for key in monitoring.model_fields_set & {"ganglia", "allow", "certificate"}:
+        for key in monitoring.model_fields_set & {"ganglia", "certificate"}:
             errors.add(("monitoring", key), "no host runs Ganglia", "give one group the role monitor")
+        if monitoring.allow and not site.exports_metrics and not errors.is_damaged("alerts"):
+            hint = "give one group the role monitor, or set `prometheus: true`"
+            errors.add(("monitoring", "allow"), "no host runs Ganglia or node_exporter", hint)
     check_certificate(monitoring.certificate, monitoring.key, "monitoring", errors)
 
 

@@ -1,7 +1,6 @@
 """Networks, the interfaces on them, and their switches."""
 
 import itertools
-from collections import Counter
 
 from motley.model.description import Group
 from motley.model.errors import Errors, KeyPath, find_cycle
@@ -39,7 +38,7 @@ def _check_fabric(network: Network, path: KeyPath, errors: Errors) -> None:
     if errors.is_lost(*path, "kind"):
         return
     if not network.is_fabric or not network.managed:
-        for key in network.model_fields_set & {"mode", "mtu", "subnet_managers"}:
+        for key in network.model_fields_set & {"mode", "subnet_managers", *["mtu"] * (not network.managed)}:
             hint = "remove it, or `managed: false`" if network.is_fabric else "remove it, or correct `kind`"
             errors.add((*path, key), "has no effect on a network that is left to the site", hint)
     elif network.mode != "connected" and (network.mtu or 0) > (most := MOST_DATAGRAM_MTU[network.kind]):
@@ -62,9 +61,6 @@ def _check_interfaces(site: Site, group: Group, at: KeyPath, errors: Errors) -> 
         used = {site.network, site.description.ssh.network}
         for needed in used & networks.keys() - group.interfaces.keys():
             errors.warn(at, f'no address on "{needed}"', "give one, unless DNS knows these hosts")
-    devices = Counter(interface.device for interface in group.interfaces.values() if interface.device)
-    for device in (device for device, count in devices.items() if count > 1):
-        errors.add(at, f"{device} is the device of two interfaces", "to put it on several LNets, list them")
     _check_cards(site, group, at, errors)
 
 

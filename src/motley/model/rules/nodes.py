@@ -99,6 +99,12 @@ def _check_limits(profile: Profile, errors: Errors) -> None:
 def _check_gpus(gpus: tuple[Gpu, ...], cpu: Cpu | None) -> None:
     """Raises BadValue."""
     device_files(gpus)
+    for gpu in (gpu for gpu in gpus if gpu.vendor):
+        if gpu.vendor == "amd" and gpu.mig:
+            raise BadValue("MIG is only for NVIDIA's GPUs", "remove `mig`")
+        stem = "/dev/dri/renderD" if gpu.vendor == "amd" else "/dev/nvidia"
+        if not all(file.startswith(stem) for file in gpu.files):
+            raise BadValue(f"the device files of a GPU of {gpu.vendor} are named {stem}N", "correct `files`")
     if not all(gpu.type for gpu in gpus) and any(gpu.type or gpu.mig for gpu in gpus):
         raise BadValue("GPUs need a type beside others that have one, and for MIG", "add `type`")
     if not cpu:

@@ -1,21 +1,27 @@
-"""Accounting, accounts, QOS, limits and reservations."""
+"""Accounting, the tree of accounts, QOS and limits."""
 
-import itertools
-import math
 from collections.abc import Iterable, Iterator
 
 from motley.model.errors import Errors, KeyPath, suggest
 from motley.model.hostlist import brief
-from motley.model.keys.policy import ANY_GPU, NORMAL_QOS, Limited, Member, Policy, Reservation, Resources
+from motley.model.keys.policy import (
+    ANY_GPU,
+    NORMAL_QOS,
+    GroupAccount,
+    Limited,
+    Member,
+    Policy,
+    Qos,
+    Resources,
+)
 from motley.model.resolve import check_name
+from motley.model.sacctmgr_keys import OF_ASSOCIATION, OF_QOS, own_fields
 from motley.model.site import Site
 
 ACCOUNTS: KeyPath = ("policy", "accounts")
 QOS: KeyPath = ("policy", "qos")
 MOST_LEVELS = 20
-DAY = 86400
-WEEK = 7 * DAY
-DAYS = {"weekdays": range(5), "weekends": range(5, 7)}
+PATTERNS: KeyPath = ("policy", "from_groups")
 
 
 def partition_qos(site: Site) -> list[tuple[str, str, str]]:
@@ -23,7 +29,7 @@ def partition_qos(site: Site) -> list[tuple[str, str, str]]:
     return [
         (partition, key, name)
         for partition, each in site.description.partitions.items()
-        for key, value in each.slurm.items()
+        for key, value in {"QOS": each.qos or "", **each.slurm}.items()
         if key.lower() in ("qos", "allowqos", "denyqos")
         for name in filter(None, value.lower().split(","))
     ]
@@ -40,23 +46,52 @@ def check(site: Site, errors: Errors) -> None:
             _check_qos_choice(policy, account, above, (*ACCOUNTS, name), errors)
             for user, member in account.users.items():
                 _check_qos_choice(policy, member, [account, *above], (*ACCOUNTS, name, "users", user), errors)
-    offered = {name for _, each in _limited(policy) if isinstance(each, Member) for name in each.qos}
+        for pattern, each in policy.from_groups.items():
+            above = [policy.accounts[name] for name in policy.line_from(each.parent)]
+            _check_qos_choice(policy, each, above, (*PATTERNS, pattern), errors)
+    _check_partitions(site, errors)
+    offered = {name for _, each in limited_parts(policy) if isinstance(each, Member) for name in each.qos}
     for partition, key, name in partition_qos(site):
         offered |= {name} if key.lower() == "qos" else set()
-        if name not in (*policy.qos, NORMAL_QOS, "all") and policy.qos and not errors.is_damaged(*QOS):
+        is_unknown = name not in (*policy.qos, NORMAL_QOS, "all", site.description.partitions[partition].qos)
+        if is_unknown and policy.qos and not errors.is_damaged(*QOS):
             problem = f'`policy.qos` has no "{name}", and slurmctld does not start without it'
             path = ("partitions", partition, "slurm", key)
             errors.add(
                 path, problem, "declare it, or correct the name", "error" if policy.prune else "warning"
             )
     for name in policy.qos.keys() - offered - {NORMAL_QOS}:
-        if not policy.accounts and not errors.is_damaged(*ACCOUNTS):
+        if _lacks_accounts(policy, errors):
             problem = "Slurm enforces a QOS only through a job's account"
             errors.add((*QOS, name), problem, "add `policy.accounts`")
         elif not errors.has_errors:
             errors.warn((*QOS, name), "no account may use it", "add it to an account's `qos`")
     _check_limits(site, errors)
-    _check_reservations(site, errors)
+
+
+def _lacks_accounts(policy: Policy, errors: Errors) -> bool:
+    return not (policy.has_accounts or errors.is_damaged(*ACCOUNTS) or errors.is_damaged(*PATTERNS))
+
+
+def _check_partitions(site: Site, errors: Errors) -> None:
+    policy = site.description.policy
+    for name, partition in site.description.partitions.items():
+        at, passed = ("partitions", name), {key.lower(): key for key in partition.slurm}
+        for key, own in (("qos", "QOS"), ("accounts", "AllowAccounts"), ("billing", "TRESBillingWeights")):
+            if getattr(partition, key) and own.lower() in passed:
+                errors.add((*at, "slurm", passed[own.lower()]), f"`{key}` sets this too", "remove one")
+        if partition.qos and partition.qos != NORMAL_QOS:
+            check_name(partition.qos, QOS, policy.qos, (*at, "qos"), errors)
+        if partition.billing and not site.database_host and not errors.is_damaged("groups"):
+            errors.add((*at, "billing"), "needs accounting", "give one host the role database")
+        elif partition.billing and partition.billing.gpu and not site.is_sketch and not errors.has_errors:
+            if not any(site.hosts[node].profile.settings.gpus for node in site.partitions.get(name, ())):
+                errors.add((*at, "billing", "gpu"), "no node of this partition has GPUs", "remove it")
+    for name, qos in policy.qos.items():
+        if qos.outlasts_partition and not qos.max_time and not errors.is_damaged(*QOS, name):
+            errors.add(
+                (*QOS, name, "outlasts_partition"), "its jobs could run for ever", "give it a `max_time`"
+            )
 
 
 def _check_database(site: Site, errors: Errors) -> None:
@@ -70,7 +105,9 @@ def _check_database(site: Site, errors: Errors) -> None:
                 errors.add(("accounting", key), "has no effect with `managed: false`", "remove it")
         return
     policy = description.policy
-    needing: list[KeyPath] = [("policy", key) for key in ("accounts", "qos") if getattr(policy, key)]
+    needing: list[KeyPath] = [
+        ("policy", key) for key in ("accounts", "from_groups", "qos") if getattr(policy, key)
+    ]
     needing += [("accounting",)] if description.accounting.model_fields_set else []
     needing += [
         ("policy", "licences", name, "flexlm") for name, each in policy.licences.items() if each.flexlm
@@ -80,6 +117,9 @@ def _check_database(site: Site, errors: Errors) -> None:
 
 
 def _check_users(policy: Policy, errors: Errors) -> None:
+    # Who is in a group is known only to the directory, which `plan` asks.
+    if policy.follows_groups:
+        return
     named: list[tuple[KeyPath, Iterable[str]]] = [
         (("policy", "users", name), [name]) for name in policy.users
     ]
@@ -104,12 +144,18 @@ def _check_users(policy: Policy, errors: Errors) -> None:
         errors.warn(ACCOUNTS, "no account has a user, so nobody can run a job", "add `users` to one")
 
 
+def _check_parent(policy: Policy, account: GroupAccount, at: KeyPath, errors: Errors) -> None:
+    if account.parent not in (None, "root"):
+        check_name(str(account.parent), ACCOUNTS, policy.accounts, (*at, "parent"), errors)
+
+
 def _is_tree(policy: Policy, errors: Errors) -> bool:
+    for pattern, each in policy.from_groups.items():
+        _check_parent(policy, each, (*PATTERNS, pattern), errors)
     for name, account in policy.accounts.items():
         if name == "root":
             errors.add((*ACCOUNTS, name), "Slurm's own account has this name", "rename it")
-        if account.parent not in (None, "root"):
-            check_name(str(account.parent), ACCOUNTS, policy.accounts, (*ACCOUNTS, name, "parent"), errors)
+        _check_parent(policy, account, (*ACCOUNTS, name), errors)
         if name in (above := policy.ancestors(name)):
             errors.add((*ACCOUNTS, name, "parent"), f"{name} would be above itself", "remove one `parent`")
             return False
@@ -131,8 +177,9 @@ def _check_qos_choice(
             errors.add((*path, "default_qos"), problem, "add it to `qos`")
 
 
-def _limited(policy: Policy) -> Iterator[tuple[KeyPath, Limited]]:
+def limited_parts(policy: Policy) -> Iterator[tuple[KeyPath, Limited]]:
     yield from (((*QOS, name), each) for name, each in policy.qos.items())
+    yield from (((*PATTERNS, pattern), each) for pattern, each in policy.from_groups.items())
     for name, account in policy.accounts.items():
         yield (*ACCOUNTS, name), account
         stated = (each for each in account.users.items() if each[1].model_fields_set)
@@ -145,11 +192,17 @@ def _check_limits(site: Site, errors: Errors) -> None:
     types = {kind.lower() for gpu in gpus for kind in gpu.slurm_types}
     knows_gpus = not site.is_sketch and not any(map(errors.is_damaged, ("groups", "hardware", "overrides")))
     may_filter = "lua" in site.slurm_setting("JobSubmitPlugins", "lua").replace("job_submit/", "").split(",")
-    for path, limited in _limited(policy):
+    for path, limited in limited_parts(policy):
+        for key, text in limited.slurm.items():
+            with errors.catching((*path, "slurm", key)):
+                own_fields(key, text, OF_QOS if isinstance(limited, Qos) else OF_ASSOCIATION)
+        if isinstance(limited, GroupAccount) and limited.budget and limited.budget.gpu_hours is not None:
+            if knows_gpus and not types:
+                errors.add((*path, "budget", "gpu_hours"), "no node has GPUs", "remove it")
         for key in limited.model_fields_set:
             if not isinstance(limits := getattr(limited, key), Resources):
                 continue
-            if not policy.accounts and not errors.is_damaged(*ACCOUNTS):
+            if _lacks_accounts(policy, errors):
                 errors.add((*path, key), "Slurm enforces limits only with accounts", "add `policy.accounts`")
             for kind in limits.gpus if knows_gpus else ():
                 if not types or kind.lower() not in {*types, ANY_GPU}:
@@ -162,61 +215,3 @@ def _check_limits(site: Site, errors: Errors) -> None:
                 errors.add((*path, key, "gpus"), problem, "add lua there")
             for name in limits.licences:
                 check_name(name, ("policy", "licences"), policy.licences, (*path, key, "licences"), errors)
-
-
-def _check_reservations(site: Site, errors: Errors) -> None:
-    for name, reservation in site.description.policy.reservations.items():
-        if not errors.is_damaged(*(path := ("policy", "reservations", name))):
-            _check_reservation(site, reservation, path, errors)
-    if not errors.has_errors:
-        _check_overlaps(site, errors)
-
-
-def _check_reservation(site: Site, reservation: Reservation, path: KeyPath, errors: Errors) -> None:
-    start, duration, repeat = reservation.start, reservation.duration, reservation.repeat
-    if not errors.is_damaged("groups"):
-        known = {name for node in site.with_role("compute") for name in (node.name, node.profile.group_name)}
-        unknown = set(reservation.hosts) - known
-        if unknown or not reservation.hosts:
-            problem = f"no compute node or group {brief(unknown)}" if unknown else "holds no node"
-            errors.add((*path, "hosts"), problem, "name compute nodes, or their groups, in `hosts`")
-    if bool(reservation.users) == bool(reservation.accounts):
-        errors.add(path, "needs either `users` or `accounts`", "give one of them")
-    for name in reservation.accounts:
-        check_name(name, ACCOUNTS, site.description.policy.accounts, (*path, "accounts"), errors)
-    if not start:
-        for key in reservation.model_fields_set & {"duration", "repeat"}:
-            errors.add((*path, key), "has no effect without `start`", "add `start`, or remove it")
-    elif repeat and (repeat == "weekly") != (start.day is not None):
-        hint = "name a day in `start` for weekly, and none otherwise"
-        errors.add((*path, "repeat"), f"{repeat} does not fit `start`", hint)
-    elif not duration or math.isinf(duration):
-        errors.add(path, "has no end", "give a `duration`, like 4h")
-    elif duration >= DAY * (1 if start.day is None else 7):
-        hint = "shorten it, or remove `start` to hold it always"
-        errors.add((*path, "duration"), "reaches its next start", hint)
-
-
-def _check_overlaps(site: Site, errors: Errors) -> None:
-    reservations = site.description.policy.reservations
-    nodes = {name: set(site.nodes_of(each.hosts)) for name, each in reservations.items()}
-    for earlier, name in itertools.combinations(reservations, 2):
-        if (both := nodes[earlier] & nodes[name]) and _overlap(reservations[earlier], reservations[name]):
-            problem = f"it would hold {brief(both)} at the same time as {earlier}"
-            errors.add(("policy", "reservations", name), problem, "give it other hosts, or another time")
-
-
-def _overlap(first: Reservation, second: Reservation) -> bool:
-    return any(
-        (other - start) % WEEK < length or (start - other) % WEEK < other_length
-        for (start, length), (other, other_length) in itertools.product(_periods(first), _periods(second))
-    )
-
-
-def _periods(reservation: Reservation) -> list[tuple[int, float]]:
-    """Each start within a week and its length, in seconds."""
-    if not (start := reservation.start):
-        return [(0, WEEK)]
-    hour, minute = map(int, start.clock.split(":"))
-    days = DAYS.get(reservation.repeat or "", range(7)) if start.day is None else [start.day]
-    return [(day * DAY + hour * 3600 + minute * 60, reservation.duration or 0) for day in days]

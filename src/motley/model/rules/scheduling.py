@@ -96,7 +96,7 @@ def _check_priority_and_backfill(site: Site, errors: Errors) -> None:
         path = ("policy", "priority")
         for name in (name for name, qos in policy.qos.items() if qos.priority and not priority.qos):
             errors.add(("policy", "qos", name, "priority"), IGNORED, "raise `policy.priority.qos`")
-        if "fairshare" in priority.model_fields_set and priority.fairshare and not policy.accounts:
+        if "fairshare" in priority.model_fields_set and priority.fairshare and not policy.has_accounts:
             errors.add((*path, "fairshare"), "there is nothing to share by", "add `policy.accounts`")
         if priority.fairshare + priority.qos + priority.age + priority.partition + priority.size >= 2**32 - 2:
             errors.add(path, "the weights add up to more than Slurm can hold", "scale them down")

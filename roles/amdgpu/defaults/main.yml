@@ -1,0 +1,2 @@
+---
+amdgpu_slurm_conf_dir: "{{ motley_scheduler.conf_dir | default('/etc/slurm') }}"

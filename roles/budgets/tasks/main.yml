@@ -1,0 +1,4 @@
+---
+- name: Users can see their budgets
+  motley.hpc.state:
+    state: "{{ budgets_state }}"

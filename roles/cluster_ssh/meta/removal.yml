@@ -1,0 +1,3 @@
+---
+waits_for_jobs: false
+undo_last: remove_trust

@@ -1,0 +1,2 @@
+---
+waits_for_jobs: false

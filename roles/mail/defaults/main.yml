@@ -1,0 +1,11 @@
+---
+mail_slurm_prefix: "{{ motley_scheduler.prefix | default('/usr') }}"
+mail_slurm_conf_dir: "{{ motley_scheduler.conf_dir | default('/etc/slurm') }}"
+mail_slurm_uid: "{{ motley_scheduler.uid | default(64030) }}"
+mail_relay: "{{ motley_mail.host | default(omit) }}"
+mail_port: "{{ motley_mail.port | default(25) }}"
+mail_domain: "{{ motley_mail.domain | default(omit) }}"
+mail_sender: "{{ motley_mail.sender | default('') }}"
+mail_uses_tls: "{{ motley_mail.uses_tls | default(false) }}"
+mail_user: "{{ motley_mail.user | default('') }}"
+mail_password: "{{ lookup('motley.hpc.secret', 'mail_password') | b64decode if mail_user else '' }}"

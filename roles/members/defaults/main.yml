@@ -1,0 +1,18 @@
+---
+members_os: "{{ motley_host.os | default(ansible_facts | motley.hpc.os_name) }}"
+members_slurm_prefix: "{{ motley_scheduler.prefix | default('/usr') }}"
+members_slurm_conf_dir: "{{ motley_scheduler.conf_dir | default('/etc/slurm') }}"
+members_domain: "{{ motley_ad.domain | default('') }}"
+members_servers: "{{ motley_ad.servers | default([]) }}"
+members_allowed: "{{ motley_ad.allow + motley_admins if motley_ad.allow is defined else [] }}"
+members_uris: "{{ motley_ldap.uri | default([]) }}"
+members_base: "{{ motley_ldap.base | default('') }}"
+members_bind_dn: "{{ motley_ldap.bind_dn | default('') }}"
+members_bind_password: "{{ lookup('motley.hpc.secret', 'ldap_bind_password') | b64decode if members_bind_dn else '' }}"
+members_has_own_ca: "{{ motley_ldap.ca_file | default('') | length > 0 }}"
+members_groups: "{{ motley_host.members.groups | default([]) }}"
+members_patterns: "{{ motley_host.members.patterns | default([]) }}"
+members_homes: "{{ motley_host.members.homes | default({}) }}"
+members_keeps_accounts: "{{ motley_host.members.keeps_accounts | default(false) }}"
+members_caches: "{{ motley_host.members.caches | default(false) }}"
+members_seconds: 90
