@@ -3,6 +3,7 @@
 import shlex
 from contextlib import nullcontext
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from invoke.exceptions import Exit
 
@@ -12,11 +13,13 @@ from motley.commands.common import command, finish, program_name, say
 from motley.derive.monitoring import monitor
 from motley.lab import machine
 from motley.lab.places import STATE
-from motley.lab.portal import Entrance
 from motley.model.errors import BadInput
 from motley.model.keys.monitoring import GANGLIA_TLS_PORT
 from motley.model.load import find_site, load_site
 from motley.model.site import Site
+
+if TYPE_CHECKING:
+    from motley.lab.portal import Entrance
 
 NODE_LISTING = "sinfo --exact --format='%12N %7t %5c %8m %16G %f'"
 
@@ -86,11 +89,14 @@ def shell(host: str | None = None, user: str = "root", cmd: str | None = None) -
     raise Exit(code=containers.shell(host, user, cmd))
 
 
-def _print_things_to_try(site: Site, rehearsed: Site | None, portal: Entrance | None) -> None:
+def _print_things_to_try(site: Site, rehearsed: Site | None, portal: "Entrance | None") -> None:
+    from motley.lab import outside
+
     login = next(iter(site.with_role("login")), site.serving_controller).name
-    program, user = program_name(), next(iter(site.description.users.local), "root")
+    users = [*site.description.users.local, *["user1"] * outside.has_directory(site), "root"]
+    program, user = program_name(), users[0]
     jobs = [f"srun -C {arch} uname -m" for arch in site.architectures]
-    if any(profile.settings.gpus for profile in site.profiles):
+    if any(profile.has_nvidia_gpus for profile in site.profiles):
         jobs.append("srun --gres=gpu:1 head -c0 /dev/nvidia0 /dev/nvidia1   # stand-in GPUs: one is refused")
     if not rehearsed and site.description.software and "bwa" in site.description.software.applications:
         jobs.append(f"module load bwa && srun -C {site.architectures[-1]} bwa-exec uname -m")

@@ -44,7 +44,8 @@ def open_access(addresses: Mapping[str, IPv4Address], bridge: str) -> None:
         "IdentityFile": admin_key(),
         "IdentitiesOnly": "yes",
         "UserKnownHostsFile": known_hosts,
-        "GlobalKnownHostsFile": "/dev/null",
+        # It exists once login nodes share a key.
+        "GlobalKnownHostsFile": STATE / "secrets/login_host_key.known_hosts",
         # Fails once the bridge is gone, as after a reboot, rather than follow the default route.
         "BindInterface": bridge,
     }

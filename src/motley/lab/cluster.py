@@ -12,7 +12,7 @@ import yaml
 
 from motley.derive.repositories import bundle_folder
 from motley.engine.evaluate import Evaluator
-from motley.lab import access, containers, emulator, fabrics, machine, network, portal, proxy, pulled
+from motley.lab import access, containers, emulator, fabrics, machine, network, outside, portal, proxy, pulled
 from motley.lab.containers import ContainerSpec
 from motley.lab.gpus import install_compiler
 from motley.lab.images import NATIVE_ARCH, Image
@@ -69,11 +69,14 @@ def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "
     hosts = [site.hosts[name] for name in images]
     for arch in filter(emulator.is_foreign, {each.arch for each in images.values()}):
         emulator.register(arch, proxy_url)
+    others = outside.container_for(site, _subnet(site))
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda each: each.ensure(proxy_url, say), set(images.values())))
+        list(
+            pool.map(lambda each: each.ensure(proxy_url, say), {*images.values(), *(e.image for e in others)})
+        )
     for arch in {images[host.name].arch for host in hosts if host.profile.has_nvidia_gpus}:
         install_compiler(arch, say)
-    specs = [_container_spec(site, host, images[host.name]) for host in hosts]
+    specs = [_container_spec(site, host, images[host.name]) for host in hosts] + others
 
     say(f"Starting {', '.join(images)}")
     for source in (f"{SHARED}/", *(share.source or "" for share in site.description.shares.values())):
@@ -84,6 +87,8 @@ def start_hosts(site: Site, say: Say, has_packages: bool = False, image: str = "
     access.open_access({spec.name: spec.address for spec in specs}, lab.bridge)
     access.wait_for_ssh(images)
     fabrics.equip(site, hosts, proxy_url)
+    for spec in others:
+        outside.equip(site, spec, list(images), say)
     return site
 
 

@@ -11,7 +11,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from motley.lab import access, emulator
-from motley.lab.gpus import LIBCUDA, NVIDIA_SMI, install_stand_ins
+from motley.lab.gpus import LIBCUDA, NVIDIA_SMI, install_amd_stand_in, install_stand_ins
 from motley.lab.images import Image
 from motley.lab.network import LabNetwork, mac_of
 from motley.lab.places import LABEL, NETWORK, SHARED, STATE, container
@@ -95,6 +95,8 @@ def _set_up(spec: ContainerSpec) -> None:
     execute("sh", SETUP, root, mode, variables=emulator.variables(arch))
     if any(file.startswith("/dev/nvidia") for file in spec.gpus):
         install_stand_ins(Path(root), arch)
+    if amds := [file for file in spec.gpus if file.startswith("/dev/dri/")]:
+        install_amd_stand_in(Path(root), amds)
     execute("podman", "unmount", container(spec.name))
 
 

@@ -8,7 +8,7 @@ from ipaddress import IPv4Network
 from typing import Any
 
 from motley.derive.nodes import node_types
-from motley.lab import access, fabrics, proxy
+from motley.lab import access, emulator, fabrics, outside, proxy
 from motley.lab.containers import STAND_IN_GPUS
 from motley.lab.places import SHARED, STATE
 from motley.model.description import Override
@@ -19,6 +19,7 @@ from motley.model.includes import whole_data
 from motley.model.site import Host, Profile, Site
 from motley.model.slurm_values import listed
 from motley.model.systems import RELEASES, distribution
+from motley.model.units import LIVE_RECONFIGURE
 
 Data = dict[str, Any]
 MOST_HOSTS, MOST_NETWORKS, MOST_GPUS = 64, 100, len(STAND_IN_GPUS)
@@ -35,11 +36,13 @@ DROPPED_SLURM_KEY = re.compile(
 def sample(site: Site) -> list[Host]:
     """One host of each node type, two where the second matters, and one of each list that needs a host."""
     kept = {host.name for host in site.controllers}
+    kept |= {host.name for host in (site.alerts_host, site.alerts_watcher) if host}
     working = [hosts for profile, hosts in site.profiles.items() if profile.is_in_service]
     # Two like nodes run an MPI job.
     pair = next((hosts for hosts in working if hosts[0].profile.has("compute") and hosts[1:]), None)
     for profile, hosts in site.profiles.items():
-        kept |= {host.name for host in hosts[: 2 if hosts is pair or profile.has("lnet_router") else 1]}
+        has_twin = profile.has("lnet_router") or profile.group.alias
+        kept |= {host.name for host in hosts[: 2 if hosts is pair or has_twin else 1]}
     needed: list[Iterable[str]] = [each.mgs for each in site.filesystems.values()]
     needed += [route.via for profile in site.profiles for route in profile.settings.lnet.routes or ()]
     needed += [site.nodes_of(each.hosts) for each in site.description.policy.reservations.values()]
@@ -81,6 +84,7 @@ class Miniature:
         self._fit_policy()
         self._replace_storage()
         self._replace_sources()
+        self._replace_outside()
         self._fence()
 
     def _narrowed(self, names: Iterable[str]) -> list[str]:
@@ -153,6 +157,9 @@ class Miniature:
         if others := [name for name in networks if name != main]:
             self.stand_ins.append(f"{', '.join(others)}: other subnets, on virtual cards without RDMA")
         self._drop(self._entries("networks"), ("mode", "mtu"))
+        if any(map(self._site.ethernet_of, self._description.groups.values())):
+            self.stand_ins.append("bonds, VLANs and gateways: left out")
+        self._drop(self._entries("networks"), ("vlan", "gateway"))
         self._drop(self._entries("networks"), ["subnet_managers"], "subnet managers: none runs")
         for name in self._description.groups:
             self.data["groups"][name]["interfaces"] = self._interfaces(name, main, subnets)
@@ -169,7 +176,8 @@ class Miniature:
             if stated := group.interfaces.get(key):
                 mapped |= stated.model_dump(mode="json", include={"network", "lnet"}, exclude_defaults=True)
                 # That is the one card that a container has.
-                device = "eth0" if key == main else "standin0" if stated.device == "eth0" else stated.device
+                link = self._site.link_of(group, key)
+                device = "eth0" if key == main else "standin0" if link == "eth0" else link
                 mapped |= {"device": device} if stated.device else {}
             interfaces[key] = mapped
         return interfaces
@@ -177,6 +185,7 @@ class Miniature:
     def _shrink_hardware(self) -> None:
         self._drop(self._layers(), SIZE_KEYS)
         self._drop(self._inner("health"), ("disks", "min_free"))
+        self._drop(self._layers(), ["scratch"], "scratch disks: left out, so jobs' /tmp is on the system's")
         self.stand_ins.append("sizes: every node has 2 cores and 2G")
         weights = {name: each.number("Weight") for each in node_types(self._site) for name in each.names}
         for profile, hosts in self._site.profiles.items():
@@ -190,6 +199,9 @@ class Miniature:
                 self.stand_ins.append(f"{brief(names)}: at most {MOST_GPUS} GPUs, which are plain devices")
             if not all(profile.group.interfaces[key].device for key in self._site.fabrics_of(profile)):
                 settings["health"] = {"skip": [*{"links", *profile.settings.health.skip}]}
+            if arch and emulator.is_foreign(arch) and self._site.has_private_tmp(profile):
+                settings["private_tmp"] = False
+                self.stand_ins.append(f"{brief(names)}: emulated, so its jobs share /tmp")
             if settings:
                 self._override(names, settings)
 
@@ -223,6 +235,10 @@ class Miniature:
             self._drop(self._layers(), ["os"])
             self.data["os"] = system
             self.stand_ins.append(f"Slurm: the {RELEASES[system].slurm} of {system}, which every host runs")
+        is_old = (RELEASES[system].slurm or LIVE_RECONFIGURE) < LIVE_RECONFIGURE
+        if is_old and any(layer.get("private_tmp") is not None for layer in self._layers()):
+            note = "a /tmp for each job: left out, as this Slurm cannot exempt a node"
+            self._drop([*self._layers(), *self._inner("scheduler")], ["private_tmp"], note)
 
     def _fit_policy(self) -> None:
         policy, local = self._description.policy, self._description.users.local
@@ -232,7 +248,7 @@ class Miniature:
         self._drop(licences, ("flexlm", "feature"), "FlexLM: never queried, so licences have no @flexlm")
         for name, reservation in policy.reservations.items():
             stated["reservations"][name]["hosts"] = self._narrowed(reservation.hosts)
-            if not local.keys() >= {*reservation.users}:
+            if not (local.keys() >= {*reservation.users} or self._has_directory):
                 note = f"the reservation {name}: left out, as its users are"
                 self._drop([stated["reservations"]], [name], note)
 
@@ -273,13 +289,40 @@ class Miniature:
             data["repositories"]["extra"] = {"lustre": {"url": fabrics.PACKAGES_URL}}
         self._drop(self._inner("portal"), ("certificate", "key"), "the portal's certificate: self-signed")
         self._drop(self._inner("monitoring"), ("certificate", "key"), "Ganglia's certificate: self-signed")
-        if description.users.ldap:
-            self._drop([data["users"]], ["ldap"], "LDAP: left out, so only local users exist")
         if description.software:
             self._drop([data["software"]], ("builders", "apptainer"))
             able = (name for name, host in self._hosts.items() if _is_quick_builder(host.profile))
             data["software"] |= {"builders": builder} if (builder := next(able, None)) else {}
             self.stand_ins.append("software: not built until you run `software.build --site lab`")
+
+    @property
+    def _has_directory(self) -> bool:
+        users = self._description.users
+        return bool(users.ad or (users.ldap and self._description.policy.follows_groups))
+
+    def _replace_outside(self) -> None:
+        data, description = self.data, self._description
+        note = "" if self._has_directory else "LDAP: left out, so only local users exist"
+        self._drop(self._inner("users"), ["ldap"], note)
+        if self._has_directory:
+            ad = description.users.ad
+            own = (
+                ad.model_dump(mode="json", include={"allow", "prefix", "homes"}, exclude_defaults=True)
+                if ad
+                else {}
+            )
+            data["users"]["ad"] = {"domain": outside.DOMAIN, "allow": "lab-users"} | own
+            _section(data, "access")["only_with_job"] = self._site.only_with_job
+            self.stand_ins.append(
+                f"the directory: Samba's, as {outside.DOMAIN}, with made-up users in your groups"
+            )
+        if description.mail:
+            data["mail"] = description.mail.model_dump(include={"domain", "sender"}, exclude_none=True)
+            data["mail"]["relay"] = str(outside.address_in(self._subnet))
+        if has_webhook := description.alerts and description.alerts.webhook:
+            data["alerts"]["webhook"] = outside.webhook_url(self._subnet)
+        if description.mail or has_webhook:
+            self.stand_ins.append(f"mail and webhooks: kept as files in {outside.INBOX}, and sent nowhere")
 
     def _fence(self) -> None:
         data = self.data
@@ -310,7 +353,7 @@ def _stand_in_gpus(profile: Profile) -> list[Data]:
     entries = list(zip(gpus, device_files(gpus), strict=True))
     turns = [(gpu, files[turn]) for turn in range(MOST_GPUS) for gpu, files in entries if files[turn:]]
     return [
-        ({"type": gpu.type} if gpu.type else {})
+        gpu.model_dump(include={"type", "vendor"}, exclude_defaults=True)
         | {"mig": list(gpu.mig), "files": f"/dev/nvidia{n}" if "/nvidia" in file else file}
         for n, (gpu, file) in enumerate(turns[:MOST_GPUS])
     ]

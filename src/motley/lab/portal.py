@@ -1,6 +1,5 @@
 """Forwards ports of this machine's loopback to the lab's portal, and gives the users a password."""
 
-import secrets
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from ipaddress import IPv4Address
 
 from motley.lab.daemon import Daemon
 from motley.lab.network import LabNetwork
+from motley.lab.outside import password
 from motley.lab.places import STATE, container
 from motley.lab.process import execute
 from motley.model.site import Site
@@ -38,9 +38,7 @@ def open_entrance(site: Site) -> Entrance | None:
         return None
     for folder in (HOME, HOME / "apps"):
         folder.mkdir(mode=0o700, exist_ok=True)
-    if not (file := HOME / "password").exists():
-        file.write_text(secrets.token_urlsafe(12))
-    if lines := "".join(f"{name}:{file.read_text()}\n" for name in site.description.users.local):
+    if lines := "".join(f"{name}:{password()}\n" for name in site.description.users.local):
         execute("podman", "exec", "--interactive", container(host.name), "chpasswd", stdin=lines)
     lab.require_routes([address])
     portal = site.description.portal
@@ -53,7 +51,7 @@ def open_entrance(site: Site) -> Entrance | None:
         target = f"TCP4:{address}:{portal.port + distance},so-bindtodevice={lab.bridge},nodelay"
         listening = f"TCP4-LISTEN:{first + distance},bind={LOOPBACK},fork,reuseaddr,backlog=64,nodelay"
         daemon.start(["socat", f"-lf{daemon.home}/log", listening, target], LOOPBACK, first + distance)
-    return Entrance(f"https://{LOOPBACK}:{first}", file.read_text())
+    return Entrance(f"https://{LOOPBACK}:{first}", password())
 
 
 def _is_free(port: int) -> bool:
