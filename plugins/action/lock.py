@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from motley.applying.admission import Admission, allowed_words, refuse
+from motley.applying.history import Recorder
 from motley.engine.actions import SiteAction
 from motley.runs import in_service
 from motley.transport.lock import HELD_VARIABLE, Lock
@@ -17,7 +18,15 @@ class ActionModule(SiteAction):
         warnings: list[str] = []
         if self._task.args.get("step") == "record":
             if not self._task.check_mode:
-                Admission(self.site, controllers, self.connect).record()
+                admission = Admission(self.site, controllers, self.connect)
+                if HELD_VARIABLE not in os.environ:
+                    # Only Ansible's own output says what such a run changes, and how it ends.
+                    recorder = Recorder(
+                        self.site, controllers, self.connect, "ansible-playbook", warnings.append
+                    )
+                    recorder.entry.files = admission.changed_files()
+                    recorder.begin()
+                admission.record()
         elif HELD_VARIABLE not in os.environ:
             if not self._task.check_mode:
                 # This is a worker, which ends with the task.

@@ -77,6 +77,11 @@ def head_of(site: Site) -> tuple[str, int]:
     return commit, int(time or 0)
 
 
+def has_edits(site: Site) -> bool:
+    """That are not committed."""
+    return bool(_git(site, "--no-optional-locks", "status", "--porcelain", "--", "."))
+
+
 def is_shallow(site: Site) -> bool:
     return _git(site, "rev-parse", "--is-shallow-repository") == "true"
 

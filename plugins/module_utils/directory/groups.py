@@ -83,7 +83,7 @@ def _from_active_directory(settings: dict[str, Any], names: set[str], patterns: 
     for dn, entry in users.items():
         if USER_NAME.fullmatch(login := _first(entry, "samaccountname").lower()) and _is_active(entry):
             logins[dn] = login
-            own = {*map(str.lower, entry.get("memberof", ())), by_id.get(_first(entry, "primarygroupid"))}
+            own = {*map(str.lower, entry.get("memberof", ())), by_id.get(_first(entry, "primarygroupid"), "")}
             for name in {name for each in own & above.keys() for name in above[each]} & members.keys():
                 members[name].add(login)
     managers = {name_of[dn]: logins.get(_first(entry, "managedby").lower()) for dn, entry in groups.items()}

@@ -1,4 +1,4 @@
-"""A host's Ethernet devices as the files of systemd-networkd or NetworkManager, and how each takes them up."""
+"""A host's Ethernet devices as files of systemd-networkd or NetworkManager, and how each takes them up."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ def _account(job: Job, offer: Offer) -> str:
     return job.account or offer.policy.get("user", {}).get(job.user, {}).get("defaultaccount", "")
 
 
-def _accounts(job: Job, offer: Offer) -> list[str]:
+def accounts_of(job: Job, offer: Offer) -> list[str]:
     """The job's account, and that account's ancestors."""
     own, known = _account(job, offer), offer.policy.get("account", {})
     return [own, *(ancestors(known, own) if own in known else ())]
@@ -70,7 +70,7 @@ def _accounts(job: Job, offer: Offer) -> list[str]:
 
 def _partition_misfits(job: Job, partition: Partition, offer: Offer) -> Iterator[str]:
     lists = partition.lists
-    for key, own in (("Accounts", _accounts(job, offer)), ("Qos", [job.qos])):
+    for key, own in (("Accounts", accounts_of(job, offer)), ("Qos", [job.qos])):
         allowed, denied = ({*map(str.lower, lists[verb + key])} for verb in ("Allow", "Deny"))
         if any(own) and (allowed.isdisjoint(own) if allowed else denied.intersection(own)):
             yield ("Allow" if allowed else "Deny") + key
@@ -99,7 +99,7 @@ def _is_member(user: str, name: str) -> bool:
 def _policy_misfits(job: Job, partition: Partition, offer: Offer) -> Iterator[str]:
     if not (offer.policy and offer.enforced and job.uid):
         return
-    policy, accounts = offer.policy, _accounts(job, offer)
+    policy, accounts = offer.policy, accounts_of(job, offer)
     own = policy["member"].get(f"{accounts[0]}/{job.user}")
     if own is None:
         has_any = not accounts[0] and any(name.endswith(f"/{job.user}") for name in policy["member"])
@@ -149,7 +149,7 @@ def requested(job: Job, key: str) -> float:
 
 def _reservation_misfits(job: Job, offer: Offer) -> Iterator[str]:
     if found := offer.reservations.get(job.reservation):
-        is_admitted = job.user in found.users or found.accounts.intersection(_accounts(job, offer))
+        is_admitted = job.user in found.users or found.accounts.intersection(accounts_of(job, offer))
         if not is_admitted and (found.users or found.accounts):
             yield f"taking the reservation {job.reservation} from {job.user}"
 

@@ -96,14 +96,14 @@ class Offer:
 
 def live_offer(slurm: Slurm) -> Offer:
     settings = _lowered(dict(re.findall(r"(?m)^(\w+) += (.*)$", slurm.run("scontrol", "show", "config"))))
-    nodes = {each["nodename"]: each for each in _shown(slurm, "node")}
+    nodes = {each["nodename"]: each for each in shown(slurm, "node")}
     members: dict[str, list[str]] = {}
     for name, each in nodes.items():
         for partition in each.get("partitions", "").split(","):
             members.setdefault(partition, []).append(name)
     partitions = {
         each["partitionname"]: _partition(members.get(each["partitionname"], []), each, settings)
-        for each in _shown(slurm, "partition")
+        for each in shown(slurm, "partition")
     }
     return _offer({name: _node(each["nodeaddr"], each) for name, each in nodes.items()}, partitions, settings)
 
@@ -186,9 +186,9 @@ def _lowered(settings: Settings) -> Settings:
     return {key.lower(): "" if value in ("(null)", "N/A") else value for key, value in settings.items()}
 
 
-def _shown(slurm: Slurm, entity: str) -> list[Settings]:
+def shown(slurm: Slurm, entity: str, *options: str) -> list[Settings]:
     """Parses `scontrol show`. A reason or a comment may repeat a key, so the first one counts."""
-    lines = slurm.run("scontrol", "--all", "--oneliner", "show", entity).splitlines()
+    lines = slurm.run("scontrol", "--all", "--oneliner", *options, "show", entity).splitlines()
     rows = (_lowered(dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line)))) for line in lines)
     return [row for row in rows if f"{entity}name" in row]
 

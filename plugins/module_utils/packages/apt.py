@@ -16,6 +16,8 @@ from .dependencies import Package
 FRESH_SECONDS = 3600
 LISTS_STAMP = HOME / "package-lists"
 # apt can wait for ever on a retry that it has put off.
+# A new kernel is a new package.
+UPGRADE = ("upgrade", "--with-new-pkgs", "--no-install-recommends")
 APT = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300", "-o", "Acquire::Retries::Delay=false")
 FIRST_UPDATE_SECONDS, LAST_UPDATE_SECONDS = 120, 900
 
@@ -146,3 +148,13 @@ def refresh_lists() -> None:
         update_lists()
         HOME.mkdir(mode=0o700, exist_ok=True)
         LISTS_STAMP.touch()
+
+
+def updates() -> dict[str, str]:
+    forget_lists()
+    refresh_lists()
+    return dict(re.findall(r"(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)", execute(*APT, "--simulate", *UPGRADE)))
+
+
+def update(hold_daemons: bool) -> None:
+    run_apt(*UPGRADE, hold_daemons=hold_daemons)

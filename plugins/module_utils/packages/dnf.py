@@ -115,3 +115,14 @@ def forget_lists() -> None:
 def run_dnf(*arguments: str) -> None:
     installed_versions.cache_clear()
     execute(*DNF, *arguments, timeout=3600)
+
+
+def updates() -> dict[str, str]:
+    listing = execute(
+        *DNF, "--refresh", "repoquery", "--upgrades", "--latest-limit=1", r"--queryformat=%{name} %{evr}\n"
+    )
+    return dict(re.findall(r"(?m)^(\S+) (\S+)$", listing))
+
+
+def update(hold_daemons: bool) -> None:
+    run_dnf("upgrade")

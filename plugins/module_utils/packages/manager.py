@@ -46,6 +46,12 @@ class Manager(Protocol):
 
     def forget_lists(self) -> None: ...
 
+    def updates(self) -> dict[str, str]:
+        """The newer version that the sources offer now, by package."""
+
+    def update(self, hold_daemons: bool) -> None:
+        """Removes no package."""
+
 
 def manager() -> Manager:
     if uses_rpm():

@@ -42,7 +42,7 @@ def is_closed(fields: Fields) -> bool:
 
 
 class Follower:
-    """`answer` is None if the directory has failed. `staying` has the members that must not be removed yet."""
+    """`answer` is None if the directory has failed. `staying` has the members that may not be removed yet."""
 
     def __init__(
         self,

@@ -139,6 +139,12 @@ def _pruned(slurm: Slurm) -> set[str]:
     return set(KINDS) if len(slurm.stored("cluster", ["cluster"])) < 2 else {"account", "member"}
 
 
+def live_reservations(slurm: Slurm) -> dict[str, Reservation]:
+    return {
+        name: _live_reservation(slurm, each) for name, each in reservations.live_reservations(slurm).items()
+    }
+
+
 def _live_reservation(slurm: Slurm, live: dict[str, str]) -> Reservation:
     repeat = next(filter(DAYS_APART.get, live["Flags"].split(",")), "")
     users, accounts = (frozenset(live[key].split(",")) - {""} for key in ("Users", "Accounts"))

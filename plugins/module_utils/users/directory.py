@@ -28,7 +28,7 @@ def join_directory(run: Run, state_file: StateFile, profile: str) -> None:
         return
     if current not in ("", "minimal", "local"):
         raise HostError(
-            f"its users come through the profile {current}; leave the directory out of `users`, or change it yourself"
+            f"its users come through the profile {current}; change that, or leave the directory out"
         )
     # A profile would replace rules that authselect did not write, such as openEuler's pam_faillock.
     if not current or attempt("authselect", "check").returncode:

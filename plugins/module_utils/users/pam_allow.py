@@ -1,4 +1,4 @@
-"""Keeps the directory's other users from the console and from su. sshd and the portal have rules of their own."""
+"""Keeps the directory's other users from the console and from su. sshd and the portal have own rules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ SERVICES = ("pam.d/login", "pam.d/su")
 
 
 def allow_rules(names: list[str], admits_root: bool = False) -> list[str]:
-    """PAM's rules that admit local accounts, and these users and groups. With `admits_root`, root's su too."""
+    """PAM's rules that admit local accounts and these names. With `admits_root`, root's su too."""
     if not names:
         return []
     tests = ["pam_rootok.so"] * admits_root + ["pam_localuser.so"]

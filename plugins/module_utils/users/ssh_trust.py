@@ -38,7 +38,7 @@ def _is_ours(certificate: Path) -> bool:
 
 
 def own_key() -> tuple[str, Path]:
-    """The public half of a host key that has no certificate of the site's own, and its certificate's place."""
+    """The public half of a host key that has no certificate of the site's own, and where one would go."""
     for key in filter(Path.exists, HOST_KEYS):
         if not (file := _certificate_of(key)).exists() or _is_ours(file):
             return execute("ssh-keygen", "-y", "-f", str(key)), file

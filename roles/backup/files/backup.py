@@ -24,11 +24,18 @@ from typing import IO, Any
 
 SETTINGS = Path("/etc/motley/backup.json")
 HOME = Path("/var/lib/motley")
-MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age", "usage": "usage.jsonl.gz.age"}
+MEMBERS = {
+    "state": "state.tar.gz.age",
+    "database": "database.sql.gz.age",
+    "usage": "usage.jsonl.gz.age",
+    "runs": "runs.jsonl.gz.age",
+}
 # What jobs have used. It is no part of its own, as a restore only adds to it.
 USAGE = Path("/var/lib/motley-usage-store/usage.sqlite")
 USAGE_SETTINGS = Path("/etc/motley/job-usage.json")
 COPY_USAGE = "/usr/local/sbin/motley-node usage"
+# What `motley history` shows. A restore only adds to this too.
+RUNS = HOME / "history.jsonl"
 LOGIN_KEYS = {"StorageHost": "host", "StoragePort": "port", "StorageUser": "user", "StoragePass": "password"}
 BASH = ("bash", "-euo", "pipefail", "-c")
 # slurmctld writes a change to its state within 5 s.
@@ -42,7 +49,9 @@ MOST_SPARED = 2 * 2**30
 SMALL_MEMBERS = 4 * 2**20
 # The number of words in each command line.
 WORDS = {
-    **dict.fromkeys(("write", "held", "arm", "progress", "finish", "mend-history", "add-usage"), 1),
+    **dict.fromkeys(
+        ("write", "held", "arm", "progress", "finish", "mend-history", "add-usage", "add-runs"), 1
+    ),
     **dict.fromkeys(("begin", "load", "keep-history"), 2),
 }
 
@@ -143,6 +152,17 @@ class Host:
         """Takes what `load` does. Returns how many records the store lacked."""
         return int(self._open_into(f"{COPY_USAGE} import" if has_usage() else "cat >/dev/null; echo 0"))
 
+    def add_runs(self) -> int:
+        """Takes what `load` does. Returns how many lines the history lacked."""
+        HOME.mkdir(mode=0o700, exist_ok=True)
+        with RUNS.open("a+", errors="replace") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            known = {"", *file.read().split("\n")}
+            lacking = [line for line in self._open_into("cat").split("\n") if line not in known]
+            file.writelines(f"\n{line}" for line in lacking)
+        return len(lacking)
+
     def _open_into(self, command: str) -> str:
         (key := self._private / "key").write_text(json.loads(sys.stdin.buffer.readline()))
         with tempfile.NamedTemporaryFile(dir="/var/tmp") as sealed:
@@ -220,6 +240,8 @@ class Host:
                 source = self._sql("mariadb-dump", "--single-transaction", "--no-tablespaces")
             if not self._pack(source, folder / MEMBERS[part]):
                 sys.exit(f"the {part} could not be backed up")
+        if RUNS.exists() and not self._pack(f"flock {RUNS} cat {RUNS}", folder / MEMBERS["runs"]):
+            sys.exit("the history of runs could not be backed up")
         if has_usage() and (why := self._pack_usage(folder)):
             # The queue and the database matter more.
             (folder / MEMBERS["usage"]).unlink(missing_ok=True)

@@ -151,7 +151,8 @@ def remind(settings: Settings) -> None:
     for key, told, each in reminders(current, state["sent"], settings["warning_percent"]):
         subject = f"The account {each.account} has used {each.percent:.0f}% of its {each.resource} hours"
         text = (
-            f"{subject} for this {each.per}.\n\n{table([e for e in budgets if e.account == each.account])}\n\n"
+            f"{subject} for this {each.per}.\n\n"
+            f"{table([e for e in budgets if e.account == each.account])}\n\n"
             "Running jobs are never stopped for this. A job that needs more than is left waits until the\n"
             "budget renews or is raised. The command `budget` shows what is left.\n"
         )

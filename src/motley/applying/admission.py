@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
+from motley.applying.history import recording
 from motley.applying.login_key import trust_login_key
 from motley.applying.rekeying import Rekeying
 from motley.applying.shared_state import state_problems
@@ -14,7 +15,7 @@ from motley.model.errors import BadInput, Failure, suggest
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
 from motley.runs import Say, in_service
-from motley.site_versions import Version, following, is_shallow, stamp, unseen_files
+from motley.site_versions import Version, following, is_shallow, site_files, stamp, unseen_files
 from motley.transport.connection import Connect
 from motley.transport.fan_out import AT_ONCE, on_each
 from motley.transport.lock import locked, who_is_running
@@ -74,6 +75,16 @@ class Admission:
         if self._last.files:
             stamp(self._site, self._last)
 
+    def changed_files(self) -> list[str]:
+        """Since the version that was applied last. The secrets that Motley has made since do not count."""
+        before, secrets = self._last.files, f"{self._site.description.secrets.folder}/"
+        changed = (
+            name
+            for name, content in site_files(self._site, self._last).items()
+            if before.get(name) != content
+        )
+        return sorted(name for name in changed if name in before or not name.startswith(secrets))
+
     def record(self) -> None:
         """Stores this version of the site on the controllers. It comes before any other change."""
         trust_login_key(self._site)
@@ -126,9 +137,15 @@ def cluster_lock(
         refuse(admission.obstacles([host.name for host in chosen], allowed))
         if "older-site" not in allowed:
             admission.note_seen()
-        if admission.is_paused and is_first:
-            Rekeying(evaluator, say).finish()
-        yield admission
+        with recording(
+            site, evaluator.connect, what.removeprefix("motley "), say, lock.controllers
+        ) as recorder:
+            # `apply` begins once it knows that it has work.
+            if what != "motley apply":
+                recorder.begin()
+            if admission.is_paused and is_first:
+                Rekeying(evaluator, say).finish()
+            yield admission
 
 
 def _parsed(record: str) -> Version | None:

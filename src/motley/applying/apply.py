@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from motley.applying.admission import cluster_lock
+from motley.applying.history import current
 from motley.applying.outcome import HostOutcome, Outcome, Tracker
 from motley.applying.probe import CheckRun, probe, probing_evaluator, run_variables
 from motley.engine.playbook import run_playbook
@@ -47,9 +48,10 @@ def apply(
         say(f"Made the vault password {secrets.password_file}; keep a copy, as the site's secrets need it")
     evaluator = probing_evaluator(site, wait, allowed, rolled)
     with cluster_lock(evaluator, "motley apply", say, chosen) as admission:
-        run = _Run(site, chosen, run_variables(wait, allowed, rolled), say, logs)
+        run, recorder = _Run(site, chosen, run_variables(wait, allowed, rolled), say, logs), current()
         say(f"Applying {site.name} to {brief(run.hosts)}; Ansible's log is {run.log}")
         if is_full:
+            recorder.entry.files += admission.changed_files()
             run.play_all()
         else:
             check_runs = probe(evaluator, chosen, say)
@@ -57,9 +59,12 @@ def apply(
                 # Nobody would drain and wait, so the other controller must refuse.
                 check_runs = probe(probing_evaluator(site, 0, allowed, rolled), chosen, say)
             if not any(each.problems for each in check_runs.values()):
+                recorder.entry.files += admission.changed_files()
                 admission.record()
             run.play_stale(check_runs, before)
-    return run.outcome()
+        if not (outcome := run.outcome()).ok:
+            recorder.fail(_why_failed(outcome))
+    return outcome
 
 
 def require_applied(site: Site, chosen: list[Host], say: Say, **options: Any) -> Outcome:
@@ -75,9 +80,13 @@ def apply_ahead(site: Site, check_runs: dict[str, CheckRun], say: Say) -> None:
 
 def _required(outcome: Outcome) -> Outcome:
     if not outcome.ok:
-        lost = [f"{name}: {each.message}" for name, each in outcome.hosts.items() if each.is_lost]
-        raise Failure("\n".join(lost) or outcome.message)
+        raise Failure(_why_failed(outcome))
     return outcome
+
+
+def _why_failed(outcome: Outcome) -> str:
+    lost = [f"{name}: {each.message}" for name, each in outcome.hosts.items() if each.is_lost]
+    return "\n".join(lost) or outcome.message
 
 
 class _Run:
@@ -166,9 +175,15 @@ class _Run:
         self._tracker.play, self._tracker.begun = "", 0
         hosts = None if len(limit) == len(self._site.hosts) else limit
         password_file = SecretStore.of(self._site).password_file
-        self._status |= run_playbook(
-            playbook, self._site.file, hosts, self._variables, password_file, self.log, self._tracker.take
-        )
+        current().begin()
+        try:
+            self._status |= run_playbook(
+                playbook, self._site.file, hosts, self._variables, password_file, self.log, self._tracker.take
+            )
+        finally:
+            for name, outcome in self.hosts.items():
+                for text in outcome.changes:
+                    current().note([name], text)
         self._tracker.end_play()
         return self._tracker.begun
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 
 from motley.bench.files import load_benchmarks, own_files
-from motley.derive.shares import servers
 from motley.derive.policy import check_own_keys
+from motley.derive.shares import servers
 from motley.derive.slurm_conflicts import check_conflicts
 from motley.derive.slurm_files import slurms_files
 from motley.model.errors import BadInput, Diagnostic, Errors, InvalidSite, nearest

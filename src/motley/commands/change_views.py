@@ -8,6 +8,7 @@ from typing import Any
 from motley.commands.views import print_by_hosts, tally
 from motley.grouping import grouped
 from motley.model.hostlist import Hostlist, brief
+from motley.model.units import counted
 
 HEADINGS = {
     "files": "Files",
@@ -70,12 +71,20 @@ def print_applied(outcome: dict[str, Any]) -> None:
 def print_rolled(rolled: dict[str, Any]) -> None:
     print_by_hosts(("skipped", name, why) for name, why in rolled["skipped"].items())
     print_by_hosts(("backup", name, folder) for name, folder in rolled["backups"].items())
+    print_by_hosts(
+        ("updated", name, counted(len(each), "package")) for name, each in rolled["updated"].items()
+    )
+    hint = "to install; a server gets them only if --hosts names it, and you reboot it yourself"
+    lacking = {name: each for name, each in rolled["not_updated"].items() if name not in rolled["left"]}
+    print_by_hosts(
+        ("not updated", name, f"{counted(len(each), 'package')} {hint}") for name, each in lacking.items()
+    )
     if rolled["done"]:
         print(f"Rolled: {brief(rolled['done'])}")
     if rolled["message"]:
         left = f" `roll` goes on with {brief(rolled['left'])}." if rolled["left"] else ""
         print(f"{rolled['message']}\nStopped.{left}")
-    elif not rolled["done"] and not rolled["skipped"]:
+    elif not (rolled["done"] or rolled["skipped"] or rolled["updated"]):
         print("Nothing waits for an empty node.")
 
 

@@ -71,6 +71,7 @@ def apply(
 @command(
     batch="Nodes at a time, after the first. Default: a tenth of them.",
     reboot="Reboot every chosen node and router, also where nothing is pending.",
+    update="Also install the system's updates, and reboot. A server that --hosts names gets them in place.",
     wait="How long to wait for a batch's jobs, like 12h. Default: unlimited.",
 )
 def roll(
@@ -78,6 +79,7 @@ def roll(
     hosts: str | None = None,
     batch: str | None = None,
     reboot: bool = False,
+    update: bool = False,
     wait: str = "unlimited",
     json: bool = False,
 ) -> None:
@@ -86,7 +88,7 @@ def roll(
 
     size = whole_number("batch", batch, 1, 999_999) if batch else None
     seconds, loaded = waiting_seconds(wait), _warned(site)
-    rolled = Roll(loaded, seconds, say).run(loaded.select(hosts), size, reboot)
+    rolled = Roll(loaded, seconds, say).run(loaded.select(hosts), size, reboot, update, in_place=bool(hosts))
     finish(asdict(rolled), json, change_views.print_rolled)
 
 

@@ -45,7 +45,7 @@ def scheduling_settings(site: Site) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=1)
 def charging_qos(site: Site) -> dict[str, str]:
-    """By partition, a QOS that its jobs must have as their own: Slurm takes no UsageFactor from a partition's."""
+    """By partition, a QOS that its jobs must have: Slurm takes no UsageFactor from a partition's."""
     qos, partitions = site.description.policy.qos, site.description.partitions
     return {
         name: each.qos

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from ansible import constants
 
-from motley.model.includes import SiteDocument
 from motley.model.errors import Failure
+from motley.model.includes import SiteDocument
 from motley.model.site import Site
 from motley.paths import COLLECTION, COLLECTIONS
 from motley.waiting import wait_until

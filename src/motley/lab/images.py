@@ -18,6 +18,8 @@ NATIVE_ARCH = parse_arch(platform.machine())
 NATIVE = DEBIAN_ARCHES[NATIVE_ARCH]
 # No key may be shared by the hosts of one image.
 REMOVE_KEYS = 'rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/munge/munge.key'
+# They would take a domain controller's ports, and nmbd broadcasts.
+MASK_FILE_SERVER = 'systemctl --quiet --root="$1" mask nmbd smbd winbind'
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,17 @@ class Image:
         if self.reference:
             return pulled.equipped_name(self.reference)
         inputs = f"{BASE}{self.packages}{REMOVE_KEYS}{self._native_packages or ''}{self.suites or ''}"
+        inputs += "".join(self._samba_hooks)
         return f"{IMAGE}:{self.system}-{self.arch}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
 
     @property
     def _native_packages(self) -> list[str]:
         """qemu-user cannot start Apptainer, so an emulated host runs the machine's build of it."""
         return [f"libc6:{NATIVE}"] if emulator.is_foreign(self.arch) else []
+
+    @property
+    def _samba_hooks(self) -> list[str]:
+        return [f"--customize-hook={MASK_FILE_SERVER}"] if "samba-ad-dc" in self.packages else []
 
     @property
     def _other_release_hooks(self) -> list[str]:
@@ -81,6 +88,7 @@ class Image:
                 '--aptopt=Acquire::Languages "none"',
                 proxy.OLD_LISTS,
                 f"--customize-hook={REMOVE_KEYS}",
+                *self._samba_hooks,
                 *self._other_release_hooks,
                 *(RELEASES[self.system].suite, f"{folder}/root.tar"),
                 variables={"http_proxy": proxy_url, "TMPDIR": folder, **variables},

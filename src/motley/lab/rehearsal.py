@@ -9,9 +9,11 @@ import yaml
 from motley.bundling.wants import wants_of
 from motley.engine.evaluate import Evaluator
 from motley.engine.fence import MARK
+from motley.lab import emulator
 from motley.lab.miniature import Miniature
 from motley.model.discovered import addresses_file, hardware_file
 from motley.model.errors import BadInput
+from motley.model.hostlist import brief
 from motley.model.load import BUNDLED_SITES, load_site
 from motley.model.site import SITE_FILE, Site
 from motley.software.apptainer import packed
@@ -40,7 +42,7 @@ def write_miniature(site: Site, folder: Path, subnet: IPv4Network) -> tuple[Site
             # Linked, as images and archives are large.
             (draft / entry.name).symlink_to(entry)
     stand_ins = [*miniature.stand_ins, *_copy_variables(site.folder, draft)]
-    load_site(draft / SITE_FILE)
+    stand_ins += _spare_emulated_hosts(load_site(draft / SITE_FILE))
     shutil.rmtree(folder, ignore_errors=True)
     return load_site(draft.rename(folder) / SITE_FILE), stand_ins
 
@@ -49,6 +51,19 @@ def fetch_for(small: Site) -> None:
     """What Ansible would download on this machine, where it will have no network."""
     for version, arch, prefix in sorted(wants_of(small, Evaluator(small)).apptainers):
         packed(version, arch, prefix)
+
+
+def _spare_emulated_hosts(small: Site) -> list[str]:
+    """qemu-user does not pass on what nft asks of the kernel."""
+    arches = {name: host.profile.settings.arch for name, host in small.hosts.items()}
+    emulated = [name for name, arch in arches.items() if arch and emulator.is_foreign(arch)]
+    if not (emulated and small.description.access.firewall):
+        return []
+    rule = f"{{{{ 'motley_firewall' in group_names and inventory_hostname not in {emulated} }}}}"
+    (small.folder / "group_vars/all/motley-emulated.yml").write_text(
+        yaml.safe_dump({"firewall_enabled": rule})
+    )
+    return [f"{brief(emulated)}: emulated, so without the firewall"]
 
 
 def _numbers(folder: Path) -> dict[str, int]:

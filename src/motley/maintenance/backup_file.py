@@ -13,7 +13,12 @@ from pathlib import Path
 from motley.model.errors import BadInput
 
 FORMAT = 1
-MEMBERS = {"state": "state.tar.gz.age", "database": "database.sql.gz.age", "usage": "usage.jsonl.gz.age"}
+MEMBERS = {
+    "state": "state.tar.gz.age",
+    "database": "database.sql.gz.age",
+    "usage": "usage.jsonl.gz.age",
+    "runs": "runs.jsonl.gz.age",
+}
 SUMS = "SHA256SUMS"
 
 
@@ -29,6 +34,8 @@ class BackupFile:
     # By name, as ansible-vault wrote them.
     secrets: dict[str, bytes]
     has_usage: bool
+    # The history of Motley's own runs.
+    has_runs: bool
 
     @contextmanager
     def open(self, part: str) -> Iterator[BufferedReader]:
@@ -64,7 +71,13 @@ def read_backup(path: Path) -> BackupFile:
             sealed = [name for name in sums if name.startswith("secrets/")]
             secrets = {name.removeprefix("secrets/"): _member(archive, name).read() for name in sealed}
             fields = {key: manifest[key] for key in ("cluster", "slurm", "made", "parts", "running")}
-            return BackupFile(path, secrets=secrets, has_usage=MEMBERS["usage"] in sums, **fields)
+            return BackupFile(
+                path,
+                secrets=secrets,
+                has_usage=MEMBERS["usage"] in sums,
+                has_runs=MEMBERS["runs"] in sums,
+                **fields,
+            )
     except (tarfile.TarError, KeyError, ValueError) as error:
         raise BadInput(f"{path} is damaged, or is no backup: {error}") from None
 

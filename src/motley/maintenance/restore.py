@@ -48,6 +48,8 @@ def restore(
         for name, value in lost.items():
             store.write(name, value)
         require_applied(site, servers, say, before=FIRST_DAEMON_ROLE, allowed=("blank-state",))
+        for file in (file for file in files if file.has_runs):
+            _load(evaluator.connect(holders["state"]), "runs", file, secrets[file.path], "add-runs")
         hosts = {part: evaluator.connect(name) for part, name in holders.items()}
         held = {part for host in servers for part in _step(evaluator.connect(host.name), "held")}
         wanted = [part for part in holders if part not in held]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from motley.applying.admission import cluster_lock
 from motley.applying.apply import apply_ahead, require_applied
+from motley.applying.history import current
 from motley.applying.probe import CheckRun, held_gpus, probe, probing_evaluator
 from motley.checks.runner import require_sound_hosts
 from motley.derive.shares import servers
@@ -37,6 +38,9 @@ class Rolled:
     skipped: dict[str, str] = field(default_factory=dict)
     # The folder that an upgrade of Slurm made, by host.
     backups: dict[str, str] = field(default_factory=dict)
+    # The system's packages, by host: those that were updated, and those that a server still lacks.
+    updated: dict[str, list[str]] = field(default_factory=dict)
+    not_updated: dict[str, list[str]] = field(default_factory=dict)
 
 
 def _needs_empty_host(check_run: CheckRun, roles: tuple[str, ...] = (*LNET_ROLES, "nvidia")) -> bool:
@@ -81,13 +85,25 @@ class Roll:
         self._check_runs: dict[str, CheckRun] = {}
         # Nodes whose new GPUs Slurm does not know yet.
         self._held: set[str] = set()
+        # The system's updates that each host lacks.
+        self._updates: dict[str, list[str]] = {}
         self._result, self._described = Rolled(), _described(site)
 
-    def run(self, chosen: list[Host], size: int | None, reboots: bool) -> Rolled:
+    def run(
+        self,
+        chosen: list[Host],
+        size: int | None,
+        reboots: bool,
+        updates: bool = False,
+        in_place: bool = False,
+    ) -> Rolled:
+        """`updates` is for the system's updates, and with `in_place` also for hosts that never reboot."""
         result, chosen = self._result, [host for host in chosen if host.profile.is_in_service]
         with cluster_lock(self._evaluator, "motley roll", self._say, chosen):
             self._read(chosen)
             self._upgrade = SlurmUpgrade(self._evaluator, self._check_runs, self._say)
+            if updates:
+                self._find_updates(chosen)
             due = self._due(chosen, reboots)
             try:
                 self._prepare()
@@ -98,8 +114,12 @@ class Roll:
                     self._roll(batch)
                 # Last, so that nodes have tried the kernel first.
                 self._switch_kernels([host.name for host in chosen if not self._can_roll(host)])
+                for name in [host.name for host in chosen if in_place and not self._can_roll(host)]:
+                    self._update([name], restarts=True)
             except Failure as failure:
-                result.message = str(failure)
+                current().fail(message := str(failure))
+                result.message = message
+        result.not_updated = self._updates
         ended = {*result.done, *result.skipped}
         result.left = [host.name for host in due if host.name not in ended]
         result.backups = self._upgrade.backups
@@ -113,6 +133,26 @@ class Roll:
         found = ((name, text, each.upgrade) for name, each in check_runs.items() for text in each.problems)
         if problems := [f"{name}: {text}" for name, text, upgrade in found if text != upgrade]:
             raise Failure("\n".join(problems))
+
+    def _find_updates(self, chosen: list[Host]) -> None:
+        self._say("Looking for updates")
+        hosts = (
+            self._evaluator.connect(host.name) for host in chosen if not self._check_runs[host.name].error
+        )
+        arguments = {"slurm_version": str(self._site.slurm_version), "restarts": False}
+        found = on_all(hosts, lambda host: host.run_module("updates", arguments, check_mode=True)["packages"])
+        self._updates = {name: packages for name, packages in found.items() if packages}
+
+    def _update(self, names: list[str], restarts: bool = False) -> None:
+        if names := [name for name in names if name in self._updates]:
+            self._say(f"Updating {brief(names)}")
+            arguments = {"slurm_version": str(self._site.slurm_version), "restarts": restarts}
+            done = on_all(
+                map(self._evaluator.connect, names), lambda host: host.run_module("updates", arguments)
+            )
+            for name, result in done.items():
+                self._result.updated[name] = result["packages"]
+                current().note([name], f"update {' '.join(self._updates.pop(name))}")
 
     def _due(self, chosen: list[Host], reboots: bool) -> list[Host]:
         stored = json.loads(self._slurm.host.run("sh", "-c", 'cat "$0" 2>/dev/null || echo {}', self._file))
@@ -133,9 +173,17 @@ class Roll:
                 if check_run.upgrade or name in left or self._awaits(host):
                     due.append(host)
                     self._record |= {} if host.profile.has("controller") else {name: False}
-            elif is_unfinished or is_pending or check_run.upgrade or (reboots and not left):
+            elif (
+                is_unfinished
+                or is_pending
+                or check_run.upgrade
+                or name in self._updates
+                or (reboots and not left)
+            ):
                 due.append(host)
-                self._record[name] = self._record.get(name, False) or (reboots and (name in left or not left))
+                # Only a reboot leaves no process with the old libraries.
+                is_owed = self._record.get(name, False) or name in self._updates
+                self._record[name] = is_owed or (reboots and (name in left or not left))
         self._save()
         return due
 
@@ -197,8 +245,10 @@ class Roll:
         self._forget(names)
 
     def _renew(self, batch: list[Host], restartable: list[str]) -> None:
+        updated = [name for name in restartable if name in self._updates]
+        self._update(updated)
         # The kernel first: the running one may have no modules of a new Lustre.
-        if switched := self._switch_kernels(restartable):
+        if switched := [*dict.fromkeys([*self._switch_kernels(restartable), *updated])]:
             self._reboot(switched)
             self._read([self._site.hosts[name] for name in switched])
         for name in (name for name in restartable if _needs_empty_host(self._check_runs[name], LNET_ROLES)):
@@ -255,6 +305,7 @@ class Roll:
         # Someone may have ended their own drain since.
         self._empty(names)
         self._say(f"Rebooting {brief(names)}")
+        current().note(names, "reboot")
         on_all(map(self._evaluator.connect, names), reboot)
 
     def _drained(self) -> set[str]:

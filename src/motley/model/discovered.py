@@ -105,7 +105,7 @@ def _load(file: Path, shape: type[Stored], most_hosts: int = MAX_HOSTS) -> tuple
 
 def _refuse_if_faulty(errors: Errors) -> None:
     if errors.has_errors:
-        writer = "`provision`" if errors.file.endswith("addresses.yml") else "`discover`"
+        writer = "`provision`" if errors.place_of(()).file.endswith("addresses.yml") else "`discover`"
         errors.add((), f"is not as {writer} writes it", f"correct it, or remove it and run {writer} again")
         raise InvalidSite(errors.diagnostics)
 

@@ -12,7 +12,7 @@ def with_local_members(description: Description) -> Description:
     policy, users = description.policy, description.users
     if not policy.follows_groups:
         return description
-    members = dict.fromkeys(users.groups, list[str]()) | by_key(
+    members = {name: list[str]() for name in users.groups} | by_key(
         (group, name) for name, user in users.local.items() for group in (user.group, *user.groups) if group
     )
     fitting = (name for name in users.groups if policy.pattern_of(name) and re.fullmatch(LABEL, name))
@@ -22,7 +22,8 @@ def with_local_members(description: Description) -> Description:
     used = set() if users.has_directory else {policy.pattern_of(name) for name in users.groups}
     patterns = {pattern: each for pattern, each in policy.from_groups.items() if pattern not in used}
     keys = {name: getattr(policy, name) for name in policy.model_fields_set}
-    expanded = Policy.model_construct(**keys | {"accounts": accounts, "from_groups": patterns})
+    keys |= {"accounts": accounts, "from_groups": patterns}
+    expanded = Policy.model_construct(**keys)
     return description.model_copy(update={"policy": expanded})
 
 

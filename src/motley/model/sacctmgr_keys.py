@@ -40,7 +40,7 @@ def _minutes(name: str, text: str) -> Fields:
 
 
 def _tres(name: str, text: str) -> Fields:
-    found = {}
+    found: dict[str, str] = {}
     for word in text.split(","):
         if not (match := re.fullmatch(r" ?([a-z]+(?:/[\w.:@-]+)?)=(\w+)", word.lower(), re.ASCII)):
             raise BadValue(f"{quoted(word)} is not an amount of a resource", "write it like cpu=8,gres/gpu=2")

@@ -171,7 +171,7 @@ class Site:
         return f"{device}.{network.vlan}" if device and network and network.vlan else device
 
     def ethernet_of(self, group: Group) -> list[str]:
-        """The Ethernet interfaces that Motley sets up: all on a device that has a bond, a VLAN or a gateway."""
+        """The Ethernet interfaces that Motley sets up: all on a device with a bond, a VLAN or a gateway."""
         networks = self.description.networks
         able = {
             key: (group.interfaces[key], network)

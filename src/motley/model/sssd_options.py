@@ -1,4 +1,4 @@
-"""The options that sssd 2.10 takes in a domain's section, without FreeIPA's. sssd itself ignores any other."""
+"""The options that sssd 2.10 takes in a domain's section, without FreeIPA's. sssd ignores any other."""
 
 BY_PREFIX = {
     "ldap_user_": """

@@ -26,8 +26,16 @@ REPORT = f"cd /sys/class/drm && grep -sH . {' '.join(f'renderD*/device/{name}' f
 VENDOR = "0x1002"
 # By PCI device id. Few cards give their product's name.
 INSTINCT = {
-    **{"0x66a1": "mi50", "0x738c": "mi100", "0x7408": "mi250x", "0x740c": "mi250", "0x740f": "mi210"},
-    **{"0x74a0": "mi300a", "0x74a1": "mi300x", "0x74a5": "mi325x", "0x75a0": "mi350x", "0x75a3": "mi355x"},
+    "0x66a1": "mi50",
+    "0x738c": "mi100",
+    "0x7408": "mi250x",
+    "0x740c": "mi250",
+    "0x740f": "mi210",
+    "0x74a0": "mi300a",
+    "0x74a1": "mi300x",
+    "0x74a5": "mi325x",
+    "0x75a0": "mi350x",
+    "0x75a3": "mi355x",
 }
 # A processor's own graphics has less.
 LEAST_MIB = 4096

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import syslog
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -118,7 +117,7 @@ def change(shown: str, found: list[str]) -> list[str]:
 def report(node: dict[str, Any], found: list[str]) -> None:
     result = run_slurm(node, "scontrol", "show", "node", node["name"])
     if not result.problem and (update := change(result.output, found)):
-        syslog.syslog(" ".join(update))
+        print(f"drained the node: {'; '.join(found)}" if found else "found no fault, and resumed the node")
         result = run_slurm(node, "scontrol", "update", f"nodename={node['name']}", *update)
     if result.problem:
-        syslog.syslog(syslog.LOG_WARNING, result.problem)
+        print(result.problem)

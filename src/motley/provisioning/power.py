@@ -4,13 +4,14 @@ import json
 from collections import defaultdict
 from typing import Any
 
+from motley.applying.history import recording
 from motley.derive.provisioning import bmc_address, what_it_holds
 from motley.engine.evaluate import Evaluator
 from motley.engine.secrets import SecretStore
 from motley.model.errors import BadInput, Failure
 from motley.model.hostlist import brief
 from motley.model.site import Host, Site
-from motley.runs import Say, require_real
+from motley.runs import Say, in_service, require_real
 from motley.slurm.client import Slurm
 
 ACTIONS = ("status", "on", "off", "cycle")
@@ -21,21 +22,26 @@ def own_passwords(site: Site) -> dict[str, str]:
     return dict(json.loads(SecretStore.of(site).read("bmc_passwords") or b"{}"))
 
 
+def bmc_passwords(site: Site, hosts: list[Host]) -> dict[str, str]:
+    own, usual = own_passwords(site), (SecretStore.of(site).read("bmc_password") or b"").decode()
+    if lacking := [host.name for host in hosts if not own.get(host.name, usual)]:
+        raise BadInput(f"no password for the BMC of {brief(lacking)}; run `secret.set --name bmc_password`")
+    return {host.name: own.get(host.name, usual) for host in hosts}
+
+
 def drive(site: Site, evaluator: Evaluator, hosts: list[Host], action: str) -> States:
     """Acts without checking for jobs. Returns each host's `state`, and a `message` if that is unknown."""
     # Ansible must load the collection, and the evaluator has started it.
     from ansible_collections.motley.hpc.plugins.module_utils.host import Run
     from ansible_collections.motley.hpc.plugins.modules import power as module
 
-    own, usual = own_passwords(site), (SecretStore.of(site).read("bmc_password") or b"").decode()
-    if lacking := [host.name for host in hosts if not own.get(host.name, usual)]:
-        raise BadInput(f"no password for the BMC of {brief(lacking)}; run `secret.set --name bmc_password`")
+    passwords = bmc_passwords(site, hosts)
     by_way: dict[str | None, dict[str, Any]] = defaultdict(dict)
     for host in hosts:
         bmc = (settings := host.profile.settings).bmc
         by_way[bmc.via][host.name] = bmc.model_dump() | {
             "address": bmc_address(site, host),
-            "password": own.get(host.name, usual),
+            "password": passwords[host.name],
             "certificate": site.path(bmc.ca_file).read_text("ascii", "ignore") if bmc.ca_file else "",
             "firmware": "uefi" if settings.arch == "aarch64" else settings.install.firmware,
         }
@@ -58,9 +64,15 @@ def power(site: Site, chosen: list[Host], action: str, is_forced: bool, say: Say
     evaluator = Evaluator(site)
     if action in ("off", "cycle") and not is_forced:
         _require_idle(site, evaluator, hosts)
-    if action != "status":
-        say(f"Power {action}: {brief(host.name for host in hosts)}")
-    return drive(site, evaluator, hosts, action)
+    if action == "status":
+        return drive(site, evaluator, hosts, action)
+    say(f"Power {action}: {brief(host.name for host in hosts)}")
+    # A controller that is off would hold up its own start.
+    keepers = in_service(host for host in site.controllers if host not in hosts)
+    with recording(site, evaluator.connect, "power", say, keepers) as recorder:
+        states = drive(site, evaluator, hosts, action)
+        recorder.note((name for name, each in states.items() if not each["message"]), f"power {action}")
+    return states
 
 
 def _require_idle(site: Site, evaluator: Evaluator, hosts: list[Host]) -> None:

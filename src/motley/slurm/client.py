@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from motley.derive.roles import holds_slurm_conf
 from motley.grouping import by_key
 from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.site import Host, Site
+from motley.runs import in_service
 from motley.slurm.nodes import NODE_FORMAT, Node, read_nodes
 from motley.transport.connection import SECONDS, Connect, Connection, RemoteError, Result
 from motley.waiting import wait_until
@@ -33,6 +35,16 @@ class Slurm:
     @classmethod
     def on_controller(cls, site: Site, connect: Connect) -> "Slurm":
         return cls(site, connect(site.serving_controller.name))
+
+    @classmethod
+    def on_any_controller(cls, site: Site, connect: Connect) -> "Slurm":
+        """The first that Motley can reach, for a command that must work while one is down."""
+        hosts = [*map(connect, in_service(site.controllers))] or [connect(site.serving_controller.name)]
+        for host in hosts[:-1]:
+            with suppress(RemoteError):
+                host.unshared.run("true")
+                return cls(site, host)
+        return cls(site, hosts[-1])
 
     def run(self, *words: str, stdin: str = "", seconds: int = 0) -> str:
         """Any program, with Slurm's commands on its PATH."""

@@ -85,6 +85,11 @@ class Connection:
         """What to start on this machine, in `environment`. The command's output follows the line BEGIN."""
         return [*(self.carrier or self.ssh), f"echo {BEGIN}; {shlex.join([*self.sudo, *words])}"]
 
+    def interactive(self, *words: str) -> list[str]:
+        """What to start on this machine, for a command that needs the terminal. Only over plain SSH."""
+        program, *options = self.unshared.ssh
+        return [program, "-tt", "-oLogLevel=error", *options, shlex.join([*self.sudo, *words])]
+
     def run(self, *words: str, stdin: str = "", seconds: float = SECONDS) -> str:
         """Returns the command's output. Raises RemoteError if it fails."""
         if (result := self._execute(words, stdin, seconds)).rc:

@@ -1,4 +1,4 @@
-"""Takes any mail on port 25, and any POST on port 8080, and keeps each as a file in the folder that is named."""
+"""Takes any mail on port 25, and any POST on port 8080, and keeps each as a file in the named folder."""
 
 import sys
 import time

@@ -46,7 +46,7 @@ class Mail(Section):
     user: v.Text | None = None
     """The name to log in to the relay with. Its password is the secret mail_password."""
     tls: bool | None = None
-    """True: mail goes only over TLS, with a valid certificate. Default: with `user`, or on port 465 or 587."""
+    """True: only over TLS, with a valid certificate. Default: with `user`, or on port 465 or 587."""
 
     @property
     def uses_tls(self) -> bool:

@@ -59,7 +59,7 @@ class Interface(Section):
     bond: v.Words[v.Device] = ()
     """On Ethernet: the cards that Motley bonds into `device`."""
     bond_mode: v.Choice[Literal["active-backup", "lacp"]] = "active-backup"
-    """active-backup works with any switch. lacp (802.3ad) uses all cards, and needs the same on the switch."""
+    """active-backup works with any switch. lacp (802.3ad) uses all cards, and the switch must too."""
     pci: v.PciAddress | None = None
     """The card's PCI address, on a host with several cards of one kind."""
     port: Annotated[v.Count, Field(le=8)] | None = None

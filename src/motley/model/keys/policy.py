@@ -195,7 +195,7 @@ class Reservation(Section):
     accounts: v.Words[Label] = ()
     """In place of `users`: these accounts, and their sub-accounts."""
     start: Annotated[Start, v.parsed(parse_start)] | None = None
-    """Like 09:00, monday 09:00 or, for one time, 2027-01-12 08:00, by the controller's clock. Default: always."""
+    """Like 09:00, monday 09:00 or, once, 2027-01-12 08:00, by the controller's clock. Default: always."""
     duration: v.Duration | None = None
     """With `start`: how long it lasts."""
     repeat: v.Choice[Literal["daily", "weekly", "weekdays", "weekends"]] | None = None

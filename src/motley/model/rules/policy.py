@@ -85,7 +85,8 @@ def _check_partitions(site: Site, errors: Errors) -> None:
         if partition.billing and not site.database_host and not errors.is_damaged("groups"):
             errors.add((*at, "billing"), "needs accounting", "give one host the role database")
         elif partition.billing and partition.billing.gpu and not site.is_sketch and not errors.has_errors:
-            if not any(site.hosts[node].profile.settings.gpus for node in site.partitions.get(name, ())):
+            nodes = site.partitions.get(name, ())
+            if not any(site.hosts[node].profile.settings.gpus for node in nodes):
                 errors.add((*at, "billing", "gpu"), "no node of this partition has GPUs", "remove it")
     for name, qos in policy.qos.items():
         if qos.outlasts_partition and not qos.max_time and not errors.is_damaged(*QOS, name):
@@ -196,9 +197,9 @@ def _check_limits(site: Site, errors: Errors) -> None:
         for key, text in limited.slurm.items():
             with errors.catching((*path, "slurm", key)):
                 own_fields(key, text, OF_QOS if isinstance(limited, Qos) else OF_ASSOCIATION)
-        if isinstance(limited, GroupAccount) and limited.budget and limited.budget.gpu_hours is not None:
-            if knows_gpus and not types:
-                errors.add((*path, "budget", "gpu_hours"), "no node has GPUs", "remove it")
+        budget = limited.budget if isinstance(limited, GroupAccount) else None
+        if budget and budget.gpu_hours is not None and knows_gpus and not types:
+            errors.add((*path, "budget", "gpu_hours"), "no node has GPUs", "remove it")
         for key in limited.model_fields_set:
             if not isinstance(limits := getattr(limited, key), Resources):
                 continue

@@ -1,0 +1,140 @@
+"""Maintenance windows: reservations that no job runs into."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+from motley.applying.history import recording
+from motley.engine.evaluate import Evaluator
+from motley.model.errors import BadInput, Failure
+from motley.model.hostlist import Hostlist, fold
+from motley.model.keys.policy import Start
+from motley.model.rules.reservations import MAINTENANCE
+from motley.model.site import Host, Site
+from motley.runs import Say, require_real
+from motley.slurm.client import Slurm
+
+STANDARD_TIME = ("env", "SLURM_TIME_FORMAT=standard")
+MOST_NAMED_JOBS = 20
+Window = dict[str, str]
+
+
+class Windows:
+    """Every time is by the controller's clock."""
+
+    def __init__(self, site: Site, say: Say) -> None:
+        require_real(site)
+        self._site, self._say, self._connect = site, say, Evaluator(site).connect
+        self._slurm = Slurm.on_any_controller(site, self._connect)
+        clock, self._zone = self._slurm.run("date", "+%FT%T %Z").split()
+        self._now = datetime.fromisoformat(clock)
+
+    def report(self, **more: object) -> dict[str, Any]:
+        return {
+            "ok": True,
+            "zone": self._zone,
+            "windows": self._listed(),
+            "cancelled": [],
+            "running": [],
+        } | more
+
+    def open(
+        self, start: Start | None, minutes: int, chosen: list[Host] | None, is_forced: bool
+    ) -> dict[str, Any]:
+        """No `start` is now, and no `chosen` is every node."""
+        begin = self._moment(start)
+        if begin < self._now:
+            raise BadInput(
+                f"--start: {begin:%Y-%m-%d %H:%M} has passed; it is {self._now:%H:%M} {self._zone} there"
+            )
+        nodes = [host.name for host in chosen or self._site.hosts.values() if host.profile.has("compute")]
+        if not nodes:
+            raise BadInput("--hosts: none of them runs jobs; name compute nodes")
+        if (name := f"{MAINTENANCE}-{begin:%Y%m%d-%H%M}") in (each["name"] for each in self._listed()):
+            raise BadInput("a window starts at that time already; to change it, --cancel it first")
+        when = (f"starttime={begin.isoformat() if start else 'now'}", f"duration={minutes}")
+        # First, so that no job starts between the look at the queue and the reservation.
+        self._slurm.run(
+            *(
+                "scontrol",
+                "create",
+                f"reservationname={name}",
+                *when,
+                "users=root",
+                "flags=MAINT,IGNORE_JOBS",
+            ),
+            f"nodes={fold(nodes) if chosen else 'ALL'}",
+        )
+        if (running := self._running_into(begin, {*nodes})) and not is_forced:
+            self._slurm.run("scontrol", "delete", f"reservationname={name}")
+            raise Failure(_in_the_way(running))
+        with recording(self._site, self._connect, "maintenance", self._say) as recorder:
+            recorder.note(
+                nodes, f"reserve for maintenance from {begin:%Y-%m-%d %H:%M}, for {minutes} minutes"
+            )
+        return self.report(running=[*running])
+
+    def cancel(self, start: Start | None) -> dict[str, Any]:
+        """Without `start`, the only one."""
+        listed = self._listed()
+        wanted = f"{self._moment(start):%Y-%m-%dT%H:%M}" if start else ""
+        if len(found := [each for each in listed if each["start"].startswith(wanted)]) > 1 or (
+            start and not found
+        ):
+            starts = ", ".join(f'"{each["start"][:16].replace("T", " ")}"' for each in listed) or "none"
+            raise BadInput(f"--cancel: say which window with --start; there are: {starts}")
+        with recording(self._site, self._connect, "maintenance", self._say) as recorder:
+            for each in found:
+                self._slurm.run("scontrol", "delete", f"reservationname={each['name']}")
+                recorder.note(
+                    Hostlist.parse(each["nodes"]),
+                    f"cancel the maintenance from {each['start'][:16].replace('T', ' ')}",
+                )
+        return self.report(cancelled=found)
+
+    def _moment(self, start: Start | None) -> datetime:
+        """A time of day, or a day of the week, is the next such."""
+        if not start:
+            return self._now
+        first = datetime.fromisoformat(f"{start.date or self._now.date()}T{start.clock}")
+        later = (first + timedelta(days) for days in range(8))
+        return (
+            first
+            if start.date
+            else next(e for e in later if e > self._now and start.day in (None, e.weekday()))
+        )
+
+    def _listed(self) -> list[Window]:
+        lines = self._slurm.run(*STANDARD_TIME, "scontrol", "--oneliner", "show", "reservation").splitlines()
+        rows = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines)
+        ours = (row for row in rows if row.get("ReservationName", "").startswith(MAINTENANCE))
+        keys = {"name": "ReservationName", "start": "StartTime", "end": "EndTime", "nodes": "Nodes"}
+        return sorted(
+            ({name: row[key] for name, key in keys.items()} for row in ours), key=lambda each: each["start"]
+        )
+
+    def _running_into(self, begin: datetime, nodes: set[str]) -> dict[str, str]:
+        """By job, the latest that it ends. That is a word for a job without a time limit."""
+        options = ("--all", "--noheader", "--states=R,S,CF,ST", "--format=%i|%e|%l|%N")
+        rows = (line.split("|") for line in self._slurm.run(*STANDARD_TIME, "squeue", *options).splitlines())
+        ends = {
+            job: end if limit[0].isdigit() else limit
+            for job, end, limit, on in rows
+            if nodes & {*Hostlist.parse(on)}
+        }
+        return {job: end for job, end in ends.items() if end > begin.isoformat()}
+
+
+def _in_the_way(running: dict[str, str]) -> str:
+    jobs, last = brief_jobs([*running]), max(running.values())
+    later = (
+        f'start at "{(datetime.fromisoformat(last) + timedelta(minutes=1)):%Y-%m-%d %H:%M}" or later'
+        if last[0].isdigit()
+        else "give those without a time limit one"
+    )
+    return f"job {jobs} may still run then; {later}, or give --force to make the window and let them run on"
+
+
+def brief_jobs(jobs: list[str]) -> str:
+    more = len(jobs) - MOST_NAMED_JOBS
+    return ", ".join(jobs[:MOST_NAMED_JOBS]) + (f" and {more} more" if more > 0 else "")
