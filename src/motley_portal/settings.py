@@ -18,6 +18,7 @@ class Settings:
     slurm_conf: str
     slurm_version: str
     has_accounting: bool
+    has_budgets: bool
     # A node's reason, where cluster.yml keeps it out of service.
     offline: dict[str, str]
     software: str

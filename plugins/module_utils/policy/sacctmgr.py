@@ -56,9 +56,9 @@ class Batch:
                 value = fields.pop(key) or (names if key == "description" else None)
                 yield f"modify {entity} where {which}{here * (key == 'parent')} set {_words({key: value})}"
             # One command cannot both add flags and take them away.
-            dropped = {key: each for key, each in fields.items() if key.startswith("flag") and each is None}
-            for part in filter(None, (dropped, {key: fields[key] for key in fields if key not in dropped})):
-                yield f"modify {entity} where {which}{here} set {_words(part)}"
+            dropped = [key for key, each in fields.items() if key.startswith("flag") and each is None]
+            for keys in filter(None, (dropped, [key for key in fields if key not in dropped])):
+                yield f"modify {entity} where {which}{here} set {_words({key: fields[key] for key in keys})}"
 
     def lines(self) -> Iterator[str]:
         """For `sacctmgr load`."""

@@ -173,6 +173,10 @@ def main() -> None:
         remind(settings)
         return
     budgets, lines = query(settings, user := pwd.getpwuid(os.getuid()).pw_name)
+    covered = {each.account: list[str]() for each in budgets}
+    for name, line in lines.items():
+        for above in covered.keys() & line if "/" not in name else ():
+            covered[above].append(name)
     for name in (name for name in options.accounts if name.lower() not in lines):
         parser.exit(2, f"budget: there is no account {name} that you can see\n")
     named = [*map(str.lower, options.accounts)] or [key for key in lines if key.endswith(f"/{user}")]
@@ -183,7 +187,7 @@ def main() -> None:
         if each.account in wanted or options.all or (user == "root" and not options.accounts)
     ]
     if options.json:
-        print(json.dumps([each._asdict() for each in shown], indent=2))
+        print(json.dumps([each._asdict() | {"covers": covered[each.account]} for each in shown], indent=2))
     else:
         print(table(shown) if shown else "No budget applies.")
 

@@ -18,7 +18,7 @@ argument_specs:
         type: dict
         required: true
       portal_site:
-        description: The portal's settings. It takes the keys of `portal` in cluster.yml, and has_accounting, has_job_usage and software.
+        description: The portal's settings. It takes the keys of `portal` in cluster.yml, and has_accounting, has_budgets, has_job_usage and software.
         type: dict
       portal_offline:
         description: The nodes that operators may not resume, each with the reason.

@@ -44,6 +44,7 @@ portal_defaults:
   rest: false
   uid: 64033
   has_accounting: false
+  has_budgets: false
   software: ""
   has_job_usage: false
 portal_given: "{{ portal_defaults | combine(portal_site) }}"

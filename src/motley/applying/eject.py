@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from motley.applying.probe import probing_evaluator
+from motley.applying.site_files import POLICY, POLICY_HEADING, policy_text
 from motley.derive.inventory import hosts_by_type, inventory
 from motley.derive.names import ssh_address
 from motley.engine.evaluate import Evaluator
@@ -14,25 +16,37 @@ from motley.model.errors import BadInput
 from motley.model.hostlist import fold
 from motley.model.site import Site
 
-INVENTORY, MANAGED = "inventory.yml", "managed.yml"
+INVENTORY, MANAGED, SLURMDBD = "inventory.yml", "managed.yml", "slurmdbd.conf"
 HEADINGS = {
     INVENTORY: "# A static inventory for plain Ansible.\n",
     MANAGED: "# What Motley keeps in place, by role and then by hosts. All of it runs on without Motley.\n",
+    POLICY: POLICY_HEADING,
+    SLURMDBD: "# The database host's slurmdbd.conf, without its password.\n",
 }
 
 
 def eject(site: Site, out: Path) -> list[Path]:
     """Touches no host, and writes no secret."""
-    files = [out / name for name in HEADINGS]
+    evaluator = probing_evaluator(site)
+    data = {INVENTORY: _inventory(site), MANAGED: _managed(site, evaluator)}
+    texts = {name: yaml.safe_dump(each, sort_keys=False, width=2**20) for name, each in data.items()}
+    texts |= {POLICY: policy_text(site).removeprefix(POLICY_HEADING), SLURMDBD: _slurmdbd(site, evaluator)}
+    files = [out / name for name, text in texts.items() if text]
     for file in files:
         if file.exists() and not file.read_bytes().startswith(HEADINGS[file.name].encode()):
             raise BadInput(f"--out: {file} exists, and `eject` did not make it; name another folder")
-    contents = {INVENTORY: _inventory(site), MANAGED: _managed(site, Evaluator(site))}
     out.mkdir(parents=True, exist_ok=True)
     for file in files:
-        text = yaml.safe_dump(contents[file.name], sort_keys=False, width=2**20)
-        file.write_text(HEADINGS[file.name] + text, encoding="utf-8")
+        file.write_text(HEADINGS[file.name] + texts[file.name], encoding="utf-8")
     return files
+
+
+def _slurmdbd(site: Site, evaluator: Evaluator) -> str:
+    host = site.database_host
+    for state in evaluator.states(host.name) if host and host.profile.group.managed else ():
+        for file in (each for each in state.files if each.redacted and each.path.endswith(SLURMDBD)):
+            return state.redacted(file).decode().partition("\n")[2]
+    return ""
 
 
 def _inventory(site: Site) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from motley.applying.probe import probing_evaluator
+from motley.applying.site_files import SITE_FILES, site_files
 from motley.engine.evaluate import Evaluator, explained
 from motley.model.errors import BadInput
 from motley.model.site import Host, Site
@@ -31,11 +32,14 @@ class Rendered:
     for_install: list[str] = field(default_factory=list)
 
 
-def render(site: Site, hosts: list[Host], out: Path, say: Say) -> dict[str, Rendered]:
-    """Each host's folder is replaced whole, and only once every host has rendered."""
+def render(site: Site, hosts: list[Host], out: Path, say: Say) -> tuple[dict[str, Rendered], list[str]]:
+    """Each host's folder is replaced whole, once every host has rendered. Also returns the site's files."""
+    is_whole = site.serving_controller in hosts
+    texts = site_files(site) if is_whole else {}
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out: {out} is not a folder")
-    if not (out / MARKER).exists() and (taken := [host.name for host in hosts if (out / host.name).exists()]):
+    names = [*(host.name for host in hosts), *texts]
+    if not (out / MARKER).exists() and (taken := [name for name in names if (out / name).exists()]):
         raise BadInput(f"--out: {out / taken[0]} exists, and `render` did not make it; name another folder")
     rendered = {}
     # Beside its place, as a copy from another file system would at first be open to all.
@@ -53,7 +57,11 @@ def render(site: Site, hosts: list[Host], out: Path, say: Say) -> dict[str, Rend
                 shutil.rmtree(out / root.name)
             if root.exists():
                 shutil.move(root, out / root.name)
-    return rendered
+    for name in SITE_FILES if is_whole else ():
+        (out / name).unlink(missing_ok=True)
+    for name, text in texts.items():
+        (out / name).write_text(text, encoding="utf-8")
+    return rendered, [*texts]
 
 
 def _render_all(site: Site, roots: list[Path]) -> Iterator[Rendered]:
@@ -71,13 +79,13 @@ def _render_host(root: Path) -> Rendered:
     rendered = Rendered()
     for state in _evaluator.states(root.name):
         for file in state.files:
-            if file.secret:
+            if file.secret and not file.redacted:
                 rendered.secrets_left_out.append(file.path)
             elif not file.absent:
                 target = root / file.path.lstrip("/")
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with explained(f"{root.name}: {file.path}"):
-                    target.write_bytes(state.content(file))
+                    target.write_bytes(state.redacted(file) if file.redacted else state.content(file))
                 target.chmod(int(file.mode, 8) & 0o777 | 0o600)
                 rendered.files.append(file.path)
     for path, text in rendered_files(_evaluator.site, _evaluator.site.hosts[root.name]).items():

@@ -64,4 +64,4 @@ def eject(site: str = ".", out: str | None = None, json: bool = False) -> None:
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")
     files = list(map(str, operation.eject(open_site(site), Path(out))))
-    finish({"ok": True, "files": files}, json, f"Wrote {' and '.join(files)}. No host was changed.")
+    finish({"ok": True, "files": files}, json, f"Wrote {', '.join(files)}. No host was changed.")

@@ -72,9 +72,10 @@ def render(site: str = ".", out: str | None = None, hosts: str | None = None, js
     if out is None:
         raise BadInput("--out is missing; name the folder to write to")
     loaded = open_site(site)
-    rendered = operation.render(loaded, loaded.select(hosts), Path(out), say)
-    files = sum(len(each.files) + len(each.for_install) for each in rendered.values())
-    report = {"ok": True, "out": out, "hosts": {name: asdict(each) for name, each in rendered.items()}}
+    rendered, of_site = operation.render(loaded, loaded.select(hosts), Path(out), say)
+    files = len(of_site) + sum(len(each.files) + len(each.for_install) for each in rendered.values())
+    by_host = {name: asdict(each) for name, each in rendered.items()}
+    report = {"ok": True, "out": out, "hosts": by_host, "site_files": of_site}
     finish(report, json, f"Wrote {counted(files, 'file')} for {counted(len(rendered), 'host')} to {out}")
 
 

@@ -23,7 +23,7 @@ def show_secret(site: str = ".", name: str | None = None) -> None:
 @command(
     "set",
     name="munge_key, jwt_key, database_password, ganglia_password, ldap_bind_password, "
-    "oidc_client_secret or bmc_password.",
+    "ad_join_password, mail_password, alerts_webhook, oidc_client_secret or bmc_password.",
 )
 def set_secret(site: str = ".", name: str | None = None) -> None:
     """Store a secret, read from standard input, in the site's vault."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from rich.table import Table
+
 from motley.commands.common import command, finish, open_site, say
 from motley.commands.views import plain_table, print_trimmed
 from motley.model.errors import BadInput, parse_flag
@@ -29,7 +31,7 @@ def usage(
     csv: bool = False,
     json: bool = False,
 ) -> None:
-    """Show the hours that jobs were given and wasted, by account and user, and idle GPUs."""
+    """Show the hours that jobs were given and wasted, by account and user, budgets and idle GPUs."""
     from motley.reporting.waste import read_waste
 
     if csv and json:
@@ -69,6 +71,8 @@ def _print_usage(report: dict[str, Any]) -> None:
     print_trimmed(f"{period}: {counted(total['jobs'], 'job')}", "")
     if total["jobs"]:
         print_trimmed(table, "")
+    if report["budgets"]:
+        print_trimmed(_budget_table(report["budgets"]), "")
     if missing := total["jobs_without_summary"]:
         print(f"Without a summary: {counted(missing, 'job')}, counted in the hours but not in the waste.")
     for gpu in report["idle_gpus"]:
@@ -80,6 +84,16 @@ def _print_usage(report: dict[str, Any]) -> None:
         print("No GPU is held and idle.")
     for note in report["notes"]:
         print(note)
+
+
+def _budget_table(budgets: list[dict[str, Any]]) -> Table:
+    table = plain_table("Budget of", "Renews")
+    for heading in ("Hours", "Used", "Running", "Left"):
+        table.add_column(heading, justify="right")
+    for each in budgets:
+        hours = (f"{each[key]:,.1f}" for key in ("hours", "used", "held", "left"))
+        table.add_row(f"{each['account']} ({each['resource']})", each["renews"], *hours)
+    return table
 
 
 def _cells(row: dict[str, Any]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from motley.derive.summary import HOST_HEADINGS, host_rows
+from motley.derive.summary import HOST_HEADINGS, host_rows, policy_rows
 from motley.grouping import by_key
 from motley.model.errors import quoted
 from motley.model.hostlist import brief
@@ -49,6 +49,15 @@ def print_summary(summary: dict[str, Any]) -> None:
         partitions.add_row(label, each["nodes"], str(each["size"]), architectures, each["max_time"])
     heading = f"{summary['name']}: {counted(len(summary['hosts']), 'host')}, Slurm {summary['slurm_version']}"
     print_trimmed(heading, "", hosts, "", partitions)
+    if slurmdbd := summary["slurmdbd"]:
+        policy = plain_table("Policy", "Name", "Settings")
+        for row in policy_rows(summary["policy"]):
+            policy.add_row(*row)
+        settings = slurmdbd["settings"]
+        where = f"the database {settings['StorageLoc']} on {settings['StorageHost']}"
+        print_trimmed(
+            *("", policy) * bool(policy.rows), "", f"slurmdbd runs on {slurmdbd['host']}, with {where}."
+        )
 
 
 def print_trimmed(*parts: str | Table) -> None:

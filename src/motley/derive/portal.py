@@ -17,6 +17,7 @@ def portal_table(site: Site) -> dict[str, Any]:
         "sign_in": _sign_in(site),
         "templates": job_templates(site),
         "has_accounting": bool(site.database_host),
+        "has_budgets": bool(site.description.policy.budgets),
         "software": description.software.path if description.software else "",
         "has_job_usage": bool(usage_store(site)),
     }

@@ -66,7 +66,7 @@ def ansible_roles(site: Site, host: Host) -> dict[str, bool]:
         "slurmctld": profile.has("controller"),
         "policy": profile.has("controller"),
         "members": member_variables(site, host),
-        "budgets": description.policy.budgets and (profile.has("controller") or profile.has("login")),
+        "budgets": description.policy.budgets and any(map(profile.has, ("controller", "login", "portal"))),
         "slurmd": profile.has("compute"),
         "adopt": needs_job(site, profile),
         "login": profile.has("login"),

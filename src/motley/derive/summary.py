@@ -1,13 +1,17 @@
 """The cluster as `show` tells it."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from motley.derive.nodes import NodeType, node_types
+from motley.derive.policy import policy_table
+from motley.derive.scheduling import database_variables
 from motley.derive.slurm import partition_lines
 from motley.grouping import grouped
 from motley.model.hostlist import fold
 from motley.model.site import Host, Site
-from motley.model.units import format_size
+from motley.model.units import counted, format_size
 
 HOST_HEADINGS = ("Hosts", "Group", "Roles", "Arch", "CPUs", "Memory", "GRES", "Features", "Note")
 
@@ -33,7 +37,40 @@ def summary(site: Site, hosts: list[Host]) -> dict[str, Any]:
             }
             for name, line in partition_lines(site).items()
         },
+        "slurmdbd": _slurmdbd(site),
+        "policy": policy_table(site),
     }
+
+
+def _slurmdbd(site: Site) -> dict[str, Any] | None:
+    if not site.database_host:
+        return None
+    return {"host": site.database_host.name, "settings": database_variables(site)["settings"]}
+
+
+def policy_rows(policy: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Of a summary's policy. Members are counted, as there may be thousands."""
+    database, follows = policy["database"], policy.get("follows", {})
+    members = Counter(name.partition("/")[0] for name in database.get("member", ()))
+    for name, fields in database.get("account", {}).items():
+        people = [counted(members[name], "user")] * bool(members[name])
+        people += [f"@{group}" for group in follows.get("groups", {}).get(name, ())]
+        yield "account", name, "; ".join(filter(None, (", ".join(people), _settings(fields))))
+    for each in follows.get("patterns", ()):
+        yield "account", each["pattern"], f"one for each such group; {_settings(each['fields'])}"
+    for kind, label in (("qos", "QOS"), ("licence", "licence")):
+        yield from ((label, name, _settings(fields)) for name, fields in database.get(kind, {}).items())
+    for name, each in policy["reservations"].items():
+        when = " ".join(filter(None, (each["repeat"].lower(), each.get("date"), each["clock"]))) or "always"
+        yield (
+            "reservation",
+            name,
+            f"{each['nodes']} for {','.join(each['users'] or each['accounts'])}; {when}",
+        )
+
+
+def _settings(fields: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in fields.items())
 
 
 def _host(site: Site, host: Host, node_type: NodeType | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The hours that jobs were allocated and those that they used, by account and user, and idle GPUs."""
 
+import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -56,6 +57,9 @@ def read_waste(site: Site, start: datetime, end: datetime, idle_seconds: float) 
             for run, summary in held
             if now - run.start >= idle_seconds and (unread := run.gpus - len(_current_gpus(summary))) > 0
         ],
+        "budgets": json.loads(slurm.run("budget", "--all", "--json"))
+        if site.description.policy.budgets
+        else [],
         "notes": notes,
     }
 

@@ -18,6 +18,7 @@ SURVEYS = {
     "sinfo": (),
     "sshare": (),
     "motley-node": ("usage", "show"),
+    "budget": ("--all", "--json", "--"),
     "scontrol": ("--oneliner", "--all", "show"),
     "sacctmgr": ("--readonly", "show"),
 }
@@ -26,7 +27,7 @@ ENDLESS = {"srun", "files", "workdir"}
 # The gate's own, beside this file.
 SCRIPTS = {"files", "plot", "workdir"}
 # Where those are that are not Slurm's.
-FOLDERS = {"motley-node": "/usr/local/sbin"}
+FOLDERS = {"motley-node": "/usr/local/sbin", "budget": "/usr/local/bin"}
 MOST_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin"
 

@@ -11,6 +11,7 @@ from motley_portal.errors import Forbidden, Missing, Refused, SignedOut
 from motley_portal.slurm import cluster
 from motley_portal.slurm.account_use import SAMPLE, Use, use_between, use_now
 from motley_portal.slurm.accounts import Accounts, Bound, qos_limits
+from motley_portal.slurm.budgets import budgets_of
 from motley_portal.slurm.jobs import queue
 from motley_portal.slurm.limits import records
 from motley_portal.slurm.records import known, words
@@ -58,6 +59,7 @@ def one(name: str) -> ResponseReturnValue:
     return render_template(
         "account.html",
         name=name,
+        budgets=budgets_of([name]),
         accounts=accounts,
         allowed=allowed,
         page=page,

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from motley_portal.errors import Forbidden, Missing, Refused
 from motley_portal.slurm import cluster
+from motley_portal.slurm.budgets import budgets_of
 from motley_portal.slurm.rights import admits, everyone, shares
 from motley_portal.web.common import Page, is_hidden, viewer, viewers_rights
 
@@ -25,6 +26,7 @@ def overview() -> ResponseReturnValue:
         gpus=sum((node.gpus for node in nodes), Counter[str]()),
         used_gpus=sum((node.used_gpus for node in nodes), Counter[str]()),
         licences=cluster.licences.get(),
+        budgets=budgets_of(viewers_rights().accounts),
         shares=[each for each in shares.latest([]) if each.user == viewer().name],
     )
 
