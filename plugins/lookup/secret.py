@@ -10,6 +10,7 @@ from ansible.parsing.vault import VaultSecretsContext
 from ansible.plugins.lookup import LookupBase
 
 from motley.engine.secrets import SecretStore, age_keys
+from motley.engine.state import REDACTED
 from motley.model.errors import BadInput
 
 DOCUMENTATION = """
@@ -43,6 +44,8 @@ class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[Any]:
         if "motley_secrets" not in variables:
             raise AnsibleError(f"no value for {terms[0]}: outside a Motley site, set the role's variable")
+        if variables.get("motley_hides_secrets"):
+            return [base64.b64encode(REDACTED.encode()).decode() for _ in terms]
         place = variables["motley_secrets"]
         given = VaultSecretsContext.current().secrets
         store = SecretStore(Path(place["folder"]), Path(place["password_file"]), given)

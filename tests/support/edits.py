@@ -16,8 +16,8 @@ DRAWN = re.compile(
     r"partitions\.|policy\.|slurm$|users\.local\.\*\.(name|shell)|names\.extra|health\.interval|access\.tokens"
     r"|overrides\.\*\.(cpu\.|cpus|memory|real_memory|features|gpus|weight|reserved_cores|offline|files|slurm)"
 )
-# They need a licence server.
-LEFT_OUT = re.compile(r"policy\.licences\.\*\.(flexlm|feature)|partitions\.\*\.node_sets")
+# They need a licence server, or a directory.
+LEFT_OUT = re.compile(r"policy\.licences\.\*\.(flexlm|feature)|partitions\.\*\.node_sets|policy\.from_groups")
 USERS, ACCOUNTS = ["alice", "bob", "ops"], ["science", "physics", "staff", "chem"]
 QOS, LICENCES = ["normal", "low", "urgent", "spare"], ["ansys", "matlab"]
 NODES, PARTITIONS = ["cpu1", "cpu2", "gpu1"], ["cpu", "gpu", "x86", "short"]
@@ -54,6 +54,12 @@ VALUES = {
     "when_preempted": ["requeue", "cancel", "suspend"],
     "mode": ["requeue", "cancel", "suspend"],
     "by": ["qos", "partition"],
+    "billing.cpu": [1, 2],
+    "billing.gpu": [1, 30],
+    "cpu_hours": [1, 1000],
+    "gpu_hours": [0, 100],
+    "per": ["month", "year"],
+    "partitions.*.qos": QOS,
     "level": ["operator", "admin"],
     "cpus": [1, 2, 4],
     "nodes": [1, 2],

@@ -1,4 +1,4 @@
-"""A site whose three hosts, head1, node1 and rtr1, have every role between them."""
+"""A site whose hosts, head1, node1, amd1 and rtr1, have every role between them."""
 
 import hashlib
 
@@ -10,12 +10,25 @@ EVERY_ROLE = tiny_with(
     f"""
     example: false
     hardware: {{box: {{gpus: [{{type: a100}}]}}}}
+    overrides: {{node1: {{scratch: {{disk: /dev/sdb}}}}, head1: {{per_user: {{cpus: 2}}}}}}
     networks: {{ib: {{subnet_managers: node1}}, opa: {{subnet_managers: rtr1}}}}
     groups:
-      head: {{roles: [controller, login, database, monitor, portal]}}
+      head:
+        roles: [controller, login, database, monitor, portal]
+        interfaces: {{lan: {{device: bond0, bond: [eno1, eno2]}}}}
+      amd:
+        hosts: amd1
+        roles: [compute]
+        hardware: box
+        gpus: [{{type: mi210, vendor: amd}}]
+        interfaces: {{lan: {{base: 10.1.2.0}}}}
       nodes: {{hosts: node1, pinned_kernel: 6.1.0-9, packages: htop}}
       routers: {{hosts: rtr1}}
-    scheduler: {{torque: true, version: '24.11', source: slurm.tar.bz2, sha256: '{SHA256}'}}
+    partitions: {{amd: {{groups: [amd]}}}}
+    scheduler: {{torque: true, private_tmp: true, {SOURCE[1:]}
+    policy: {{accounts: {{chem: {{users: '@chem', budget: {{cpu_hours: 100, per: year}}}}}}}}
+    mail: {{relay: smtp.example.org, domain: example.org}}
+    alerts: {{mail: hpc@example.org}}
     access: {{only_with_job: true, firewall: true, tokens: true}}
     backup: {{at: '02:30'}}
     users:

@@ -27,9 +27,15 @@ echo laptop >"$1/etc/hostname" && : >"$1/etc/resolv.conf"
 printf '[Match]\\nType=ether\\nKind=!*\\n[Network]\\nAddress=10.0.2.15/24\\n' \\
   >"$1/etc/systemd/network/card.network"
 chroot "$1" systemctl enable systemd-networkd
+"""
+BOOTABLE = """\
 install -D -m 600 "$FOLDER/key.pub" "$1/root/.ssh/authorized_keys"
 cp "$1"/boot/vmlinuz-* "$FOLDER/kernel" && cp "$1"/boot/initrd.img-* "$FOLDER/initrd"
 """
+SSH_OPTIONS = (
+    *("-F/dev/null", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null"),
+    *("-oLogLevel=error", "-oConnectTimeout=20"),
+)
 
 
 def free_ports():
@@ -37,14 +43,31 @@ def free_ports():
     return (port for port in range(23142, 24000) if not is_listening(LOOPBACK, port))
 
 
-def build_disk(folder):
+def over_ssh(folder, port, script):
+    login = ["ssh", *SSH_OPTIONS, f"-i{folder}/key", f"-p{port}", f"root@{LOOPBACK}"]
+    return subprocess.run([*login, script], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+def qemu_words(folder, kernel_options=""):
+    """For a guest of `build_disk`, without its network."""
+    return [
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "4G"),
+        *("-nodefaults", "-display", "none", "-serial", f"file:{folder}/console"),
+        *("-kernel", folder / "kernel", "-initrd", folder / "initrd", "-device", "virtio-rng-pci"),
+        *("-append", f"root=/dev/vda rw console=ttyS0 mitigations=off {kernel_options}"),
+        *("-drive", f"file={folder}/disk,format=raw,if=virtio,cache=unsafe"),
+    ]
+
+
+def build_disk(folder, packages=PACKAGES, equip=EQUIP):
+    machine.install_programs(print, (*machine.PACKAGES, "qemu-system-x86", "e2fsprogs"))
     execute("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key")
     execute(
-        *("unshare", "--mount", "mmdebstrap", "--variant=important", f"--include={PACKAGES}"),
+        *("unshare", "--mount", "mmdebstrap", "--variant=important", f"--include={packages}"),
         *(
             "--dpkgopt=force-unsafe-io",
             proxy.OLD_LISTS,
-            f"--customize-hook={EQUIP}",
+            f"--customize-hook={equip}{BOOTABLE}",
             "trixie",
             folder / "root",
         ),
@@ -57,7 +80,6 @@ def build_disk(folder):
 @contextmanager
 def newcomers_machine(folder):
     """Gives a function that runs a shell command in the guest's checkout."""
-    machine.install_programs(print, (*machine.PACKAGES, "qemu-system-x86", "e2fsprogs"))
     build_disk(folder)
     (packages := CACHE / "guest-packages").mkdir(parents=True, exist_ok=True)
     cache, (cache_port, ssh_port) = Daemon("the guest's package proxy", folder), islice(free_ports(), 2)
@@ -67,36 +89,16 @@ def newcomers_machine(folder):
     network += f",guestfwd=tcp:{PROXY_IN_GUEST}-cmd:socat - TCP:{LOOPBACK}:{cache_port}"
 
     def run(command):
-        options = [
-            "-F/dev/null",
-            "-oStrictHostKeyChecking=no",
-            "-oUserKnownHostsFile=/dev/null",
-            "-oLogLevel=error",
-        ]
-        login = [
-            "ssh",
-            *options,
-            "-oConnectTimeout=20",
-            f"-i{folder}/key",
-            f"-p{ssh_port}",
-            f"root@{LOOPBACK}",
-        ]
-        script = f"export http_proxy=http://{PROXY_IN_GUEST}; cd motley && {command}"
-        return subprocess.run([*login, script], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return over_ssh(
+            folder, ssh_port, f"export http_proxy=http://{PROXY_IN_GUEST}; cd motley && {command}"
+        )
 
     with ExitStack() as stack:
         cache.start(
             ["apt-cacher-ng", *(f"{key}={value}" for key, value in settings.items())], LOOPBACK, cache_port
         )
         stack.callback(cache.stop)
-        words = [
-            *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "4G"),
-            *("-nodefaults", "-display", "none", "-serial", f"file:{folder}/console"),
-            *("-kernel", folder / "kernel", "-initrd", folder / "initrd"),
-            *("-append", "root=/dev/vda rw console=ttyS0 mitigations=off"),
-            *("-drive", f"file={folder}/disk,format=raw,if=virtio,cache=unsafe"),
-            *("-netdev", network, "-device", "virtio-net-pci,netdev=n", "-device", "virtio-rng-pci"),
-        ]
+        words = [*qemu_words(folder), "-netdev", network, "-device", "virtio-net-pci,netdev=n"]
         stack.callback(stack.enter_context(subprocess.Popen(words, stdin=subprocess.DEVNULL)).kill)
         wait_until(lambda: not run("true").returncode, "the guest's sshd", 900)
         yield run

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ KEYTAB = Path("/etc/krb5.keytab")
 RECORD = "domain.json"
 HINT = "store it with `motley secret.set --name ad_join_password`"
 SECONDS = 120
+# Else a domain controller with a wrong reverse name in DNS is "not found in Kerberos database".
+KERBEROS = "[libdefaults]\nrdns = false"
 
 
 def is_joined(domain: str, computer: str) -> bool:
@@ -52,7 +55,10 @@ def _adcli(wanted: dict[str, Any], verb: str, *words: str, may_fail: bool = Fals
     login = (f"--domain={wanted['domain']}", f"--login-user={wanted['join_user']}", "--stdin-password")
     for server in wanted["servers"] or [""]:
         place = [f"--domain-controller={server}"] * bool(server)
-        result = attempt("adcli", verb, *login, *place, *words, feed=wanted["password"], timeout=SECONDS)
+        with tempfile.NamedTemporaryFile("w") as settings:
+            print(KERBEROS, file=settings, flush=True)
+            command = ("adcli", verb, *login, *place, *words)
+            result = attempt(*command, feed=wanted["password"], timeout=SECONDS, KRB5_CONFIG=settings.name)
         if not result.returncode or (may_fail and "No computer account" in result.stderr):
             return result.stdout
         # Another try would count towards locking the account.

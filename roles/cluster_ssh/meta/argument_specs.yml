@@ -33,13 +33,22 @@ argument_specs:
         description: A private OpenSSH key that sshd offers in place of the host's own. Empty for none.
         no_log: true
     examples: |
-      - name: Users of login1 can ssh to node1
-        hosts: login1,node1
+      - name: Users of login1 can ssh to other hosts
+        hosts: login1
         become: true
         vars:
           # Make it with: ssh-keygen -t ed25519 -N '' -f authority
           cluster_ssh_authority: "{{ lookup('ansible.builtin.file', 'authority') }}"
-          cluster_ssh_is_server: "{{ inventory_hostname == 'node1' }}"
+          cluster_ssh_is_server: false
+        roles:
+          - motley.hpc.cluster_ssh
+
+      - name: Node1 takes their word
+        hosts: node1
+        become: true
+        vars:
+          cluster_ssh_authority: "{{ lookup('ansible.builtin.file', 'authority') }}"
+          cluster_ssh_is_server: true
           cluster_ssh_clients: [login1]
         roles:
           - motley.hpc.cluster_ssh

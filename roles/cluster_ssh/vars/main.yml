@@ -20,8 +20,8 @@ cluster_ssh_state:
       secret: true
       mode: "0600"
       when: "{{ cluster_ssh_shared_key }}"
-    # ssh and sshd read this second file too, which leaves the first to the site.
-    - {path: /etc/ssh/ssh_known_hosts2, template: known_hosts.j2, when: "{{ cluster_ssh_is_client }}"}
+    # ssh and sshd read this second file too, which leaves the first to the site. It comes of a secret.
+    - {path: /etc/ssh/ssh_known_hosts2, template: known_hosts.j2, secret: true, when: "{{ cluster_ssh_is_client }}"}
     - {path: /etc/ssh/ssh_config.d/motley.conf, source: ssh.conf, when: "{{ cluster_ssh_is_client }}"}
     - path: "{{ cluster_ssh_sshd_file }}"
       template: sshd.conf.j2

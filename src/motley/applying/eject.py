@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from motley.applying.probe import probing_evaluator
+from motley.applying.probe import rendering_evaluator
 from motley.applying.site_files import POLICY, POLICY_HEADING, policy_text
 from motley.derive.inventory import hosts_by_type, inventory
 from motley.derive.names import ssh_address
@@ -27,7 +27,7 @@ HEADINGS = {
 
 def eject(site: Site, out: Path) -> list[Path]:
     """Touches no host, and writes no secret."""
-    evaluator = probing_evaluator(site)
+    evaluator = rendering_evaluator(site)
     data = {INVENTORY: _inventory(site), MANAGED: _managed(site, evaluator)}
     texts = {name: yaml.safe_dump(each, sort_keys=False, width=2**20) for name, each in data.items()}
     texts |= {POLICY: policy_text(site).removeprefix(POLICY_HEADING), SLURMDBD: _slurmdbd(site, evaluator)}

@@ -76,6 +76,11 @@ def probing_evaluator(
     return Evaluator(site, {"motley_is_planning": True, **run_variables(wait, allowed, rolled), **registered})
 
 
+def rendering_evaluator(site: Site) -> Evaluator:
+    """It reads no secret, and so needs no vault password."""
+    return probing_evaluator(site, motley_hides_secrets=True)
+
+
 def run_variables(wait: int, allowed: Sequence[str], rolled: Sequence[str]) -> dict[str, Any]:
     return {"motley_wait": wait, "motley_allow": ",".join(allowed), "motley_rolled": list(rolled)}
 

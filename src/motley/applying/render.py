@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from motley.applying.probe import probing_evaluator
+from motley.applying.probe import rendering_evaluator
 from motley.applying.site_files import SITE_FILES, site_files
 from motley.engine.evaluate import Evaluator, explained
 from motley.model.errors import BadInput
@@ -66,7 +66,7 @@ def render(site: Site, hosts: list[Host], out: Path, say: Say) -> tuple[dict[str
 
 def _render_all(site: Site, roots: list[Path]) -> Iterator[Rendered]:
     global _evaluator
-    _evaluator = probing_evaluator(site)
+    _evaluator = rendering_evaluator(site)
     if len(roots) < FEWEST_FOR_WORKERS:
         yield from map(_render_host, roots)
     else:

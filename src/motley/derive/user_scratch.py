@@ -29,7 +29,7 @@ def scratch_variables(site: Site, host: Host) -> dict[str, Any]:
         "is_mounted": not is_plain_folder,
         "export": export,
         # The server makes the folders of listed users. Any other user has to, as the clients' root cannot.
-        "opens": (is_squashed and users.has_directory) or not users.local,
+        "opens": is_squashed and (users.has_directory or not users.local),
         "takes_logins": site.takes_logins(profile),
     }
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from motley.applying.history import Entry
 from motley.model.hostlist import fold
 from motley.node.faults import KERNEL
-from motley.slurm.accounting import IN_SECONDS
+from motley.slurm.accounting import node_events
 from motley.slurm.client import Slurm
 from motley.transport.connection import Connection, RemoteError
 
@@ -69,12 +69,8 @@ def of_slurm(slurm: Slurm, nodes: Iterable[str], start: float, end: float) -> It
     """When each node was taken out of service, and why. Only accounting keeps that."""
     if not slurm.site.database_host or not (names := fold(nodes)):
         return
-    choice = (f"nodes={names}", f"start={in_utc(start)}", f"end={in_utc(end + 1)}", "event=node")
     with suppress(RemoteError):
-        listing = slurm.run(
-            *IN_SECONDS, "sacctmgr", "-nP", "show", "event", *choice, "format=NodeName,TimeStart,State,Reason"
-        )
-        for node, began, state, reason in re.findall(r"(?m)^([^|\n]+)\|(\d+)\|([^|]*)\|(.*)$", listing):
+        for node, began, state, reason in node_events(slurm, names, start, end):
             yield Event(int(began), node, "slurm", f"{state.lower()}: {reason}")
 
 
@@ -88,10 +84,6 @@ def of_history(entries: list[Entry], hosts: set[str], start: float, end: float) 
             commit = f" at {entry.commit[:7]}" * bool(entry.commit)
             what = "; ".join(texts[:MOST_NAMED_CHANGES]) + f"; and {more} more" * (more > 0)
             yield Event(began, fold(hosts), "motley", f"`{entry.command}` by {entry.by}{commit}: {what}")
-
-
-def in_utc(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def timeline(events: Iterable[Event], most: int = 12) -> list[dict[str, str]]:

@@ -8,12 +8,12 @@ from motley.applying.history import read_history
 from motley.derive.roles import ansible_roles
 from motley.diagnosis import events
 from motley.diagnosis.events import Event, plain
-from motley.diagnosis.records import failed_on
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import Failure
 from motley.model.site import Host, Site
 from motley.runs import require_real
 from motley.slurm.client import Slurm
+from motley.slurm.job_records import failed_on
 from motley.slurm.job_runs import NODE_PROGRAM
 from motley.transport.connection import Connect, Connection, RemoteError
 

@@ -10,13 +10,13 @@ from typing import Any
 from motley.applying.history import read_history
 from motley.diagnosis import events
 from motley.diagnosis.events import Event, plain
-from motley.diagnosis.records import Record, queued, recorded
 from motley.engine.evaluate import Evaluator
 from motley.model.errors import BadInput
 from motley.model.site import Site
 from motley.model.units import format_duration
 from motley.runs import in_service, require_real
 from motley.slurm.client import Slurm
+from motley.slurm.job_records import Record, queued, recorded
 from motley.transport.connection import Connect
 from motley.transport.fan_out import AT_ONCE, on_each
 

@@ -4,10 +4,12 @@ import base64
 import functools
 import re
 from collections import ChainMap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.template import Templar, trust_as_template
 
 from motley.roles import declaration
@@ -65,10 +67,11 @@ class RoleState:
     def redacted(self, file: File) -> bytes:
         """A secret that is empty stays so, as the template may leave its line out."""
         assert file.template
-        secrets = {
-            name: self.templar.template(trust_as_template(f"{{{{ {name} }}}}")) for name in file.redacted
-        }
-        hidden = {name: REDACTED if value else value for name, value in secrets.items()}
+        hidden = dict.fromkeys(file.redacted, REDACTED)
+        for name in file.redacted:
+            # One in an encrypted variable cannot be read without the vault password.
+            with suppress(AnsibleError):
+                hidden[name] *= self.templar.evaluate_conditional(trust_as_template(f"{name} | length > 0"))
         return self._render(file.template, file.item, **hidden).encode()
 
     def payload(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Maintenance windows: reservations that no job runs into."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,9 +11,9 @@ from motley.model.keys.policy import Start
 from motley.model.rules.reservations import MAINTENANCE
 from motley.model.site import Host, Site
 from motley.runs import Say, require_real
+from motley.slurm import reservations
 from motley.slurm.client import Slurm
 
-STANDARD_TIME = ("env", "SLURM_TIME_FORMAT=standard")
 MOST_NAMED_JOBS = 20
 Window = dict[str, str]
 
@@ -52,21 +51,11 @@ class Windows:
             raise BadInput("--hosts: none of them runs jobs; name compute nodes")
         if (name := f"{MAINTENANCE}-{begin:%Y%m%d-%H%M}") in (each["name"] for each in self._listed()):
             raise BadInput("a window starts at that time already; to change it, --cancel it first")
-        when = (f"starttime={begin.isoformat() if start else 'now'}", f"duration={minutes}")
         # First, so that no job starts between the look at the queue and the reservation.
-        self._slurm.run(
-            *(
-                "scontrol",
-                "create",
-                f"reservationname={name}",
-                *when,
-                "users=root",
-                "flags=MAINT,IGNORE_JOBS",
-            ),
-            f"nodes={fold(nodes) if chosen else 'ALL'}",
-        )
-        if (running := self._running_into(begin, {*nodes})) and not is_forced:
-            self._slurm.run("scontrol", "delete", f"reservationname={name}")
+        when = begin.isoformat() if start else "now"
+        reservations.reserve(self._slurm, name, fold(nodes) if chosen else "ALL", when, minutes)
+        if (running := reservations.running_into(self._slurm, begin, {*nodes})) and not is_forced:
+            reservations.delete(self._slurm, name)
             raise Failure(_in_the_way(running))
         with recording(self._site, self._connect, "maintenance", self._say) as recorder:
             recorder.note(
@@ -85,7 +74,7 @@ class Windows:
             raise BadInput(f"--cancel: say which window with --start; there are: {starts}")
         with recording(self._site, self._connect, "maintenance", self._say) as recorder:
             for each in found:
-                self._slurm.run("scontrol", "delete", f"reservationname={each['name']}")
+                reservations.delete(self._slurm, each["name"])
                 recorder.note(
                     Hostlist.parse(each["nodes"]),
                     f"cancel the maintenance from {each['start'][:16].replace('T', ' ')}",
@@ -105,24 +94,7 @@ class Windows:
         )
 
     def _listed(self) -> list[Window]:
-        lines = self._slurm.run(*STANDARD_TIME, "scontrol", "--oneliner", "show", "reservation").splitlines()
-        rows = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines)
-        ours = (row for row in rows if row.get("ReservationName", "").startswith(MAINTENANCE))
-        keys = {"name": "ReservationName", "start": "StartTime", "end": "EndTime", "nodes": "Nodes"}
-        return sorted(
-            ({name: row[key] for name, key in keys.items()} for row in ours), key=lambda each: each["start"]
-        )
-
-    def _running_into(self, begin: datetime, nodes: set[str]) -> dict[str, str]:
-        """By job, the latest that it ends. That is a word for a job without a time limit."""
-        options = ("--all", "--noheader", "--states=R,S,CF,ST", "--format=%i|%e|%l|%N")
-        rows = (line.split("|") for line in self._slurm.run(*STANDARD_TIME, "squeue", *options).splitlines())
-        ends = {
-            job: end if limit[0].isdigit() else limit
-            for job, end, limit, on in rows
-            if nodes & {*Hostlist.parse(on)}
-        }
-        return {job: end for job, end in ends.items() if end > begin.isoformat()}
+        return reservations.listed(self._slurm, MAINTENANCE)
 
 
 def _in_the_way(running: dict[str, str]) -> str:

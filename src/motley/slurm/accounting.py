@@ -1,5 +1,6 @@
 """Since when the accounting database knows the cluster."""
 
+import re
 from datetime import UTC, datetime
 
 from motley.slurm.client import SACCT_SECONDS, Slurm
@@ -19,6 +20,18 @@ def first_job_start(slurm: Slurm, start: datetime, end: datetime) -> datetime | 
     options = ["--allusers", "--allocations", "--duplicates", "--truncate", "--noheader", "--parsable2"]
     options += [f"--starttime={start:%Y-%m-%dT%H:%M:%S}", f"--endtime={end:%Y-%m-%dT%H:%M:%S}"]
     return _earliest(slurm.run(*IN_SECONDS, "sacct", *options, "--format=Start", seconds=SACCT_SECONDS))
+
+
+def node_events(slurm: Slurm, nodes: str, start: float, end: float) -> list[tuple[str, str, str, str]]:
+    """Each is a node that was taken out of service, the time, its state and the reason."""
+    choice = (f"nodes={nodes}", f"start={in_utc(start)}", f"end={in_utc(end + 1)}", "event=node")
+    columns = "format=NodeName,TimeStart,State,Reason"
+    listing = slurm.run(*IN_SECONDS, "sacctmgr", "-nP", "show", "event", *choice, columns)
+    return re.findall(r"(?m)^([^|\n]+)\|(\d+)\|([^|]*)\|(.*)$", listing)
+
+
+def in_utc(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def _earliest(listing: str) -> datetime | None:

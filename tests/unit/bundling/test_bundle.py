@@ -38,6 +38,7 @@ NAMES = (
     "munge",
     "logrotate",
     "age",
+    "openssh-client",
     "pkgconf",
     "slurm-client",
     "slurmctld",

@@ -165,7 +165,7 @@ def test_subsystems_can_be_left_to_the_site(tmp_path):
     left = "{names: {managed: false}, time: {managed: false}, monitoring: {job_usage: false}}"
     site = load(tmp_path, tiny_with(left))
     wanted = [role for role, is_wanted in ansible_roles(site, site.hosts["node1"]).items() if is_wanted]
-    assert wanted == ["munge", "agent", "task_prolog", "slurm", "slurmd"]
+    assert wanted == ["cluster_ssh", "munge", "agent", "task_prolog", "slurm", "slurmd"]
 
 
 def test_variables_do_not_grow_with_the_cluster(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from ansible.template import trust_as_template
 
-from motley.applying.probe import probing_evaluator
+from motley.applying.probe import probing_evaluator, rendering_evaluator
 from motley.engine.evaluate import Evaluator
 from motley.engine.playbook import ansible_environment
 from motley.engine.secrets import SecretStore
@@ -30,10 +30,10 @@ def test_nothing_private_of_ansibles_is_used():
         assert not re.search(r"(?<!\bself)\._[a-z]|from ansible\S* import .*\b_|method-assign", text), file
 
 
-@pytest.mark.parametrize("name", ["lab", "campus"])
+@pytest.mark.parametrize("name", ["lab", "campus", "university"])
 def test_remembered_results_are_those_of_a_plain_templar(name):
     site = load_site(find_site(name))
-    remembering, plain = probing_evaluator(site), Evaluator(site)
+    remembering, plain = rendering_evaluator(site), Evaluator(site, {"motley_hides_secrets": True})
 
     def found(evaluator, host):
         return [
@@ -42,7 +42,7 @@ def test_remembered_results_are_those_of_a_plain_templar(name):
                 [state.content(file) for file in state.files if not (file.absent or file.secret)],
             )
             for state in evaluator.states(host.name)
-            # Its settings hold the public half of a key that a plan makes up.
+            # Its settings hold the public half of a key.
             if state.name != "backup"
         ]
 

@@ -12,6 +12,7 @@ from ansible_collections.motley.hpc.plugins.module_utils.jobs.fit import could_g
 from ansible_collections.motley.hpc.plugins.module_utils.jobs.folders import users_of
 from ansible_collections.motley.hpc.plugins.module_utils.jobs.offer import wanted_offer
 from ansible_collections.motley.hpc.plugins.module_utils.policy import difference
+from ansible_collections.motley.hpc.plugins.module_utils.policy.following import Followed
 from ansible_collections.motley.hpc.plugins.module_utils.policy.plan import NEW_DATABASE, PolicyPlan
 from edits import drawn_keys
 from motley.derive.tables import SITE_TABLES
@@ -35,7 +36,9 @@ PLAIN = queue.Job(
 def reason(folder, text, job):
     kept = json.loads(json.dumps(SITE_TABLES["kept"](load(folder, text))))
     changes = difference.differences(kept["policy"]["database"], NEW_DATABASE, {}, set())
-    offer = replace(wanted_offer(kept), policy=PolicyPlan(NEW_DATABASE, changes, {}, {}, []).planned)
+    offer = replace(
+        wanted_offer(kept), policy=PolicyPlan(Followed({}), NEW_DATABASE, changes, {}, {}, []).planned
+    )
     return misfit(job, offer, lambda text: {*Hostlist.parse(text)})
 
 

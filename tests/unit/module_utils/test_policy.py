@@ -277,7 +277,9 @@ def test_check_and_plan_agree_on_which_reservations_overlap(tmp_path, first, sec
     slurm = SimpleNamespace(expand=lambda nodes: {"node1"})
     stated = policy_table(load(tmp_path, site_text("node2")))["reservations"]
     planned = {name: plan._stated_reservation(slurm, each) for name, each in stated.items()}
-    assert len(plan.PolicyPlan({}, [], {}, planned, [("create", "b", [])]).refusals) == meet
+    assert (
+        len(plan.PolicyPlan(plan.Followed({}), {}, [], {}, planned, [("create", "b", [])]).refusals) == meet
+    )
 
 
 def test_lmstat_is_read_by_feature():

@@ -75,7 +75,7 @@ def test_lmod_has_the_module_command_and_the_tree_first_on_enterprise_linux(site
 def test_each_task_resolves_and_each_template_renders(site_of, system):
     mirror = "" if system == "rhel9" else "repositories: {mirror: 'http://10.1.0.1/linux'}"
     site = site_of(f"os: {system}\n{mirror}")
-    steps = [step for host in ("head1", "node1", "rtr1") for step in steps_of(site, host)]
+    steps = [step for host in ("head1", "node1", "amd1", "rtr1") for step in steps_of(site, host)]
     assert {step.role for step in steps} - {""} == {role.name for role in ROLES.iterdir()}
     for path, text in files_in(steps).items():
         if path.endswith(".repo"):

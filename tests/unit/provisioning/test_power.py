@@ -63,6 +63,7 @@ def emulator(tmp_path_factory):
 @pytest.fixture
 def make_site(tmp_path, emulator, monkeypatch):
     monkeypatch.setattr("motley.transport.connection.Connection.command", None)
+    monkeypatch.setattr("motley.applying.history.Recorder._write", lambda recorder: None)
 
     def make(password=PASSWORD, **bmc):
         own = {name: {"bmc": {"address": "127.0.0.1", "system": uuid}} for name, uuid in SYSTEMS.items()}

@@ -204,7 +204,5 @@ def test_network_that_the_firewall_closes_is_not_offered(site_with, access, name
     ] == names
 
 
-def test_site_without_networks_has_the_script_only_for_scratch_folders(site_with):
-    assert "TaskProlog" not in cluster_settings(site_with("{}", TINY))
-    scratch = "shares: {work: {path: /work, server: head1, user_scratch: true}}"
-    assert cluster_settings(site_with(scratch, TINY))["TaskProlog"] == SCRIPT
+def test_site_without_networks_has_the_script_too(site_with):
+    assert cluster_settings(site_with("{}", TINY))["TaskProlog"] == SCRIPT

@@ -14,7 +14,7 @@ from ansible.template import trust_as_template
 from motley.engine.evaluate import Evaluator
 from motley.engine.inputs import conditions_of
 from motley.engine.playbook import ansible_environment
-from motley.engine.secrets import SecretStore
+from motley.engine.secrets import SecretStore, made_up
 from motley.engine.state import RoleState
 from motley.paths import ROLES
 from motley.roles.declaration import Declaration
@@ -25,8 +25,11 @@ NAMES = sorted(role.name for role in ROLES.iterdir())
 REQUIRED = {
     "backup_recipient": "age1example",
     "backup_slurm": {"version": "24.11"},
+    "cluster_ssh_authority": made_up("ssh_authority").decode(),
     "ganglia_password": "a-long-password",
     "lnet_config": {"nets": [{"name": "tcp", "interfaces": [{"device": "eth0", "nid": "10.0.0.1@tcp"}]}]},
+    "mail_domain": "example.org",
+    "mail_relay": "smtp.example.org",
     "mariadb_password": "a-long-password",
     "munge_key": "a2V5",
     "portal_slurm": {"version": "24.11"},
@@ -48,9 +51,13 @@ REQUIRED = {
 FAILING = trust_as_template("{{ 1 // 0 }}")
 # Each turns on a part of its role that reads further variables.
 SWITCHES = {
+    "alerts_mail_to": ["hpc@example.org"],
+    "alerts_relay": {"host": "smtp.example.org", "port": 587, "sender": "slurm@example.org", "user": "slurm"},
+    "alerts_relay_password": "a-long-password",
     "backup_at": ["02:30"],
     "backup_database_password": "a-long-password",
     "backup_parts": ["state", "database"],
+    "budgets_reminds": True,
     "chrony_serves": True,
     "fabric_kinds": ["omnipath"],
     "ganglia_clusters": [{"name": "all", "port": 8700, "has_gpus": False, "has_slurm": False}],
@@ -64,6 +71,7 @@ SWITCHES = {
     "portal_oidc_secret": "a-long-password",
     "portal_site": {"sign_in": {"oidc": {"issuer": "https://id.example.org", "client_id": "portal"}}},
     "repositories_mirror": "http://mirror.example.org",
+    "scratch_disk": "/dev/sdb",
     "slurmctld_filters_submissions": True,
     "slurmctld_jwt_key": "a2V5",
     "slurmctld_takes_tokens": True,
@@ -131,6 +139,7 @@ def takes_effect(evaluator, name, variable):
     for given in (
         plain_host() | REQUIRED | SWITCHES,
         plain_host("Rocky", "9.6") | {"fabric_stack": "vendor"},
+        plain_host() | {"sssd_domain": "ad.example.org", "sssd_runs_jobs": True},
     ):
         try:
             evaluate(evaluator, name, given | {variable: FAILING})

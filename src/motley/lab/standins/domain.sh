@@ -6,6 +6,7 @@ if ! [ -e /var/lib/samba/provisioned ]; then
     --realm="$DOMAIN" --domain=LAB --host-ip="$ADDRESS" --option='disable netbios = yes' \
     --option='multicast dns register = no' --option='server services = -nbt -dnsupdate -ntp_signd' \
     --option='prefork children = 1' >/dev/null
+  samba_spnupdate
   samba-tool domain passwordsettings set --complexity=off --max-pwd-age=0 >/dev/null
   cat "$PASSWORD_FILE" "$PASSWORD_FILE" | setsid -w samba-tool user setpassword Administrator >/dev/null 2>&1
   touch /var/lib/samba/provisioned

@@ -4,9 +4,8 @@ import re
 import secrets
 from typing import NamedTuple
 
-from motley.diagnosis.events import in_utc
 from motley.model.hostlist import Hostlist
-from motley.slurm.accounting import IN_SECONDS
+from motley.slurm.accounting import IN_SECONDS, in_utc
 from motley.slurm.client import Slurm
 from motley.transport.connection import RemoteError
 

@@ -1,0 +1,1 @@
+install_packages udev

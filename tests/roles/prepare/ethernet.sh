@@ -1,0 +1,3 @@
+install_packages iproute2
+ip link add eno2 type veth peer name switch
+ip link set switch up

@@ -1,0 +1,38 @@
+"""A real SMTP server receives. The lab's tests add Slurm's own mail."""
+
+import pytest
+
+from inbox import Inbox, text_of
+from motley.waiting import wait_until
+
+SEND = "echo %s | runuser -u slurm -- /usr/local/sbin/motley-mail -s %s %s"
+
+
+@pytest.fixture
+def inbox(playbook_dir):
+    return Inbox(playbook_dir / "inbox")
+
+
+def test_name_without_a_domain_gets_the_sites(host, inbox):
+    host.check_output(SEND, "Grüße", "Größe", "alice,bob@other.example")
+    mail = inbox.wait_for("Größe")
+    assert (mail["To"], text_of(mail)) == ("alice@example.org, bob@other.example", "Grüße\n")
+
+
+def test_subject_stays_text(host, inbox):
+    host.check_output(SEND, "hello", "two\nBcc: bob@other.example", "alice")
+    mail = inbox.wait_for("two")
+    assert (mail["Subject"], mail["Bcc"]) == ("two Bcc: bob@other.example", None)
+
+
+def test_mail_waits_while_the_relay_is_down(host, inbox):
+    host.check_output("systemctl stop sink")
+    host.check_output(SEND, "hello", "patient", "alice")
+    wait_until(lambda: host.run("systemctl is-failed motley-mail").succeeded, "the first try")
+    host.check_output("systemctl start sink")
+    wait_until(lambda: host.run("systemctl start motley-mail").succeeded, "another try")
+    assert len(inbox.mails("patient")) == 1
+
+
+def test_user_can_neither_read_nor_add_to_the_queue(alice):
+    assert "Permission denied" in alice("ls /var/spool/motley-mail/new").stderr
