@@ -10,6 +10,7 @@ from motley.lab.places import DIRTY, RUNNING_SITE, STATE
 from motley.lab.suite import LONG_VARIABLE
 from motley.model.load import load_site
 from own_software import OwnSoftware
+from university import bring_up
 
 
 def pytest_addoption(parser):
@@ -32,6 +33,11 @@ def work():
     """A new folder in alice's home, as the lab's hosts see it."""
     yield (folder := as_alice("mktemp -d ~/work.XXXXXX"))
     as_alice(f"rm -rf {folder}")
+
+
+@pytest.fixture(scope="session")
+def university():
+    bring_up()
 
 
 @functools.cache

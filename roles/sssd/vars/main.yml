@@ -68,6 +68,7 @@ sssd_state:
       mode: "{{ sssd_system.conf_mode }}"
       secret: true
       when: "{{ sssd_bind_dn }}"
+    - {path: "/etc/systemd/system/sssd-{item}.socket.d/motley.conf", source: unused.conf, each: [nss, pam, pam-priv, pac]}
     - path: "{{ sssd_ca_path }}"
       text: "{{ sssd_ca_file }}"
       when: "{{ sssd_ca_file }}"

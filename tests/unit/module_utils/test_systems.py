@@ -74,9 +74,11 @@ def test_lmod_has_the_module_command_and_the_tree_first_on_enterprise_linux(site
 @pytest.mark.parametrize("system", RELEASES)
 def test_each_task_resolves_and_each_template_renders(site_of, system):
     mirror = "" if system == "rhel9" else "repositories: {mirror: 'http://10.1.0.1/linux'}"
-    site = site_of(f"os: {system}\n{mirror}")
+    lacking = {"alerts"} if "prometheus" in RELEASES[system].lacks else set()
+    base = tiny_with("alerts: none", EVERY_ROLE) if lacking else EVERY_ROLE
+    site = site_of(f"os: {system}\n{mirror}\n{'alerts: {managed: false}' * len(lacking)}", base)
     steps = [step for host in ("head1", "node1", "amd1", "rtr1") for step in steps_of(site, host)]
-    assert {step.role for step in steps} - {""} == {role.name for role in ROLES.iterdir()}
+    assert {step.role for step in steps} - {""} == {role.name for role in ROLES.iterdir()} - lacking
     for path, text in files_in(steps).items():
         if path.endswith(".repo"):
             (parser := configparser.ConfigParser()).read_string(text)

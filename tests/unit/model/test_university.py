@@ -1,0 +1,116 @@
+"""Mistakes in the keys of a computing centre, and sites of several files."""
+
+import pytest
+
+from motley.derive.slurm import cluster_settings
+from motley.model.errors import InvalidSite
+from motley.model.load import load_site
+from sites import TINY, diagnostics, load, tiny_with, write
+
+BASE = tiny_with("""
+networks: {lan: {subnet: 10.1.0.0/16}}
+groups:
+  head: {roles: [controller, login, database], interfaces: {lan: {base: 10.1.0.0}}}
+  nodes: {interfaces: {lan: {base: 10.1.1.0}}}
+users: {ad: {domain: ad.example.org, allow: hpc}}
+policy: {accounts: {chem: {users: "@chem"}}}
+""")
+CHEM = "policy: {accounts: {chem: {%s}}}".__mod__
+HEAD = "groups: {head: {interfaces: {lan: {%s}}}}".__mod__
+
+
+@pytest.mark.parametrize(
+    ("changes", "key", "words"),
+    [
+        ("users: {ad: {options: {ldap_id_maping: 'false'}}}", "ldap_id_maping", '"ldap_id_mapping"'),
+        ("users: {ldap: {uri: 'ldaps://l.example.org', base: dc=x}}", "users.ad", "one directory"),
+        ("users: {ad: {prefix: abcdefghijklmn}}", "prefix", ""),
+        ("partitions: {main: {accounts: chme}}", "accounts", '"chem"'),
+        ("partitions: {main: {slurm: {DenyAccounts: chme}}}", "DenyAccounts", '"chem"'),
+        ("benchmarks: {account: chme}", "account", '"chem"'),
+        ("policy: {reservations: {a: {hosts: node1, accounts: chme}}}", "accounts", '"chem"'),
+        ("policy: {from_groups: {'p*': {parent: chme}}}", "parent", '"chem"'),
+        ("partitions: {main: {qos: low}}", "qos", "low"),
+        ("partitions: {main: {billing: {gpu: 3}}}", "gpu", "has GPUs"),
+        (CHEM("budget: {per: month}"), "budget", "limits nothing"),
+        (CHEM("budget: {gpu_hours: 5, per: month}"), "gpu_hours", "no node has GPUs"),
+        (CHEM("budget: {cpu_hours: 5, per: quater}"), "per", "quarter"),
+        (CHEM("slurm: {MaxJbos: 5}"), "MaxJbos", "MaxJobs"),
+        ("policy: {qos: {long: {outlasts_partition: true}}}", "outlasts_partition", "max_time"),
+        ("policy: {reservations: {a: {hosts: node1, users: x, start: '2036-02-30 08:00'}}}", "start", ""),
+        ("mail: {relay: 'smtp example', domain: example.org}", "relay", "smtp.example.org:25"),
+        ("mail: {relay: smtp, domain: '@example.org'}", "domain", "without an @"),
+        ("mail: {relay: smtp, domain: example.org, user: a, tls: false}", "tls", "unencrypted"),
+        ("alerts: {mail: a@example.org}", "mail", "no server"),
+        ("alerts: {host: node1}", "alerts", "nowhere"),
+        ("alerts: {webhook: 'https://example.org/a', host: haed1}", "host", '"head1"'),
+        ("networks: {lan: {gateway: 10.2.0.1}}\n" + HEAD("device: eno1"), "gateway", "within 10.1.0.0/16"),
+        ("networks: {lan: {vlan: 20}}", "vlan", "`device`"),
+        ("networks: {lan: {vlan: 5000}}\n" + HEAD("device: eno1"), "vlan", "4094"),
+        (HEAD("bond: [eno1, eno2]"), "bond", "device: bond0"),
+        ("groups: {nodes: {alias: login}}", "alias", "login nodes"),
+        ("groups: {nodes: {per_user: {cpus: 1}}}", "per_user", "login nodes"),
+        ("groups: {nodes: {scratch: {disk: /dev/sdb}}}", "scratch", "private_tmp"),
+    ],
+)
+def test_mistake_is_named_once_at_its_line_with_a_hint(tmp_path, changes, key, words):
+    (found,) = diagnostics(tmp_path, text := tiny_with(changes, BASE))
+    assert found.key.endswith(key)
+    assert key.rpartition(".")[2] in text.splitlines()[found.line - 1]
+    assert words in str(found)
+
+
+def test_limit_that_two_keys_set_is_an_error(motley, tmp_path):
+    write(tmp_path, tiny_with(CHEM("max_time: 1h, slurm: {MaxWall: 5}"), BASE))
+    assert "slurm.MaxWall: another key beside it sets this too" in "".join(
+        motley("check", "--site", tmp_path)[1:]
+    )
+
+
+def test_budget_is_enforced_without_killing_and_does_not_decay(tmp_path):
+    settings = cluster_settings(load(tmp_path, tiny_with(CHEM("budget: {cpu_hours: 5, per: month}"), BASE)))
+    assert "safe" in settings["AccountingStorageEnforce"]
+    assert (str(settings["PriorityDecayHalfLife"]), settings["PriorityUsageResetPeriod"]) == ("0", "MONTHLY")
+
+
+def test_local_groups_stand_for_their_members(tmp_path):
+    users = "users: {groups: {p1: {gid: 3001}}, local: {ann: {uid: 2001, groups: p1}, ben: {uid: 2002}}}"
+    policy = "policy: {accounts: {chem: {users: ['@p1', ben]}}, from_groups: {'p*': {shares: 5}}}"
+    site = load(
+        tmp_path, tiny_with(f"{users}\n{policy}\ngroups: {{head: {{roles: [controller, database]}}}}")
+    )
+    accounts = site.description.policy.accounts
+    assert {name: sorted(each.named_users) for name, each in accounts.items()} == {
+        "chem": ["ann", "ben"],
+        "p1": ["ann"],
+    }
+
+
+def with_included(folder, content, names="more.yml"):
+    file = write(folder, f"{TINY}include: [{names}]\n")
+    (folder / "more.yml").write_bytes(content)
+    return load_site(file)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_included_file_adds_to_a_mapping(tmp_path, encoding):
+    site = with_included(tmp_path, "partitions:\r\n  more: {hosts: node1}\r\n".encode(encoding))
+    assert [*site.partitions] == ["main", "more"]
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "told"),
+    [
+        ("\npartitions: {more: {hosts: node9}}", "more.yml", "more.yml:2: partitions.more.hosts"),
+        ("\n\nname: other", "more.yml", "more.yml:3: name: repeated key, first in "),
+        ("include: [other.yml]", "more.yml", "more.yml:1: include: only cluster.yml"),
+        ("- a", "more.yml", "more.yml:1: "),
+        ("", "mroe.yml", 'did you mean "more.yml"'),
+        ("", "../more.yml", "outside the site's folder"),
+        ("", "more.yml, more.yml", "is read already"),
+    ],
+)
+def test_mistake_names_the_file_that_has_it(tmp_path, content, names, told):
+    with pytest.raises(InvalidSite) as invalid:
+        with_included(tmp_path, content.encode(), names)
+    assert told in str(invalid.value)
