@@ -19,7 +19,7 @@ def one_round():
 
 
 @pytest.fixture
-def name():
+def person():
     yield (made := f"new{secrets.token_hex(3)}")
     attempt(outside.NAME, f"samba-tool user delete {made}")
 
@@ -52,24 +52,24 @@ def test_login_nodes_share_a_host_key_and_limit_each_user():
     assert int(limit.stdout) == 32 * 2**30
 
 
-def test_disabled_account_cannot_log_in_or_submit(name):
-    new_user(name, "hpc-users", "hpc-p2")
+def test_disabled_account_cannot_log_in_or_submit(person):
+    new_user(person, "hpc-users", "hpc-p2")
     one_round()
-    assert (log_in(name, "login1").returncode, name in members("hpc-p2")) == (0, True)
-    samba(f"user disable {name}")
+    assert (log_in(person, "login1").returncode, person in members("hpc-p2")) == (0, True)
+    samba(f"user disable {person}")
     one_round(), one_round()
-    assert (log_in(name, "login1").returncode, name in members("hpc-p2")) == (255, False)
+    assert (log_in(person, "login1").returncode, person in members("hpc-p2")) == (255, False)
 
 
-def test_timer_admits_a_new_project_and_lets_a_leavers_job_finish(name):
+def test_timer_admits_a_new_project_and_lets_a_leavers_job_finish(person):
     attempt(outside.NAME, "samba-tool group add hpc-p3")
-    new_user(name, "hpc-users", "hpc-p3")
-    wait_until(lambda: not log_in(name, "login1", SUBMIT).returncode, "a first job", FIVE_MINUTES)
-    assert as_user(name, "stat -c '%U %a' ~") == f"{name} 700"
-    with running(name) as job:
+    new_user(person, "hpc-users", "hpc-p3")
+    wait_until(lambda: not log_in(person, "login1", SUBMIT).returncode, "a first job", FIVE_MINUTES)
+    assert as_user(person, "stat -c '%U %a' ~") == f"{person} 700"
+    with running(person) as job:
         assert state(job, "Account") == "hpc-p3"
-        samba(f"group removemembers hpc-p3 {name}")
-        wait_until(lambda: attempt("login1", SUBMIT, name).returncode, "a refusal", FIVE_MINUTES)
+        samba(f"group removemembers hpc-p3 {person}")
+        wait_until(lambda: attempt("login1", SUBMIT, person).returncode, "a refusal", FIVE_MINUTES)
         one_round()
         assert state(job) == "RUNNING"
     one_round()
@@ -95,10 +95,10 @@ def test_plan_names_an_account_that_the_directory_lacks(draft):
     assert 'partitions.chem.accounts: no account "hpc-p99"' in obstacle["text"]
 
 
-def test_logins_and_jobs_go_on_while_the_directory_is_down(name):
-    new_user(name, "hpc-users", "hpc-p2")
+def test_logins_and_jobs_go_on_while_the_directory_is_down(person):
+    new_user(person, "hpc-users", "hpc-p2")
     one_round()
-    assert log_in(name, "login1").returncode == 0
+    assert log_in(person, "login1").returncode == 0
     before = members("hpc-p2")
     with stopped(outside.NAME, "samba-ad-dc"):
         for host in ("login1", "ctl1", "gen01"):
@@ -106,8 +106,8 @@ def test_logins_and_jobs_go_on_while_the_directory_is_down(name):
         assert "the directory does not answer" in one_round().stderr
         assert members("hpc-p2") == before
         # That node has never heard of the user.
-        result = log_in(name, "login1", "srun --quiet --nodelist=gen01 id -un")
-        assert result.stdout == f"{name}\n", result.stderr
+        result = log_in(person, "login1", "srun --quiet --nodelist=gen01 id -un")
+        assert result.stdout == f"{person}\n", result.stderr
         assert log_in("outsider1", "login1").returncode == 255
     for host in ("login1", "ctl1", "gen01"):
         on(host, "systemctl restart sssd")

@@ -7,6 +7,7 @@ import operator
 import pwd
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..policy.stored import Fields, ancestors
@@ -30,6 +31,7 @@ def misfit(job: Job, offer: Offer, expand: Expand) -> str:
             *_policy_misfits(job, partition, offer),
             *_reservation_misfits(job, offer),
             *(what + where for what in _node_misfits(job, partition, offer, expand)),
+            *(["the separate fabrics" + where] if _needs_two_islands(job, partition, offer, expand) else []),
         )
         if not found:
             return ""
@@ -204,6 +206,14 @@ def _node_misfits(job: Job, partition: Partition, offer: Offer, expand: Expand) 
         "the memory": best(lambda node: min(_usable_cpus(job, node), most_cpus)) < job.cpus,
     }
     yield from filter(lacks.get, lacks)
+
+
+def _needs_two_islands(job: Job, partition: Partition, offer: Offer, expand: Expand) -> bool:
+    if len(offer.islands) < 2:
+        return False
+    islands = (*offer.islands, partition.nodes.difference(*offer.islands))
+    parts = (replace(partition, nodes=partition.nodes & each) for each in islands)
+    return all(any(_node_misfits(job, part, offer, expand)) for part in parts)
 
 
 def _usable_cpus(job: Job, node: Node) -> int:

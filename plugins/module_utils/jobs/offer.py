@@ -86,6 +86,8 @@ class Offer:
     # Empty where the site leaves the database alone.
     policy: Entities = field(default_factory=dict)
     reservations: dict[str, Reservation] = field(default_factory=dict)
+    # The nodes of each tree of switches. No job spans two.
+    islands: tuple[frozenset[str], ...] = ()
 
     @property
     def all_licences(self) -> dict[str, int]:
@@ -105,7 +107,24 @@ def live_offer(slurm: Slurm) -> Offer:
         each["partitionname"]: _partition(members.get(each["partitionname"], []), each, settings)
         for each in shown(slurm, "partition")
     }
-    return _offer({name: _node(each["nodeaddr"], each) for name, each in nodes.items()}, partitions, settings)
+    offer = _offer(
+        {name: _node(each["nodeaddr"], each) for name, each in nodes.items()}, partitions, settings
+    )
+    return (
+        replace(offer, islands=_live_islands(slurm))
+        if "tree" in settings.get("topologyplugin", "")
+        else offer
+    )
+
+
+def _live_islands(slurm: Slurm) -> tuple[frozenset[str], ...]:
+    rows = [
+        dict(re.findall(r"(\w+)=(\S+)", line))
+        for line in slurm.run("scontrol", "show", "topology").split("\n")
+    ]
+    below = slurm.expand(",".join(row["Switches"] for row in rows if "Switches" in row))
+    tops = (row for row in rows if "Nodes" in row and row["SwitchName"] not in below)
+    return tuple(frozenset(slurm.expand(row["Nodes"])) for row in tops)
 
 
 def wanted_offer(kept: dict[str, Any], now: Offer | None = None) -> Offer:
@@ -124,7 +143,9 @@ def wanted_offer(kept: dict[str, Any], now: Offer | None = None) -> Offer:
         )
         for name, each in kept["partitions"].items()
     }
-    return _offer(nodes | joined, partitions, settings)
+    return replace(
+        _offer(nodes | joined, partitions, settings), islands=tuple(map(frozenset, kept["islands"]))
+    )
 
 
 def _taken(joined: dict[str, Node], partition: Settings, kept: dict[str, Any]) -> list[str]:

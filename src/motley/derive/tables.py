@@ -24,6 +24,7 @@ from motley.derive import (
     users,
 )
 from motley.derive.nodes import node_types
+from motley.derive.topology import trees
 from motley.model.site import Host, Site
 
 
@@ -42,6 +43,7 @@ def _kept(site: Site) -> dict[str, Any]:
             name: {"nodes": [*nodes], "settings": lines[name]} for name, nodes in site.partitions.items()
         },
         "node_sets": {name: each.feature or "" for name, each in site.description.node_sets.items()},
+        "islands": [sorted(tree.nodes) for tree in trees(site)] if slurm.has_topology(site) else [],
         "settings": slurm.cluster_settings(site),
         "policy": policy.policy_table(site),
         "users": [{"name": name, "uid": user.uid} for name, user in site.description.users.local.items()],

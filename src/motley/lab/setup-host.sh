@@ -56,6 +56,19 @@ ExecStart=-mount -t binfmt_misc -o ro none /proc/sys/fs/binfmt_misc
 UNIT
 ln -sf ../lab-images.service "$units/multi-user.target.wants/"
 
+# Each job's own /tmp needs a mount namespace with a higher id than the container's. Linux 6.18 gives each CPU
+# a batch of 4096 ids, so this uses up the batches that are older than the container.
+cat >"$root/usr/local/sbin/lab-namespaces" <<'END'
+import ctypes, os
+unshare, UTS = ctypes.CDLL(None).unshare, 0x4000000
+for cpu in os.sched_getaffinity(0):
+    os.sched_setaffinity(0, {cpu})
+    for _ in range(4096):
+        unshare(UTS)
+END
+mkdir -p "$units/slurmd.service.d"
+printf '[Service]\nExecStartPre=python3 /usr/local/sbin/lab-namespaces\n' >"$units/slurmd.service.d/lab.conf"
+
 if [ "$2" = emulated ]; then
   # qemu-user lacks the system calls behind these settings.
   mkdir -p "$units/service.d"

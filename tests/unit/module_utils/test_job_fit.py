@@ -164,3 +164,22 @@ def test_random_edits_have_values_for_each_key_that_they_draw():
     keys = drawn_keys()
     assert {"partitions.*.max_time", "overrides.*.cpu.cores", "policy.qos.*.per_user.gpus"} < keys.keys()
     assert [key for key, values in keys.items() if not values] == []
+
+
+def test_job_that_needs_nodes_of_two_fabrics_is_barred(tmp_path):
+    fabrics = """
+    networks:
+      lan: {subnet: 10.1.0.0/16}
+      opa: {kind: omnipath, subnet: 10.2.0.0/16}
+      ib: {kind: infiniband, subnet: 10.3.0.0/16}
+    groups:
+      head: {interfaces: {lan: {base: 10.1.0.0}}}
+      nodes: {interfaces: {lan: {base: 10.1.1.0}, opa: {base: 10.2.1.0}}}
+      more: {hosts: more1, roles: compute, hardware: box, interfaces: {lan: {ip: 10.1.2.1}, ib: {ip: 10.3.0.1}}}
+    partitions: {main: {groups: [nodes, more]}}
+    """
+    apart = tiny_with(fabrics, SITE)
+    joined = tiny_with("slurm: {TopologyPlugin: topology/default}", apart)
+    three, four = (replace(JOB, least_nodes=count, most_nodes=count) for count in (3, 4))
+    assert [reason(tmp_path, *each) for each in ((apart, three), (joined, four))] == ["", ""]
+    assert reason(tmp_path, apart, four) == "the separate fabrics of the partition main"
