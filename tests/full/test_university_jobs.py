@@ -43,7 +43,7 @@ def test_partition_takes_only_its_accounts_and_no_job_that_could_never_run():
 
 
 def test_no_job_spans_two_fabrics():
-    assert as_user("user2", "srun -Q -N2 hostname -s | sort").split() == ["cas001", "cas002"]
+    assert as_user("user2", "set -o pipefail; srun -Q -N2 hostname -s | sort").split() == ["cas001", "cas002"]
     for options in ("-N3", "--nodelist=cas001,gen01"):
         assert "configuration is not available" in refusal("user2", options)
 
@@ -88,6 +88,7 @@ def small_budget(draft):
     policy["accounts"]["small"] = own | {"budget": {"cpu_hours": 1, "per": "month"}}
     policy["accounts"]["patient"] = own
     draft.apply("ctl")
+    on("ctl1", "sacctmgr -i modify account small set rawusage=0; systemctl start motley-budgets")
     yield
     restore("ctl")
 

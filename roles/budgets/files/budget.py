@@ -97,16 +97,15 @@ def table(budgets: list[Budget]) -> str:
 
 
 def reminders(budgets: list[Budget], sent: dict[str, Any], warning: int) -> Iterator[tuple[str, Any, Budget]]:
-    """Each is a key of `sent`, its new value, and the budget. A raised budget starts afresh."""
+    """Each is a key of `sent`, its new value, and the budget. A raised or reset one starts afresh."""
     for each in (each for each in budgets if each.hours):
         # Slurm starts no job that would pass the limit, so the last hours are hardly ever used.
         level = 100 if each.percent >= 99 else warning if each.percent >= warning else 0
-        key, (renews, hours, told) = (
-            f"{each.account} {each.resource}",
-            sent.get(f"{each.account} {each.resource}", ("", 0, 0)),
-        )
-        if level > (told if (renews, hours) == (each.renews, each.hours) else 0):
-            yield key, [each.renews, each.hours, level], each
+        key, due = f"{each.account} {each.resource}", [each.renews, each.hours, level]
+        if not level:
+            sent.pop(key, None)
+        elif sent.get(key) != due:
+            yield key, due, each
 
 
 def recipients(settings: Settings, account: str) -> list[str]:
@@ -160,6 +159,7 @@ def remind(settings: Settings) -> None:
             subprocess.run([MAIL_PROGRAM, "-s", subject, *addresses], input=text, text=True, check=True)
         state["sent"][key] = told
         save()
+    save()
 
 
 def main() -> None:

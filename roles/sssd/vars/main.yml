@@ -21,6 +21,7 @@ sssd_by_os:
 sssd_system: "{{ sssd_by_os | motley.hpc.for_os(sssd_os) }}"
 sssd_ca_path: /etc/sssd/motley-ca.pem
 sssd_password_path: /etc/sssd/conf.d/motley-password.conf
+sssd_kerberos_path: /etc/systemd/system/sssd.service.d/motley-kerberos.conf
 sssd_ldap_settings:
   id_provider: ldap
   auth_provider: ldap
@@ -69,6 +70,8 @@ sssd_state:
       secret: true
       when: "{{ sssd_bind_dn }}"
     - {path: "/etc/systemd/system/sssd-{item}.socket.d/motley.conf", source: unused.conf, each: [nss, pam, pam-priv, pac]}
+    - {path: /etc/sssd/motley-krb5.conf, source: krb5.conf, when: "{{ sssd_domain }}"}
+    - {path: "{{ sssd_kerberos_path }}", source: kerberos.conf, when: "{{ sssd_domain }}"}
     - path: "{{ sssd_ca_path }}"
       text: "{{ sssd_ca_file }}"
       when: "{{ sssd_ca_file }}"
@@ -79,4 +82,4 @@ sssd_state:
       when: "{{ sssd_domain and sssd_runs_jobs }}"
   services:
     - name: sssd
-      restart_on: [/etc/sssd/sssd.conf, "{{ sssd_password_path }}", "{{ sssd_ca_path }}"]
+      restart_on: [/etc/sssd/sssd.conf, "{{ sssd_password_path }}", "{{ sssd_ca_path }}", "{{ sssd_kerberos_path }}"]

@@ -138,13 +138,13 @@ def _accounting(site: Site) -> dict[str, Any]:
         "AccountingStorageHost": cluster_address(site, site.database_host),
         "AccountingStoragePort": database_port(site),
         "AccountingStorageTRES": ",".join(dict.fromkeys(map(str.lower, tracked))),
-        "AccountingStorageEnforce": "associations,limits,qos" + ",safe" * _limits_hours(site)
+        "AccountingStorageEnforce": "associations,limits,qos" + ",safe" * limits_hours(site)
         if policy.has_accounts
         else None,
     }
 
 
-def _limits_hours(site: Site) -> bool:
+def limits_hours(site: Site) -> bool:
     """Without `safe`, Slurm kills the jobs that run when such a limit is reached."""
     policy = site.description.policy
     keys = (key.lower() for _, each in limited_parts(policy) for key in each.slurm)

@@ -8,7 +8,13 @@ from motley.derive.names import controller_address, node_address
 from motley.derive.nodes import NodeType, node_types
 from motley.derive.placement import gpu_type_limits, mixed_partitions
 from motley.derive.private_tmp import container_lines, container_settings
-from motley.derive.scheduling import charging_qos, partition_settings, scheduling_settings, token_settings
+from motley.derive.scheduling import (
+    charging_qos,
+    limits_hours,
+    partition_settings,
+    scheduling_settings,
+    token_settings,
+)
 from motley.derive.slurm_files import brings, plugins_of
 from motley.derive.slurm_settings import merge, states
 from motley.derive.task_prolog import job_networks, own_task_prolog, task_prolog
@@ -236,10 +242,12 @@ def partition_lines(site: Site) -> dict[str, dict[str, str]]:
 
 def _partition_line(site: Site, name: str, types: list[NodeType]) -> dict[str, str]:
     partition, nodes = site.description.partitions.get(name, Partition()), set(site.partitions[name])
+    # Else Slurm would give a job all the hours of its budget as its time limit, and then refuse it.
+    default_time = partition.default_time or (partition.max_time if limits_hours(site) else None)
     derived = {
         "Default": "YES" if name == site.default_partition else None,
         "MaxTime": partition.max_time and format_duration(partition.max_time),
-        "DefaultTime": partition.default_time and format_duration(partition.default_time),
+        "DefaultTime": default_time and format_duration(default_time),
         **partition_settings(site, partition),
         "DefMemPerCPU": _default_memory(site, partition, [each for each in types if nodes & {*each.names}]),
     }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from motley.derive.slurm import cluster_settings
+from motley.derive.slurm import cluster_settings, partition_lines
 from motley.model.errors import InvalidSite
 from motley.model.load import load_site
 from sites import TINY, diagnostics, load, tiny_with, write
@@ -71,6 +71,11 @@ def test_budget_is_enforced_without_killing_and_does_not_decay(tmp_path):
     settings = cluster_settings(load(tmp_path, tiny_with(CHEM("budget: {cpu_hours: 5, per: month}"), BASE)))
     assert "safe" in settings["AccountingStorageEnforce"]
     assert (str(settings["PriorityDecayHalfLife"]), settings["PriorityUsageResetPeriod"]) == ("0", "MONTHLY")
+
+
+def test_job_without_a_time_limit_does_not_get_its_whole_budget(tmp_path):
+    site = load(tmp_path, tiny_with(CHEM("budget: {cpu_hours: 5000, per: month}"), BASE))
+    assert partition_lines(site)["main"]["DefaultTime"] == "12:00:00"
 
 
 def test_local_groups_stand_for_their_members(tmp_path):

@@ -175,11 +175,12 @@ def test_job_that_needs_nodes_of_two_fabrics_is_barred(tmp_path):
     groups:
       head: {interfaces: {lan: {base: 10.1.0.0}}}
       nodes: {interfaces: {lan: {base: 10.1.1.0}, opa: {base: 10.2.1.0}}}
-      more: {hosts: more1, roles: compute, hardware: box, interfaces: {lan: {ip: 10.1.2.1}, ib: {ip: 10.3.0.1}}}
+      more:
+        {hosts: more1, roles: compute, hardware: box, interfaces: {lan: {ip: 10.1.2.1}, ib: {ip: 10.3.0.1}}}
     partitions: {main: {groups: [nodes, more]}}
     """
     apart = tiny_with(fabrics, SITE)
     joined = tiny_with("slurm: {TopologyPlugin: topology/default}", apart)
-    three, four = (replace(JOB, least_nodes=count, most_nodes=count) for count in (3, 4))
+    three, four = (replace(PLAIN, least_nodes=count, most_nodes=count) for count in (3, 4))
     assert [reason(tmp_path, *each) for each in ((apart, three), (joined, four))] == ["", ""]
     assert reason(tmp_path, apart, four) == "the separate fabrics of the partition main"

@@ -1,5 +1,6 @@
 """Accounts that the rest of the site names, that follow groups, and that have budgets."""
 
+import math
 from collections.abc import Iterator
 
 from motley.model.errors import Errors, KeyPath, suggest
@@ -72,6 +73,10 @@ def _check_budgets(site: Site, errors: Errors) -> None:
             errors.add(("slurm", key), "a budget would kill jobs midway, or not hold", "add `safe` to it")
         elif key.lower() == "prioritytype" and "multifactor" not in value:
             errors.add(("slurm", key), "only priority/multifactor counts a budget's hours", "remove it")
+    for name, partition in site.description.partitions.items():
+        if math.isinf(partition.default_time or partition.max_time or math.inf) and not errors.has_errors:
+            problem = "a job without a time limit would hold all of its account's budget, or wait for it"
+            errors.warn(("partitions", name), problem, "give it a `default_time` or a `max_time`")
     entries: list[tuple[KeyPath, GroupAccount]] = [((*ACCOUNTS, k), v) for k, v in policy.accounts.items()]
     entries += [((*PATTERNS, pattern), each) for pattern, each in policy.from_groups.items()]
     for at, account in entries:
