@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import yaml
 
 from motley.checks.gmetad import DUMP_GANGLIA, read_ganglia
+from motley.derive.private_tmp import BASE as JOBS_TMP
 from motley.engine.playbook import ansible_environment
 from motley.lab.places import RUNNING_SITE, container
 from motley.model.hostlist import Hostlist
@@ -62,6 +63,11 @@ def give_ssh_key(user):
 
 def job_field(job, field):
     return as_alice(f"squeue --noheader --states=all --jobs={job} --Format={field}:200")
+
+
+def jobs_tmp(job):
+    """Where its first node keeps the /tmp of a running job."""
+    return f"{JOBS_TMP}/{job_field(job, 'BatchHost')}/{job}/.{job}/_tmp"
 
 
 def node_field(node, letters):

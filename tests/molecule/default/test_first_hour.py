@@ -1,6 +1,6 @@
 """What a new user meets before they have set anything up."""
 
-from in_lab import as_alice, attempt, on, running_job
+from in_lab import as_alice, attempt, jobs_tmp, on, running_job
 from motley.waiting import wait_until
 
 SSH = "ssh -n -o BatchMode=yes -o PubkeyAuthentication=no -o UserKnownHostsFile=/dev/null"
@@ -14,8 +14,8 @@ def test_job_has_its_own_tmp_and_ssh_leads_into_it():
         assert attempt("cpu1", seen).stdout == ""
         assert attempt("login1", f"srun -Q --mem=100M --nodelist=cpu1 {seen}", "bob").stdout == ""
         assert attempt("login1", f"{SSH} cpu2 true", "alice").returncode == 255
-        assert f"/{job}/" in on("cpu1", "find /var/lib/motley* /var/tmp /var/spool -name mine || true")
-    wait_until(lambda: not attempt("cpu1", "find /var -name mine").stdout, "its files to go")
+        assert on("cpu1", f"ls {(folder := jobs_tmp(job))}") == "mine"
+    wait_until(lambda: attempt("cpu1", f"ls {folder}").returncode, "its files to go")
 
 
 def test_job_does_not_inherit_the_logins_runtime_folder():

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import keep_picture
-from in_lab import as_alice, attempt, job_field, on, restore
+from in_lab import as_alice, attempt, job_field, jobs_tmp, on, restore
 from motley.waiting import wait_until
 from own_software import HOME
 from portal import Visitor, entrance, require_accessible
@@ -48,7 +48,8 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
 
     assert on(node, LISTENING) == ""
     expect(alice.page.locator(".jp-DebuggerBugButton")).to_have_count(0)
-    folder = on(node, f"echo /tmp/motley-app-{job}-*")
+    folder = on(node, f"echo {jobs_tmp(job)}/motley-app-{job}-*")
+    assert on(node, f"stat -c '%U %a' {folder}") == "alice 700"
     assert "Permission denied" in attempt(node, f"stat {folder}/socket", "bob").stderr
     assert on(node, f"ls {folder} | grep -c -e -ipc-") == "5"
     api = re.sub(r"/lab/.*", "/api/kernels", url)

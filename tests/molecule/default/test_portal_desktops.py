@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import keep_picture
-from in_lab import as_alice, attempt, job_field, on
+from in_lab import as_alice, attempt, job_field, jobs_tmp, on
 from motley.waiting import wait_until
 from portal import entrance, require_accessible
 
@@ -128,7 +128,7 @@ def test_desktop_fits_a_laptop_pastes_frees_the_keyboard_and_asks_before_it_ends
     assert job_field(desktop.job, "State") == "RUNNING"
     assert "have not saved is lost" in alice.confirm("End")
     node, folder = job_field(desktop.job, "BatchHost"), f"/tmp/motley-desktop-2001-{desktop.job}"
-    left = f"grep -lsz '^XAUTHORITY={folder}/' /proc/*/environ; ls -d {folder} || true"
+    left = f"grep -lsz '^XAUTHORITY={folder}/' /proc/*/environ; ls -d {jobs_tmp(desktop.job)} || true"
     wait_until(lambda: not on(node, left), "it to be gone")
 
 
@@ -148,7 +148,9 @@ def test_desktop_admits_only_its_owner(people, desktop):
         )
         page.close()
     assert "vnc" not in on(node, "ss --tcp --listening --processes").lower()
-    assert "denied" in attempt(node, f"socat - UNIX:/tmp/motley-desktop-2001-{job}/screen", "bob").stderr
+    folder = f"{jobs_tmp(job)}/motley-desktop-2001-{job}"
+    assert on(node, f"stat -c '%U %a' {folder}") == "alice 700"
+    assert "denied" in attempt(node, f"socat - UNIX:{folder}/screen", "bob").stderr
     assert "open display" in attempt(node, f"DISPLAY=:{display} xterm -e true", "bob").stderr
 
 
