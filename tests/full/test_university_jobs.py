@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.long, pytest.mark.usefixtures("university")]
 
 
 def refusal(user, options):
-    result = attempt("login1", f"sbatch --hold --output=/dev/null {options} --wrap true", user)
+    result = attempt("login1", f"sbatch --output=/dev/null {options} --wrap true", user)
     assert result.returncode, result.stdout
     return result.stderr
 

@@ -14,7 +14,8 @@ def test_job_has_its_own_tmp_and_ssh_leads_into_it():
         assert attempt("cpu1", seen).stdout == ""
         assert attempt("login1", f"srun -Q --mem=100M --nodelist=cpu1 {seen}", "bob").stdout == ""
         assert attempt("login1", f"{SSH} cpu2 true", "alice").returncode == 255
-        assert on("cpu1", f"ls {(folder := jobs_tmp(job))}") == "mine"
+        folder = jobs_tmp(job)
+        assert on("cpu1", f"ls {folder}") == "mine"
     wait_until(lambda: attempt("cpu1", f"ls {folder}").returncode, "its files to go")
 
 
@@ -27,4 +28,6 @@ def test_job_does_not_inherit_the_logins_runtime_folder():
 
 def test_job_that_can_never_run_is_refused_at_once():
     for options in ("--nodes=3", "--time=400-0", "--mem=9T"):
-        assert attempt("login1", f"sbatch --hold -p cpu {options} --wrap true", "alice").returncode, options
+        assert attempt("login1", f"sbatch -o /dev/null -p cpu {options} --wrap true", "alice").returncode, (
+            options
+        )
