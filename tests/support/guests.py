@@ -103,9 +103,9 @@ class Guest:
 
 
 @contextmanager
-def simulator(folder, port, chassis=CHASSIS):
+def simulator(folder, port, chassis=CHASSIS, more=""):
     values = {"name": folder.name, "folder": folder, "port": port, "chassis": chassis, "password": PASSWORD}
-    (folder / "lan.conf").write_text(SIMULATOR.format_map(values))
+    (folder / "lan.conf").write_text(SIMULATOR.format_map(values) + more)
     (folder / "controller").write_text(CONTROLLER)
     words = ["ipmi_sim", "-n", "-c", "lan.conf", "-f", "controller", "-s", "."]
     with subprocess.Popen(words, cwd=folder, stdin=subprocess.DEVNULL) as process:
