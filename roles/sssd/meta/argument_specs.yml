@@ -9,11 +9,13 @@ argument_specs:
       sssd_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
       sssd_uris:
-        description: The URIs of the LDAP servers.
+        description: The URIs of the LDAP servers. Not needed with `sssd_domain`.
+        required: true
         type: list
         elements: str
       sssd_base:
-        description: The search base.
+        description: The search base. Not needed with `sssd_domain`.
+        required: true
       sssd_bind_dn:
         description: The account to bind as. Empty to bind anonymously.
       sssd_bind_password:

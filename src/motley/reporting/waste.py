@@ -45,6 +45,13 @@ def read_waste(site: Site, start: datetime, end: datetime, idle_seconds: float) 
         except RemoteError as why:
             notes.append(f"What the jobs used cannot be read: {why}")
             is_answered = False
+    try:
+        budgets = (
+            json.loads(slurm.run("budget", "--all", "--json")) if site.description.policy.budgets else []
+        )
+    except RemoteError as why:
+        notes.append(f"The budgets cannot be read: {why}")
+        budgets, is_answered = [], False
     held = [*zip(holders, found[len(runs) :], strict=True)]
     return {
         "ok": is_answered,
@@ -57,9 +64,7 @@ def read_waste(site: Site, start: datetime, end: datetime, idle_seconds: float) 
             for run, summary in held
             if now - run.start >= idle_seconds and (unread := run.gpus - len(_current_gpus(summary))) > 0
         ],
-        "budgets": json.loads(slurm.run("budget", "--all", "--json"))
-        if site.description.policy.budgets
-        else [],
+        "budgets": budgets,
         "notes": notes,
     }
 
