@@ -7,6 +7,6 @@
     authority_public: "{{ cluster_ssh_authority_public }}"
     served: "{{ cluster_ssh_shared_key | motley.hpc.public_key }}"
 
-- name: ssh and sshd trust the cluster's hosts
+- name: SSH trusts the cluster's hosts
   motley.hpc.state:
     state: "{{ cluster_ssh_state }}"

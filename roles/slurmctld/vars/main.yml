@@ -20,7 +20,9 @@ slurmctld_scontrol: [env, "SLURM_CONF={{ slurmctld_conf_dir }}/slurm.conf", "{{ 
 slurmctld_logs_file: /etc/tmpfiles.d/motley-slurmctld.conf
 slurmctld_conf_files:
   - path: "{{ slurmctld_conf_dir }}/{item}"
-    each: [slurm.conf, cgroup.conf, gres.conf, topology.conf, job_container.conf, job_submit.lua, motley_architecture.lua, motley_gpu_types.lua, site_submit.lua]
+    each:
+      [slurm.conf, cgroup.conf, gres.conf, topology.conf, job_container.conf,
+       job_submit.lua, motley_architecture.lua, motley_gpu_types.lua, site_submit.lua]
   - "{{ slurmctld_site_files }}"
 slurmctld_settings_files: ["{{ slurmctld_conf_files }}", "{{ slurmctld_keys }}"]
 # Before 23.11 a new node needs a restart; and `scontrol reconfigure` reaches only the primary.

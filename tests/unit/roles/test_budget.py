@@ -5,7 +5,7 @@ from datetime import date
 
 from motley.paths import ROLES
 
-PROGRAM = runpy.run_path(str(ROLES / "budgets/files/budget.py"))
+PROGRAM = runpy.run_path(str((ROLES / "budgets/files/budget.py").resolve()))
 SETTINGS = {"periods": [["p*", "month"]], "longest": "year"}
 LISTING = """\
 root|||cpu=9000|cpu=60

@@ -138,7 +138,7 @@ def takes_effect(evaluator, name, variable):
     """Whether the role evaluates the inventory's value, which here is one that fails."""
     for given in (
         plain_host() | REQUIRED | SWITCHES,
-        plain_host("Rocky", "9.6") | {"fabric_stack": "vendor"},
+        plain_host("Rocky", "9.6") | REQUIRED | {"fabric_stack": "vendor"},
         plain_host() | {"sssd_domain": "ad.example.org", "sssd_runs_jobs": True},
     ):
         try:
