@@ -67,6 +67,7 @@ def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     system, before = backend(), record.get("links", [])
     new = {link["name"] for link in params["links"]} - {link["name"] for link in before}
     kept = live.surroundings(new, record.get("kept", {}))
+    kept["macs"] = live.bond_macs(params["links"], kept.get("macs", {}))
     after = live.completed(params["links"], kept)
     old = {str(file): file.read_text() for pattern in system.patterns for file in Path("/").glob(pattern)}
     if (files := system.files(after)) == old and after == before:

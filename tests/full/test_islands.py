@@ -20,6 +20,7 @@ groups:
     interfaces: {mgmt: {base: 10.1.2.0}, ib: {device: ib0, base: 10.3.2.0}}
 partitions:
   main: {groups: [nodes, other]}
+slurm: {TopologyPlugin: topology/default}  # so that a job may span them
 users: {local: {alice: {uid: 2001}}}
 shares:
   home: {path: /home, server: head1}

@@ -32,7 +32,7 @@ class Networkd:
             stem, kind = f"/etc/systemd/network/05-motley-{link['name']}", link["kind"]
             if kind != "ethernet":
                 found[f"{stem}.netdev"] = _text(
-                    ("NetDev", [("Name", link["name"]), ("Kind", kind)]),
+                    ("NetDev", [("Name", link["name"]), ("Kind", kind), ("MACAddress", link.get("mac"))]),
                     ("Bond", [("Mode", link["mode"]), ("MIIMonitorSec", "100ms")] if kind == "bond" else []),
                     ("VLAN", [("Id", link.get("id"))]),
                 )
@@ -103,7 +103,7 @@ class NetworkManager:
         ipv6: list[tuple[str, object]] = [("method", "auto" if "address" in link else "disabled")]
         return _text(
             ("connection", own),
-            ("ethernet", [("mtu", link.get("mtu"))]),
+            ("ethernet", [("mtu", link.get("mtu")), ("cloned-mac-address", link.get("mac"))]),
             ("bond", [("mode", link["mode"]), ("miimon", 100)] if link["kind"] == "bond" else []),
             ("vlan", [("parent", link.get("parent")), ("id", link.get("id"))]),
             *([] if "bond" in link else [("ipv4", ipv4), ("ipv6", ipv6)]),

@@ -50,10 +50,21 @@ def surroundings(new: set[str], earlier: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def bond_macs(links: list[Link], earlier: dict[str, str]) -> dict[str, str]:
+    """A bond takes the MAC that its address has had, which neighbours and switches have learnt."""
+    macs, found = {link["ifname"]: link.get("address", "") for link in _ip("link")}, {}
+    for bond in (link["name"] for link in links if link["kind"] == "bond"):
+        cards = [link["name"] for link in links if link.get("bond") == bond]
+        used = [name for name, _ in addresses({*cards})]
+        found[bond] = earlier.get(bond) or next(filter(None, map(macs.get, [bond, *used, *cards])), "")
+    return found
+
+
 def completed(links: list[Link], kept: dict[str, Any]) -> list[Link]:
-    """Each link also gets its `routes`, and one the name servers."""
+    """Each link also gets its `routes`, a bond its `mac`, and one the name servers."""
     has_gateway = any("gateway" in link for link in links)
-    result = [dict(link) for link in links]
+    macs = kept["macs"]
+    result = [link | ({"mac": macs[link["name"]]} if link["name"] in macs else {}) for link in links]
     addressed = [link for link in result if "address" in link]
     for link in addressed:
         subnet = ip_interface(link["address"]).network
