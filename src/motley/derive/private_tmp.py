@@ -16,7 +16,11 @@ def container_settings(site: Site) -> dict[str, str]:
     if not site.description.scheduler.private_tmp:
         return {}
     is_renamed = site.slurm_version >= RENAMED
-    return {"NamespaceType": "namespace/tmpfs"} if is_renamed else {"JobContainerType": "job_container/tmpfs"}
+    plugin = (
+        {"NamespaceType": "namespace/tmpfs"} if is_renamed else {"JobContainerType": "job_container/tmpfs"}
+    )
+    # Slurm's PMIx server runs outside the job's /tmp, and shares files with MPI's ranks in this folder.
+    return plugin | {"TmpFS": "/var/tmp"}
 
 
 def container_lines(site: Site) -> list[dict[str, str]]:
