@@ -72,7 +72,7 @@ def test_no_job_runs_into_a_maintenance_window(draft):
     start = on("head1", "date --date='+10 minutes' '+%F %R'")
     window = f"maintenance --hosts cpu1 --start '{start}' --duration 1h"
     with running_job("--nodelist=cpu1") as job:
-        assert f"job {job} may still run then" in ask(draft, window, 1)["message"]
+        assert f"job {job} may still run then" in ask(draft, window, 1)["error"]
     assert [each["nodes"] for each in ask(draft, window)["windows"]] == ["cpu1"]
     try:
         with held_job("--nodelist=cpu1 --time=30") as job:

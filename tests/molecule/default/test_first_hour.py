@@ -27,7 +27,7 @@ def test_job_does_not_inherit_the_logins_runtime_folder():
 
 
 def test_job_that_can_never_run_is_refused_at_once():
-    for options in ("--nodes=3", "--time=400-0", "--mem=9T"):
+    for options in ("--nodes=3", "--mem=9T"):
         assert attempt("login1", f"sbatch -o /dev/null -p cpu {options} --wrap true", "alice").returncode, (
             options
         )

@@ -32,6 +32,8 @@ def cabled(draft, *networks):
     groups = draft.data["groups"]
     groups["second"] = copy.deepcopy(groups["cpu"])
     draft.data["networks"] |= FABRICS
+    # Else no job would span them.
+    draft.data["slurm"]["TopologyPlugin"] = "topology/default"
     for group, node, network in zip(("cpu", "second"), NODES, networks, strict=True):
         base = FABRICS[network]["subnet"].partition("/")[0]
         groups[group]["hosts"] = node
