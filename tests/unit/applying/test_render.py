@@ -26,7 +26,11 @@ def set_group_vars(tmp_path, text):
 def test_secrets_are_left_out_and_none_is_made(render, tmp_path):
     text = tiny_with("users: {ldap: {uri: 'ldaps://a', base: dc=a, bind_dn: cn=b}}")
     left_out = render("node1", text)["hosts"]["node1"]["secrets_left_out"]
-    assert left_out == ["/etc/sssd/conf.d/motley-password.conf", "/etc/munge/munge.key"]
+    assert left_out == [
+        "/etc/sssd/conf.d/motley-password.conf",
+        "/etc/ssh/ssh_known_hosts2",
+        "/etc/munge/munge.key",
+    ]
     assert not any((tmp_path / "out/node1" / path[1:]).exists() for path in left_out)
     assert [path.name for path in (tmp_path / "site").iterdir()] == ["cluster.yml"]
 
