@@ -103,7 +103,11 @@ def _converge(run: Run, state_file: StateFile, wanted: dict[str, Any]) -> None:
             state_file.services[name] = {"read": read, "waiting_since": status["InvocationID"]}
             state_file.save()
             return
-    state_file.services[name] = {"read": current}
+    # Two roles may each give one daemon a file.
+    others = {
+        path: was for path, was in record["read"].items() if path not in current and file_digest(path) == was
+    }
+    state_file.services[name] = {"read": others | current}
     state_file.save()
 
 

@@ -79,15 +79,15 @@ def _render_host(root: Path) -> Rendered:
     rendered = Rendered()
     for state in _evaluator.states(root.name):
         for file in state.files:
-            if file.secret and not file.redacted:
-                rendered.secrets_left_out.append(file.path)
-            elif not file.absent:
-                target = root / file.path.lstrip("/")
+            rendered.secrets_left_out += [file.path] * file.secret
+            if file.redacted or not (file.secret or file.absent):
+                # Under another name, so that no script installs it.
+                target = root / (file.path.lstrip("/") + ".redacted" * file.secret)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with explained(f"{root.name}: {file.path}"):
                     target.write_bytes(state.redacted(file) if file.redacted else state.content(file))
                 target.chmod(int(file.mode, 8) & 0o777 | 0o600)
-                rendered.files.append(file.path)
+                rendered.files += [file.path] * (not file.secret)
     for path, text in rendered_files(_evaluator.site, _evaluator.site.hosts[root.name]).items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text)

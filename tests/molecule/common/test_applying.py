@@ -21,9 +21,8 @@ def test_render_gives_the_bytes_on_the_hosts(draft, tmp_path):
     assert motley("render", "--site", draft.folder, "--out", tmp_path / "out").returncode == 0
     for host in in_service(draft):
         root = tmp_path / "out" / host
-        rendered = {
-            f"/{file.relative_to(root)}": file.read_bytes() for file in root.rglob("*") if file.is_file()
-        }
+        files = (file for file in root.rglob("*") if file.is_file() and file.suffix != ".redacted")
+        rendered = {f"/{file.relative_to(root)}": file.read_bytes() for file in files}
         assert len(rendered) >= 6
         # The host's own lines follow.
         assert attempt(host, "cat /etc/hosts").stdout.startswith(rendered.pop("/etc/hosts").decode())

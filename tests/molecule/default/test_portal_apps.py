@@ -49,7 +49,7 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
     assert on(node, LISTENING) == ""
     expect(alice.page.locator(".jp-DebuggerBugButton")).to_have_count(0)
     folder = on(node, f"echo {jobs_tmp(job)}/motley-app-{job}-*")
-    assert on(node, f"stat -c '%U %a' {folder}") == "alice 700"
+    assert on(node, f"stat -c '%U %a' {folder}") == "alice 1700"
     assert "Permission denied" in attempt(node, f"stat {folder}/socket", "bob").stderr
     assert on(node, f"ls {folder} | grep -c -e -ipc-") == "5"
     api = re.sub(r"/lab/.*", "/api/kernels", url)

@@ -76,6 +76,7 @@ def test_withdrawn_module_that_is_listed_again_comes_back_for_all(own):
         as_alice(f"scancel {job}")
 
 
+@pytest.mark.long
 def test_replaced_build_stays_while_a_job_has_it_open(own, work):
     own.build(own=from_sif("1"))
     (old,) = builds("own")
@@ -89,6 +90,7 @@ def test_replaced_build_stays_while_a_job_has_it_open(own, work):
     assert as_alice("module load own && own-exec echo whole") == "whole"
 
 
+@pytest.mark.long
 def test_older_copy_of_the_site_and_an_admins_own_modulefile_lose_nothing(own, tmp_path):
     older = shutil.copytree(own.draft.folder, tmp_path / "older")
     own.build(own=from_sif("1", summary="newer"))
@@ -101,6 +103,7 @@ def test_older_copy_of_the_site_and_an_admins_own_modulefile_lose_nothing(own, t
     own.draft.report("software.prune", flags=["--allow", "older-site"])
 
 
+@pytest.mark.long
 def test_default_keeps_a_build_for_each_architecture_that_it_had(own):
     both = "x86_64 aarch64"
     own.build(own=from_sif("1.9", both))

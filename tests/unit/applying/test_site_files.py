@@ -27,10 +27,12 @@ def site(tmp_path):
     return made.folder
 
 
-@pytest.mark.parametrize(("command", "conf"), [("render", "head1/etc/slurm/"), ("eject", "")])
+@pytest.mark.parametrize(
+    ("command", "conf"), [("render", "head1/etc/slurm/slurmdbd.conf.redacted"), ("eject", "slurmdbd.conf")]
+)
 def test_policy_and_slurmdbd_conf_are_written_without_the_vault(motley, site, tmp_path, command, conf):
     assert motley(command, "--site", site, "--out", out := tmp_path / "out")[0] == 0
-    assert "\nStoragePass=REDACTED\n" in (out / f"{conf}slurmdbd.conf").read_text()
+    assert "\nStoragePass=REDACTED\n" in (out / conf).read_text()
     assert yaml.safe_load((out / "policy.yml").read_text())["account"]["chem"]["fairshare"] == "7"
 
 
