@@ -142,7 +142,7 @@ class File(Owned):
     secret: bool = False
     """Keeps the content out of diffs and out of `render`."""
     redacted: list[str] = []
-    """For a secret template: the variables that hold its secrets. `render` writes NAME.redacted without them."""
+    """The variables with a secret template's secrets. `render` writes NAME.redacted without them."""
     keep_existing: bool = False
     """Leaves a file that the host had before Motley as it is."""
     do_not_replace: bool = False
