@@ -144,7 +144,7 @@ def wanted_offer(kept: dict[str, Any], now: Offer | None = None) -> Offer:
         for name, each in kept["partitions"].items()
     }
     return replace(
-        _offer(nodes | joined, partitions, settings), islands=tuple(map(frozenset, kept["islands"]))
+        _offer(nodes | joined, partitions, settings), islands=tuple(map(frozenset, kept.get("islands", ())))
     )
 
 
