@@ -38,7 +38,7 @@ def render(site: Site, hosts: list[Host], out: Path, say: Say) -> tuple[dict[str
     texts = site_files(site) if is_whole else {}
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out: {out} is not a folder")
-    names = [*(host.name for host in hosts), *texts]
+    names = [*(host.name for host in hosts), *SITE_FILES]
     if not (out / MARKER).exists() and (taken := [name for name in names if (out / name).exists()]):
         raise BadInput(f"--out: {out / taken[0]} exists, and `render` did not make it; name another folder")
     rendered = {}

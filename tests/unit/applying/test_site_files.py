@@ -44,6 +44,14 @@ def test_own_prometheus_gets_rules_and_targets(motley, site, tmp_path):
     assert [*out.glob("*/etc/motley/alerts")] == []
 
 
+@pytest.mark.parametrize("name", ["policy.yml", "alert-rules.yml", "alert-targets.json"])
+def test_render_deletes_no_file_of_the_admins_that_the_site_has_no_use_for(motley, tmp_path, name):
+    (out := tmp_path / "out").mkdir()
+    (out / name).write_text("mine")
+    assert motley("render", "--site", load(tmp_path / "site").folder, "--out", out)[0] == 2
+    assert [(each.name, each.read_text()) for each in out.iterdir()] == [(name, "mine")]
+
+
 def test_show_has_the_policy_and_the_database(motley, site):
     text = " ".join(motley("show", "--site", site)[1].split())
     assert "account chem 1 user; parent=root, fairshare=7" in text
