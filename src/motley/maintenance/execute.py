@@ -13,7 +13,7 @@ from motley.runs import Say, in_service, require_real
 from motley.transport.connection import Connection
 from motley.transport.fan_out import on_each
 
-MOST_BYTES, TIMED_OUT, GRACE_SECONDS = 2**20, 124, 60
+MOST_BYTES, GRACE_SECONDS = 2**20, 60
 # The command comes on standard input: it may hold a secret, and any user can read a command line.
 SCRIPT = f"""
 {{ timeout --kill-after=5 "$0" bash -c 'eval "$(cat)"' 2>&1; printf '\\n%s' $?; }} | tail -c {MOST_BYTES}
