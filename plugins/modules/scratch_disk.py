@@ -19,8 +19,8 @@ options:
 """
 
 ARGUMENTS = argument_spec(DOCUMENTATION)
-# Data without a signature, such as an encrypted volume's, shows here.
-BLANK_MIB = 16
+# For data without a signature: all of the disk's start is read, and samples up to its end.
+START_BYTES, SAMPLES, SAMPLE_BYTES = 16 * 2**20, 1024, 2**16
 
 
 def contents(disk: str) -> str:
@@ -37,7 +37,9 @@ def contents(disk: str) -> str:
             raise
         return "something that is in use"
     with open(descriptor, "rb") as stream:
-        return "data" if stream.read(BLANK_MIB * 2**20).strip(b"\0") else ""
+        last = max(stream.seek(0, os.SEEK_END) - SAMPLE_BYTES, 0)
+        parts = [(START_BYTES, 0), *((SAMPLE_BYTES, last * n // SAMPLES) for n in range(1, SAMPLES + 1))]
+        return "data" if any(os.pread(descriptor, *part).strip(b"\0") for part in parts) else ""
 
 
 def ensure(run: Run, params: dict[str, Any]) -> None:
@@ -47,13 +49,12 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
     # Disks may be numbered otherwise after a reboot, so the label decides.
     if not attempt("blkid", "--cache-file=/dev/null", f"--match-token=LABEL={label}").returncode:
         return
+    formatting = ("mkfs.ext4", "-q", "-m0", "-L", label, disk)
     if found := contents(disk):
-        erase = f"wipefs --all {disk}; dd if=/dev/zero of={disk} bs=1M count={BLANK_MIB}"
-        raise HostError(
-            f"{disk} holds {found}, so it is not formatted; if nothing on it is needed, run `{erase}`"
-        )
+        hint = f"if nothing on it is needed, run `{' '.join(formatting)}` there"
+        raise HostError(f"{disk} holds {found}, so it is not formatted; {hint}")
     if run.change(f"format the blank disk {disk}"):
-        execute("mkfs.ext4", "-q", "-m0", "-L", label, disk, timeout=3600)
+        execute(*formatting, timeout=3600)
 
 
 if __name__ == "__main__":

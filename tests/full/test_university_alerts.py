@@ -4,7 +4,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from in_lab import on, run
+from in_lab import on, restore, run
 from inbox import Inbox, text_of
 from motley.lab.places import container
 from motley.waiting import wait_until
@@ -48,6 +48,49 @@ def test_faults_that_come_together_are_each_told_once_and_once_when_they_end():
     ends = Inbox()
     wait_until(lambda: len(subjects(ends)) >= 5, "five more", SECONDS)
     assert subjects(ends) == sorted(f"Ended: {each}" for each in [*named, "Down (0 now, 2 ended)"])
+
+
+@contextmanager
+def ailing(host, harm, cure):
+    on(host, harm)
+    try:
+        yield
+    finally:
+        on(host, cure)
+
+
+def certificate(days):
+    files = "-keyout /etc/own.key -out /etc/own.crt"
+    return f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=web1 -days {days} {files}"
+
+
+def test_faults_that_grow_slowly_are_told_too(draft):
+    on("web1", f"{certificate(90)}; mount --mkdir -t tmpfs -o size=1G none /small")
+    draft.data.setdefault("portal", {}).update(certificate="/etc/own.crt", key="/etc/own.key")
+    draft.data["groups"]["web"]["health"] = {"disks": ["/", "/small"]}
+    named = [
+        "A backup is late: db1",
+        "A certificate expires: web1",
+        "A disk is filling: web1",
+        "A mount is lost: login2",
+    ]
+    with ExitStack() as site:
+        site.callback(on, "web1", "umount /small")
+        site.callback(restore, "web1")
+        draft.apply("web1")
+        command("backup")
+        inbox = Inbox()
+        with (
+            ailing("db1", "touch -d '2 days ago' /backup/uni-db1-*", "systemctl start motley-backup"),
+            ailing("web1", certificate(10), certificate(90)),
+            ailing("web1", "fallocate -l 950M /small/file", "rm /small/file"),
+            ailing("login2", "systemctl stop scratch.mount", "systemctl start scratch.mount"),
+        ):
+            wait_until(lambda: len(subjects(inbox)) >= 4, "four messages", SECONDS)
+            assert subjects(inbox) == named
+            ends = Inbox()
+        wait_until(lambda: len(subjects(ends)) >= 4, "four more", SECONDS)
+        assert subjects(ends) == [f"Ended: {each}" for each in named]
 
 
 def test_death_of_the_host_that_alerts_is_told_by_another():

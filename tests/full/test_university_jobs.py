@@ -1,12 +1,15 @@
 """Budgets, mail, partitions and unlike nodes, as the university's jobs meet them."""
 
 import json
+import re
 
 import pytest
+from playwright.sync_api import expect
 
 from in_lab import attempt, on, restore
 from inbox import Inbox, text_of
 from motley.waiting import wait_until
+from portal import require_accessible, visitors
 from university import as_user, command, report, running, state, submitted
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("university")]
@@ -76,6 +79,17 @@ def test_scavenging_is_free_and_gives_way():
         assert as_user("user1", "srun -Q -p chem -A chem hostname -s") == "gen41"
 
 
+def test_portal_admits_the_directorys_users_and_shows_their_budgets():
+    with visitors("user3", "") as people:
+        assert people[""].sign_in("outsider1") != 200
+        (page := people["user3"].page).goto("/")
+        card = page.locator("section", has_text="Your budgets")
+        renews = budget("user3", "hpc-p2")["renews"]
+        expect(card).to_contain_text(f"of 500,000 left until {renews}")
+        assert re.findall(r"(\S+), (\w+) hours", card.inner_text()) == [("hpc-p2", "CPU"), ("hpc-p2", "GPU")]
+        require_accessible(page)
+
+
 @pytest.fixture
 def small_budget(draft):
     """Each CPU minute counts as 30, so that an hour is used up in a minute."""
@@ -108,6 +122,19 @@ def test_budget_holds_jobs_back_and_tells_its_coordinator_once(small_budget):
     assert "small" in [each["account"] for each in report("usage")["budgets"]]
     assert len(inbox.mails("The account small")) == 1
 
+    # As if the last round had been in the month before.
+    renews, others = budget("user2", "small")["renews"], budget("user2", "hpc-p1")["used"]
+    on("ctl1", f"sed -i s/{renews}/2020-01-01/g /var/lib/motley/budgets.json; systemctl start motley-budgets")
+    wait_until(lambda: budget("user2", "small")["used"] < 0.1, "the new month")
+    assert budget("user2", "hpc-p1")["used"] >= others
+
     with submitted("user2", "-A patient --qos=long -t8-0 --nodelist=gen01") as job:
         wait_until(lambda: state(job) == "RUNNING", "a job that outlasts its partition")
     assert "time limit" in refusal("user2", "-A patient -t8-0")
+
+
+def test_why_offers_other_partitions_but_no_other_architecture():
+    with running("user1", "-p chem -A chem --exclusive"), submitted("user1", "-p chem -A chem -t5") as job:
+        wait_until(lambda: state(job, "Reason") == "Resources", "the job to wait")
+        commands = [each["command"] for each in report("why", "--job", job)["remedies"]]
+    assert re.findall(r"Partition=(\w+)", " ".join(commands)) == ["cpu", "gpu"]

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from alert_cases import CASES, WATCHER_CASES, as_promtool_test
-from inbox import Inbox
+from inbox import PASSWORD, START_STRICT_RELAY, TRUST_STRICT_RELAY, Inbox
 from motley.paths import ROLES
 from motley.waiting import wait_until
 
@@ -48,3 +48,24 @@ def test_hundred_nodes_that_fail_together_make_one_message(rerun, playbook_dir):
         ("firing", 100),
         ("resolved", 100),
     ]
+
+
+@pytest.mark.long
+def test_mail_goes_through_a_relay_that_wants_tls_and_a_login(host, rerun, playbook_dir):
+    inbox = Inbox(playbook_dir / "inbox")
+    host.check_output(f"{START_STRICT_RELAY}{TRUST_STRICT_RELAY}")
+    relay = {
+        "host": "smtp.example.org",
+        "port": 587,
+        "sender": "a@example.org",
+        "uses_tls": True,
+        "user": "hpc",
+    }
+    rerun(
+        alerts_mail_to=["b@example.org"],
+        alerts_relay=relay,
+        alerts_relay_password=PASSWORD,
+        alerts_gather_seconds=1,
+    )
+    host.check_output("amtool --alertmanager.url=http://127.0.0.1:9093 alert add Sealed cluster=example")
+    assert inbox.wait_for("[example] Sealed")["To"] == "b@example.org"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inbox import Inbox, text_of
+from inbox import PASSWORD, START_STRICT_RELAY, TRUST_STRICT_RELAY, Inbox, text_of
 from motley.waiting import wait_until
 
 SEND = "echo %s | runuser -u slurm -- /usr/local/sbin/motley-mail -s %s %s"
@@ -36,3 +36,14 @@ def test_mail_waits_while_the_relay_is_down(host, inbox):
 
 def test_user_can_neither_read_nor_add_to_the_queue(alice):
     assert "Permission denied" in alice("ls /var/spool/motley-mail/new").stderr
+
+
+@pytest.mark.long
+def test_password_goes_only_to_a_relay_with_a_valid_certificate(host, inbox, rerun):
+    rerun(mail_port=587, mail_uses_tls=True, mail_user="hpc", mail_password=PASSWORD)
+    host.check_output(START_STRICT_RELAY)
+    host.check_output(SEND, "hello", "sealed", "alice")
+    wait_until(lambda: "verify failed" in host.check_output("journalctl -u motley-mail"), "the refusal")
+    assert inbox.mails("sealed") == []
+    host.check_output(f"{TRUST_STRICT_RELAY}; systemctl start motley-mail")
+    assert inbox.wait_for("sealed")["To"] == "alice@example.org"

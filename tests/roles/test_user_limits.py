@@ -1,9 +1,8 @@
-"""Logins through the real sshd, systemd and kernel."""
+"""Logins through the real sshd and systemd. In the long test `guest-kernel`, the limits hold."""
 
 import pytest
 
 SSH = "ssh -o StrictHostKeyChecking=no localhost"
-GRAB = 'python3 -c \'bytearray(b"x") * ({} << 20); print("had it")\''
 
 
 @pytest.fixture(scope="module")
@@ -12,12 +11,7 @@ def over_ssh(alice):
     return lambda command: alice(f"{SSH} <<'END'\n{command}\nEND")
 
 
-def test_login_cannot_pass_its_memory(over_ssh):
-    assert "had it" in over_ssh(GRAB.format(100)).stdout
-    assert "had it" not in over_ssh(GRAB.format(300)).stdout
-
-
-def test_users_slice_has_the_cpu_limit_and_roots_has_none(host, over_ssh):
-    show = "systemctl show --value --property=CPUQuotaPerSecUSec user-{}.slice".format
-    assert over_ssh(show(2001)).stdout.split()[-1] == "1s"
-    assert host.check_output(show(0)) == "infinity"
+def test_users_slice_has_the_limits_and_roots_has_none(host, over_ssh):
+    show = "systemctl show --value --property=CPUQuotaPerSecUSec,MemoryMax user-{}.slice".format
+    assert over_ssh(show(2001)).stdout.split()[-2:] == ["1s", str(200 << 20)]
+    assert host.check_output(show(0)).split() == ["infinity", "infinity"]

@@ -3,9 +3,22 @@
 import email
 import email.policy
 import json
+import shlex
 
 from motley.lab.outside import INBOX
 from motley.waiting import wait_until
+
+PASSWORD = """a 'b' "c" $d"""
+START_STRICT_RELAY = f"""
+set -e
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=relay -addext subjectAltName=DNS:smtp.example.org \\
+  -keyout /root/relay.pem -out /root/relay.crt
+cat /root/relay.crt >>/root/relay.pem
+systemd-run --expand-environment=no python3 /srv/shared/standin/strict_relay.py /srv/shared/inbox \\
+  /root/relay.pem {shlex.quote(PASSWORD)}
+timeout 60 bash -c 'until true </dev/tcp/127.0.0.1/587; do sleep 0.1; done'
+"""
+TRUST_STRICT_RELAY = "cp /root/relay.crt /usr/local/share/ca-certificates/ && update-ca-certificates"
 
 
 class Inbox:

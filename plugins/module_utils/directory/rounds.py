@@ -6,7 +6,8 @@ import os
 import pwd
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..policy import difference, sacctmgr
 from ..policy.difference import Change
 from ..policy.following import CLOSED, wanted_groups
 from ..policy.plan import RECORD, TABLE, PolicyPlan, changing_policy, plan_database, recorded_policy
-from ..records import read_record, replace_file, write_record
+from ..records import read_record, write_record
 from ..slurm.commands import Slurm
 from ..state.state_file import HOME
 from ..storage.mounts import live_mounts
@@ -23,8 +24,8 @@ from ..users.accounts import find, make_home
 from .groups import Answer, query
 from .ldap import SETTINGS
 
-# The users who have a home, and those whom sssd has cached, one on a line.
-HOUSED, CACHED = HOME / "members-housed", HOME / "members-cached"
+# The users who have a home, and those whom sssd has cached.
+HOUSED, CACHED = HOME / "members-housed.json", HOME / "members-cached.json"
 # `budget` reads it, to tell each group's manager.
 MANAGERS = HOME / "group-managers.json"
 # So that a first round over many users keeps no new member waiting.
@@ -84,38 +85,40 @@ def _save(record: difference.Record, before: difference.Record) -> None:
         write_record(RECORD, {"format": 1, "stated": record})
 
 
-def _new_users(file: Path, users: set[str]) -> Iterator[pwd.struct_passwd]:
-    """Those that the file does not list. It lists each once the caller is done with them."""
-    before = {*file.read_text().split()} if file.exists() else set()
+def _once_for_each(
+    file: Path, users: set[str], serve: Callable[[pwd.struct_passwd], bool], purpose: str = ""
+) -> None:
+    """The file lists the users that have been served, for as long as the purpose stays the same."""
+    record = read_record(file)
+    before = {*record["users"]} if record.get("purpose") == purpose else set()
     done, deadline = before & users, time.monotonic() + SECONDS_A_DUTY
     try:
-        for name in users - done:
-            if time.monotonic() > deadline:
-                break
-            if (user := find(pwd.getpwnam, name)) and user.pw_uid:
-                yield user
+        for name in takewhile(lambda _: time.monotonic() < deadline, users - done):
+            if (user := find(pwd.getpwnam, name)) and user.pw_uid and serve(user):
                 done.add(name)
     finally:
         if done != before:
-            replace_file(file, "\n".join(sorted(done)).encode())
+            write_record(file, {"purpose": purpose, "users": sorted(done)})
 
 
 def make_homes(run: Run, users: set[str], homes: dict[str, str]) -> None:
     if homes["mount"] and homes["mount"] not in live_mounts():
         raise HostError(f"no home is made while {homes['mount']} is not mounted")
-    for user in _new_users(HOUSED, users):
+
+    def house(user: pwd.struct_passwd) -> bool:
         # The directory must not choose where root writes.
-        home = Path(os.path.normpath(user.pw_dir))
-        if Path(homes["folder"]) in home.parents:
-            place = Path(homes["place"], home.relative_to(homes["folder"]))
-            if not os.path.lexists(place):
-                make_home(run, place, f"{user.pw_uid}:{user.pw_gid}")
+        if Path(homes["folder"]) not in (home := Path(os.path.normpath(user.pw_dir))).parents:
+            return False
+        if not os.path.lexists(place := Path(homes["place"], home.relative_to(homes["folder"]))):
+            make_home(run, place, f"{user.pw_uid}:{user.pw_gid}")
+        return True
+
+    _once_for_each(HOUSED, users, house, purpose=homes["place"])
 
 
 def fill_cache(users: set[str]) -> None:
     """While the directory is down, sssd knows only those whom it has looked up before."""
-    for user in _new_users(CACHED, users):
-        os.getgrouplist(user.pw_name, user.pw_gid)
+    _once_for_each(CACHED, users, lambda user: bool(os.getgrouplist(user.pw_name, user.pw_gid)))
 
 
 def _groups(settings: dict[str, Any]) -> Answer:
@@ -123,11 +126,9 @@ def _groups(settings: dict[str, Any]) -> Answer:
     # With the very arguments that the accounts use, the directory is asked once.
     if table:
         return query(*wanted_groups(table["follows"]))
-    return (
-        query(tuple(settings["groups"]), tuple(settings["patterns"]))
-        if not settings["domain"]
-        else query((), ())
-    )
+    if settings["domain"]:
+        return query((), ())
+    return query(tuple(settings["groups"]), tuple(settings["patterns"]))
 
 
 def one_round(run: Run, settings: dict[str, Any]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from .offer import Node, Offer, shown
 from .queue import Job, amount, read_gres
 
 OUT = re.compile("DOWN|DRAIN|FAIL|NOT_RESPONDING|INVALID|FUTURE")
+ARCHITECTURES = {"x86_64", "aarch64"}
 
 
 class Openings:
@@ -42,8 +43,10 @@ class Openings:
     def changes(self) -> Iterator[tuple[str, str]]:
         """Each is in words, and as the arguments of `scontrol update`."""
         job = self._job
+        # Its programs may run on no other kind of CPU.
+        own = self._architectures(job.partitions)
         for name in (name for name in self._offer.partitions if name not in job.partitions):
-            if self._fits(replace(job, partitions=[name])):
+            if self._architectures([name]) <= own and self._fits(replace(job, partitions=[name])):
                 yield f"in the partition {name}", f"Partition={name}"
         if not self.lack:
             return
@@ -63,13 +66,12 @@ class Openings:
                     f"with {size} MiB for each {field.rpartition('_')[2].replace('cpu', 'CPU')}",
                     f"{key}={size}",
                 )
-        if cpus := self._most(
-            job.cpus,
-            lambda n: replace(
-                job, cpus=n, cpus_per_node=min(job.cpus_per_node, n), least_nodes=min(job.least_nodes, n)
-            ),
-        ):
+        if cpus := self._most(job.cpus, functools.partial(_with_cpus, job)):
             yield f"if it is submitted again with {cpus} of its {job.cpus} CPUs", ""
+
+    def _architectures(self, partitions: list[str]) -> set[str]:
+        nodes = (node for name in partitions for node in self._offer.partitions[name].nodes)
+        return {each for node in nodes for each in self._offer.nodes[node].features & ARCHITECTURES}
 
     def _fits(self, job: Job) -> bool:
         return not misfit(job, self._free, self._expand)
@@ -96,6 +98,12 @@ class Openings:
             for name, each in self._offer.reservations.items()
         }
         return replace(self._offer, nodes=nodes, reservations=reservations)
+
+
+def _with_cpus(job: Job, cpus: int) -> Job:
+    return replace(
+        job, cpus=cpus, cpus_per_node=min(job.cpus_per_node, cpus), least_nodes=min(job.least_nodes, cpus)
+    )
 
 
 def _unused(node: Node, row: dict[str, str]) -> Node:

@@ -15,9 +15,9 @@ from .dependencies import Package
 
 FRESH_SECONDS = 3600
 LISTS_STAMP = HOME / "package-lists"
-# apt can wait for ever on a retry that it has put off.
 # A new kernel is a new package.
 UPGRADE = ("upgrade", "--with-new-pkgs", "--no-install-recommends")
+# apt can wait for ever on a retry that it has put off.
 APT = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300", "-o", "Acquire::Retries::Delay=false")
 FIRST_UPDATE_SECONDS, LAST_UPDATE_SECONDS = 120, 900
 

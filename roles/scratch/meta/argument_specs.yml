@@ -13,10 +13,10 @@ argument_specs:
       scratch_folder:
         description: A folder to make, on a file system that you mount yourself. Empty for none.
     examples: |
-      - name: The second disk gets a file system, if it is blank
+      - name: Jobs' files go on a file system that the site mounts
         hosts: all
         become: true
         vars:
-          scratch_disk: /dev/nvme1n1
+          scratch_folder: /local/motley-jobs
         roles:
           - motley.hpc.scratch

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from motley.applying.cluster_files import POLICY, POLICY_HEADING, policy_text
 from motley.applying.probe import rendering_evaluator
-from motley.applying.site_files import POLICY, POLICY_HEADING, policy_text
 from motley.derive.inventory import hosts_by_type, inventory
 from motley.derive.names import ssh_address
 from motley.engine.evaluate import Evaluator
@@ -30,7 +30,7 @@ def eject(site: Site, out: Path) -> list[Path]:
     evaluator = rendering_evaluator(site)
     data = {INVENTORY: _inventory(site), MANAGED: _managed(site, evaluator)}
     texts = {name: yaml.safe_dump(each, sort_keys=False, width=2**20) for name, each in data.items()}
-    texts |= {POLICY: policy_text(site).removeprefix(POLICY_HEADING), SLURMDBD: _slurmdbd(site, evaluator)}
+    texts |= {POLICY: policy_text(site), SLURMDBD: _slurmdbd(site, evaluator)}
     files = [out / name for name, text in texts.items() if text]
     for file in files:
         if file.exists() and not file.read_bytes().startswith(HEADINGS[file.name].encode()):

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from motley.applying.cluster_files import CLUSTER_FILES, cluster_files
 from motley.applying.probe import rendering_evaluator
-from motley.applying.site_files import SITE_FILES, site_files
 from motley.engine.evaluate import Evaluator, explained
 from motley.model.errors import BadInput
 from motley.model.site import Host, Site
 from motley.provisioning.install_files import rendered_files
 from motley.runs import Say
 
-# Marks a folder whose host folders `render` may replace.
+# Marks a folder whose host folders `render` may replace. It lists the cluster's files that are there.
 MARKER = ".motley-render"
 FEWEST_FOR_WORKERS = 16
 PROGRESS_EVERY = 50
@@ -33,32 +33,34 @@ class Rendered:
 
 
 def render(site: Site, hosts: list[Host], out: Path, say: Say) -> tuple[dict[str, Rendered], list[str]]:
-    """Each host's folder is replaced whole, once every host has rendered. Also returns the site's files."""
+    """Each host's folder is replaced whole, once all have rendered. Also returns the cluster's files."""
     is_whole = site.serving_controller in hosts
-    texts = site_files(site) if is_whole else {}
+    texts, marker = cluster_files(site) if is_whole else {}, out / MARKER
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out: {out} is not a folder")
-    names = [*(host.name for host in hosts), *SITE_FILES]
-    if not (out / MARKER).exists() and (taken := [name for name in names if (out / name).exists()]):
+    names = [host.name for host in hosts]
+    ours = {*marker.read_text().split()} & {*CLUSTER_FILES} if marker.exists() else set()
+    unmade = (texts.keys() - ours).union([] if marker.exists() else names)
+    if taken := sorted(name for name in unmade if (out / name).exists()):
         raise BadInput(f"--out: {out / taken[0]} exists, and `render` did not make it; name another folder")
     rendered = {}
     # Beside its place, as a copy from another file system would at first be open to all.
     beside = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     with tempfile.TemporaryDirectory(dir=beside, prefix=".motley-") as draft:
-        roots = [Path(draft, host.name) for host in hosts]
+        roots = [Path(draft, name) for name in names]
         for root, result in zip(roots, _render_all(site, roots), strict=True):
             rendered[root.name] = result
             if len(rendered) % PROGRESS_EVERY == 0:
                 say(f"Rendered {len(rendered)} of {len(hosts)} hosts")
         out.mkdir(parents=True, exist_ok=True)
-        (out / MARKER).touch()
+        for name in ours if is_whole else ():
+            (out / name).unlink(missing_ok=True)
+        marker.write_text("\n".join(texts if is_whole else ours))
         for root in roots:
             if (out / root.name).exists():
                 shutil.rmtree(out / root.name)
             if root.exists():
                 shutil.move(root, out / root.name)
-    for name in SITE_FILES if is_whole else ():
-        (out / name).unlink(missing_ok=True)
     for name, text in texts.items():
         (out / name).write_text(text, encoding="utf-8")
     return rendered, [*texts]

@@ -14,7 +14,6 @@ from motley.runs import Say, require_real
 from motley.slurm import reservations
 from motley.slurm.client import Slurm
 
-MOST_NAMED_JOBS = 20
 Window = dict[str, str]
 
 
@@ -98,15 +97,10 @@ class Windows:
 
 
 def _in_the_way(running: dict[str, str]) -> str:
-    jobs, last = brief_jobs([*running]), max(running.values())
-    later = (
-        f'start at "{(datetime.fromisoformat(last) + timedelta(minutes=1)):%Y-%m-%d %H:%M}" or later'
-        if last[0].isdigit()
-        else "give those without a time limit one"
-    )
+    # It can be imported only once Ansible is loaded.
+    from ansible_collections.motley.hpc.plugins.module_utils.jobs.queue import named_jobs
+
+    jobs, later = named_jobs([*running]), "give those without a time limit one"
+    if (last := max(running.values()))[0].isdigit():
+        later = f'start at "{datetime.fromisoformat(last) + timedelta(minutes=1):%Y-%m-%d %H:%M}" or later'
     return f"job {jobs} may still run then; {later}, or give --force to make the window and let them run on"
-
-
-def brief_jobs(jobs: list[str]) -> str:
-    more = len(jobs) - MOST_NAMED_JOBS
-    return ", ".join(jobs[:MOST_NAMED_JOBS]) + (f" and {more} more" if more > 0 else "")

@@ -93,7 +93,7 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
         return draft.report("restore", None, status, ["--backup", path, *flags])
 
     wait_for_empty_queue()
-    on("head1", "sacctmgr -i add account byhand")
+    draft.report("exec", "head1", flags=["--cmd", "sacctmgr -i add account byhand"])
     ended = as_alice("srun printenv SLURM_JOB_ID")
     wait_until(lambda: f"{ended}|physics|COMPLETED" in history(), "its record")
     with held_job() as held, running_job("--nodelist=cpu1"):
@@ -106,6 +106,7 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
 
         on("head2", "systemctl stop slurmctld")
         containers.remove([container("head1")])
+        on("head2", "rm /var/lib/motley/history.jsonl*")
         shutil.rmtree(STATE / "shared/vault/state")
         shutil.rmtree(STATE / "secrets")
         start_stopped_hosts()
@@ -127,6 +128,9 @@ def test_blank_head_node_gets_back_the_queue_accounts_history_and_keys(draft, tm
 
         assert "byhand" in on("head1", "sacctmgr -nP show account format=account").split()
         assert f"{ended}|physics|COMPLETED" in history()
+        runs = draft.report("history")["runs"]
+        assert [{"hosts": "head1", "text": "run sacctmgr"}] in [each["changes"] for each in runs]
+        assert runs[-1]["command"] == "restore"
         as_alice(f"scontrol release {held}")
         wait_until(lambda: job_field(held, "State") == "COMPLETED", "the held job", 120)
     assert not draft.report("plan")["differs"]

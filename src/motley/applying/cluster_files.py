@@ -10,7 +10,7 @@ from motley.derive.policy import policy_table
 from motley.model.site import Site
 from motley.paths import ROLES
 
-SITE_FILES = POLICY, RULES, TARGETS = "policy.yml", "alert-rules.yml", "alert-targets.json"
+CLUSTER_FILES = POLICY, RULES, TARGETS = "policy.yml", "alert-rules.yml", "alert-targets.json"
 POLICY_HEADING = "# Slurm's accounts, QOS and reservations, with sacctmgr's names for their fields.\n"
 
 
@@ -20,11 +20,11 @@ def policy_text(site: Site) -> str:
     follows = {key: each for key, each in table.get("follows", {}).items() if key != "named"}
     parts = table["database"] | {"reservation": table["reservations"], "follows": follows}
     stated = {kind: entities for kind, entities in parts.items() if entities}
-    return POLICY_HEADING + yaml.safe_dump(stated, sort_keys=False, allow_unicode=True) if stated else ""
+    return yaml.safe_dump(stated, sort_keys=False, allow_unicode=True) if stated else ""
 
 
-def site_files(site: Site) -> dict[str, str]:
-    files = {POLICY: text} if (text := policy_text(site)) else {}
+def cluster_files(site: Site) -> dict[str, str]:
+    files = {POLICY: POLICY_HEADING + text} if (text := policy_text(site)) else {}
     if (alerts := site.description.alerts) and not alerts.managed:
         files[RULES] = re.sub(r"# Managed by.*\n", "", (ROLES / "alerts/files/rules.yml").read_text())
         files[TARGETS] = json.dumps(targets(site), indent=2) + "\n"

@@ -44,12 +44,18 @@ def test_own_prometheus_gets_rules_and_targets(motley, site, tmp_path):
     assert [*out.glob("*/etc/motley/alerts")] == []
 
 
-@pytest.mark.parametrize("name", ["policy.yml", "alert-rules.yml", "alert-targets.json"])
-def test_render_deletes_no_file_of_the_admins_that_the_site_has_no_use_for(motley, tmp_path, name):
+def test_render_replaces_and_deletes_only_the_files_that_it_wrote(motley, site, tmp_path):
+    def render(folder):
+        return motley("render", "--site", folder, "--hosts", "head1", "--out", out)[0]
+
     (out := tmp_path / "out").mkdir()
-    (out / name).write_text("mine")
-    assert motley("render", "--site", load(tmp_path / "site").folder, "--out", out)[0] == 2
-    assert [(each.name, each.read_text()) for each in out.iterdir()] == [(name, "mine")]
+    (own := out / "policy.yml").write_text("mine")
+    plain = load(tmp_path / "plain").folder
+    assert [render(site), render(plain), render(plain), render(site)] == [2, 0, 0, 2]
+    assert own.read_text() == "mine"
+    own.unlink()
+    assert [render(site), render(site), own.exists()] == [0, 0, True]
+    assert [render(plain), [*out.glob("*.yml")]] == [0, []]
 
 
 def test_show_has_the_policy_and_the_database(motley, site):
