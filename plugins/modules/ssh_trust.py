@@ -26,10 +26,8 @@ def ensure(run: Run, params: dict[str, Any]) -> None:
     if not params["names"]:
         ssh_trust.remove_trust(run)
         return
-    names, authority = (
-        ssh_trust.with_own_domain(params["names"]),
-        (params["authority_public"], params["authority"]),
-    )
+    names = ssh_trust.with_own_domain(params["names"])
+    authority = params["authority_public"], params["authority"]
     public, beside = ssh_trust.own_key()
     ssh_trust.ensure_certificate(run, beside, public, names, authority)
     ssh_trust.ensure_certificate(run, ssh_trust.SERVED, params["served"] or public, names, authority)

@@ -113,13 +113,9 @@ class Case:
                 yield from self._limit(each)
 
     def _limit(self, limit: Reached) -> Iterator[Finding]:
-        owner, amount = (
-            limit.owner[0].upper() + limit.owner[1:] if limit.owner.startswith("the") else limit.owner,
-            limit.amount,
-        )
-        taken = (
-            f", {amount(limit.used)} are {'used or held by running jobs' if limit.is_budget else 'in use'},"
-        )
+        owner, amount = re.sub("^the ", "The ", limit.owner), limit.amount
+        use = "used or held by running jobs" if limit.is_budget else "in use"
+        taken = f", {amount(limit.used)} are {use},"
         what = "has a budget of" if limit.is_budget else "has a limit of"
         yield (
             f"{owner} {what} {amount(limit.limit)}{taken * bool(limit.used)} "

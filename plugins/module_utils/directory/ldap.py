@@ -47,18 +47,8 @@ def search(settings: dict[str, Any], wanted: str, *attributes: str) -> dict[str,
     failures = []
     for place in places:
         tls = ["-ZZ"] * (not domain and place.startswith("ldap://"))
-        result = attempt(
-            "ldapsearch",
-            "-H",
-            place,
-            *tls,
-            *login,
-            *options,
-            wanted,
-            *attributes,
-            timeout=SECONDS,
-            **variables,
-        )
+        words = ("ldapsearch", "-H", place, *tls, *login, *options, wanted, *attributes)
+        result = attempt(*words, timeout=SECONDS, **variables)
         if not result.returncode:
             return read_ldif(result.stdout)
         failures.append(" ".join(result.stderr.split())[-200:])

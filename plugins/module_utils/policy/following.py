@@ -99,16 +99,12 @@ class Follower:
 
     def _fill(self, account: str, groups: dict[str, Fields]) -> bool:
         """Returns whether the account has any member afterwards."""
-        members, answer, present = (
-            self._result.database["member"],
-            self._answer,
-            self._present.get(account, {}),
-        )
+        members, answer = self._result.database["member"], self._answer
+        present = self._present.get(account, {})
         self._result.accounts.add(account)
         found: dict[str, Fields] = {}
-        for group, fields in reversed(groups.items()) if answer else ():
-            assert answer
-            found |= dict.fromkeys(answer.members.get(group.lower(), ()), fields)
+        for group, fields in reversed(groups.items()):
+            found |= dict.fromkeys(answer.members.get(group.lower(), ()) if answer else (), fields)
         # Slurm would have no uid for a user whom this host cannot look up.
         found = {user: found[user] for user in sorted(found) if user in present or _is_user(user)}
         gone = {
@@ -162,10 +158,8 @@ class Follower:
         }
         database["user"] = {user: dict(fields) for user, fields in database["user"].items() if user in known}
         for user, accounts in by_user.items():
-            stated, usable = (
-                database["user"].get(user, {}),
-                [name for name, e in accounts.items() if not is_closed(e)],
-            )
+            stated = database["user"].get(user, {})
+            usable = [name for name, fields in accounts.items() if not is_closed(fields)]
             if stated.get("defaultaccount") not in usable:
                 stated.pop("defaultaccount", None)
             default = self._live["user"].get(user, {}).get("defaultaccount", "")

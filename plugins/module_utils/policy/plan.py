@@ -159,17 +159,14 @@ def _stated_reservation(slurm: Slurm, stated: dict[str, Any]) -> Reservation:
     users, accounts = frozenset(stated["users"]), frozenset(stated["accounts"])
     repeat, length, now = stated["repeat"], stated["minutes"] or math.inf, datetime.now()
     start = reservations.next_start(stated, now) if stated["clock"] else now
-    nodes, reserved = (
-        frozenset(slurm.expand(stated["nodes"])),
-        reservations.reserved_minutes(repeat, start, length),
-    )
+    nodes = frozenset(slurm.expand(stated["nodes"]))
+    reserved = reservations.reserved_minutes(repeat, start, length)
     return Reservation(nodes, users, accounts, _gap(repeat, length), reserved, _span(repeat, start, length))
 
 
 def _span(repeat: str, start: datetime, length: float) -> tuple[datetime, datetime]:
-    return start, datetime.max if repeat or length > STANDING_DAYS * DAY else start + timedelta(
-        minutes=length
-    )
+    is_endless = repeat or length > STANDING_DAYS * DAY
+    return start, datetime.max if is_endless else start + timedelta(minutes=length)
 
 
 def _gap(repeat: str, length: float) -> float:

@@ -37,26 +37,15 @@ def further_columns(wanted: dict[str, Any], record: dict[str, Any]) -> tuple[tup
     made += [fields for groups in follows.get("groups", {}).values() for fields in groups.values()]
 
     def stated(*kinds: str) -> list[Any]:
-        return [
-            each
-            for table in (wanted["database"], record)
-            for kind in kinds
-            for each in table.get(kind, {}).values()
-        ]
+        tables = (table.get(kind, {}) for table in (wanted["database"], record) for kind in kinds)
+        return [fields for table in tables for fields in table.values()]
 
-    found = (
-        (stated("qos"), OF_QOS),
-        ([*stated("account", "member"), *made], (*OF_ASSOCIATION, "parent", "description")),
-    )
-    return tuple(
-        tuple(
-            sorted(
-                {key if key.startswith("flag ") else key.split()[0] for each in all_fields for key in each}
-                - {*usual}
-            )
-        )
-        for all_fields, usual in found
-    )
+    def beyond(all_fields: list[Any], *usual: str) -> tuple[str, ...]:
+        names = {key if key.startswith("flag ") else key.split()[0] for each in all_fields for key in each}
+        return tuple(sorted(names.difference(usual)))
+
+    of_associations = [*stated("account", "member"), *made]
+    return beyond(stated("qos"), *OF_QOS), beyond(of_associations, *OF_ASSOCIATION, "parent", "description")
 
 
 def seconds(text: str) -> int:

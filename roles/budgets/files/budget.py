@@ -133,17 +133,8 @@ def remind(settings: Settings) -> None:
         if before.get(name, now)[0] == now[0] and before.get(name, now) != now
     ]
     if renewed:
-        slurm(
-            settings,
-            "sacctmgr",
-            "--immediate",
-            "modify",
-            "account",
-            "where",
-            f"name={','.join(renewed)}",
-            "set",
-            "rawusage=0",
-        )
+        which = ("account", "where", f"name={','.join(renewed)}")
+        slurm(settings, "sacctmgr", "--immediate", "modify", *which, "set", "rawusage=0")
     state["periods"] = periods
     save()
     current = [each for each in budgets if each.account not in renewed and os.path.exists(MAIL_PROGRAM)]

@@ -130,10 +130,8 @@ def composed(message: Message, settings: dict[str, Any]) -> EmailMessage | None:
     mail["From"], mail["To"] = settings["sender"], ", ".join(dict.fromkeys(sound[:MOST_ADDRESSES]))
     # An encoded word would be decoded, and could hold a line break.
     mail["Subject"] = " ".join(_printable(message["subject"]).replace("=?", "= ?").split())[:500]
-    mail["Date"], mail["Message-ID"] = (
-        formatdate(message["time"], True),
-        make_msgid(domain=settings["domain"]),
-    )
+    mail["Date"] = formatdate(message["time"], True)
+    mail["Message-ID"] = make_msgid(domain=settings["domain"])
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content("\n".join(map(_printable, message["text"].split("\n"))), cte="quoted-printable")
     return mail

@@ -130,16 +130,12 @@ def history(
 
     count, loaded = whole_number("last", last, 1, 999_999), open_site(site)
     # A host that has left the site still has a history.
-    names = (
-        {name for word in parse_flag("hosts", Hostlist.parse, hosts) for name in _members(loaded, word)}
-        if hosts
-        else set()
-    )
+    words = parse_flag("hosts", Hostlist.parse, hosts) if hosts else ()
+    names = {name for word in words for name in _members(loaded, word)}
     require_real(loaded)
     entries = read_history(loaded, Evaluator(loaded).connect)
-    entries = (
-        [replace(each, changes=own) for each in entries if (own := each.on(names))] if hosts else entries
-    )
+    if names:
+        entries = [replace(each, changes=own) for each in entries if (own := each.on(names))]
     report = {"ok": True, "runs": [*map(asdict, entries[-count:])]}
     finish(report, json, lambda _: daily_views.print_history(report, full))
 

@@ -58,9 +58,8 @@ def watched(site: Site, host: Host) -> dict[str, Any]:
     }
     disks = [*profile.settings.health.disks]
     disks += [description.scheduler.state_dir] * profile.has("controller")
-    disks += ["/var/lib/mysql"] * (host is site.database_host) + (
-        [backup.folder] if backup and is_backed_up else []
-    )
+    disks += ["/var/lib/mysql"] * (host is site.database_host)
+    disks += [backup.folder] if backup and is_backed_up else []
     certificates = [description.portal.certificate] * profile.has("portal")
     certificates += [description.monitoring.certificate] * profile.has("monitor")
     certificates += ["/etc/sssd/motley-ca.pem"] * bool(

@@ -22,6 +22,7 @@ from motley.transport.fan_out import AT_ONCE, on_each
 
 # A fault shows before it ends a job, and Slurm takes minutes to notice a dead node.
 BEFORE_SECONDS, AFTER_SECONDS = 120, 600
+MOST_HOSTS = 4 * AT_ONCE
 NO_OUTPUT_FILE, STEP_OUT_OF_MEMORY = 53, "0:125"
 UNDER_WAY = ("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
 SHELL_STATUSES = {126: "a command could not be run", 127: "a command was not found"}
@@ -54,12 +55,7 @@ def why_job(site: Site, job: str) -> dict[str, Any]:
         raise BadInput(f"--job: the controller has no job {job}, {where}")
     waiting = next((each for each in live if each.kind == "PENDING"), None)
     # Of an array's tasks or a job's runs, the last that went wrong tells the most.
-    ended = [
-        each
-        for each in (runs if len(runs) >= len(live) else live)
-        if each.kind not in ("PENDING", *UNDER_WAY)
-    ]
-    ended = ended or [each for each in live if each.kind not in ("PENDING", *UNDER_WAY)]
+    ended = _ended(max(runs, live, key=len)) or _ended(live)
     wrong = [each for each in ended if each.kind != "COMPLETED" or each.steps_exit_code == STEP_OUT_OF_MEMORY]
     record = waiting or next(reversed(wrong), None) or (live or runs)[-1]
     report: dict[str, Any] = {
@@ -68,8 +64,6 @@ def why_job(site: Site, job: str) -> dict[str, Any]:
         "user": record.user,
         "name": plain(record.name),
         "state": record.kind,
-    }
-    report |= {
         "nodes": record.nodes if record.hosts else "",
         "causes": [],
         "remedies": [],
@@ -78,19 +72,7 @@ def why_job(site: Site, job: str) -> dict[str, Any]:
         "unread": {},
     }
     if waiting:
-        # squeue shows a task that was asked for by itself apart from its array.
-        label = next(
-            (
-                e.label
-                for e in queued(slurm, f"--jobs={job.partition('_')[0]}")
-                if e.kind == "PENDING" and "[" in e.label
-            ),
-            "",
-        )
-        arguments = {
-            "job": label if "_" in waiting.label and label else waiting.label,
-            "cluster": site.name.lower(),
-        }
+        arguments = {"job": _label_in_queue(slurm, waiting.label), "cluster": site.name.lower()}
         arguments |= site.description.scheduler.model_dump(include={"prefix", "conf_dir"})
         found = slurm.host.run_module("why_waiting", arguments, check_mode=True)
         report |= {"causes": found["causes"], "remedies": found["remedies"]}
@@ -104,6 +86,17 @@ def why_job(site: Site, job: str) -> dict[str, Any]:
             report["remedies"] = [{"text": remedy, "command": ""}]
         report |= _surroundings(site, slurm, connect, last) if wrong else {}
     return report
+
+
+def _ended(records: list[Record]) -> list[Record]:
+    return [each for each in records if each.kind not in ("PENDING", *UNDER_WAY)]
+
+
+def _label_in_queue(slurm: Slurm, label: str) -> str:
+    """squeue shows a task that was asked for by itself apart from the waiting rest of its array."""
+    array, is_task, _ = label.partition("_")
+    tasks = queued(slurm, f"--jobs={array}") if is_task else ()
+    return next((each.label for each in tasks if each.kind == "PENDING" and "[" in each.label), label)
 
 
 def _ending(slurm: Slurm, record: Record) -> Iterator[str]:
@@ -147,12 +140,10 @@ def _surroundings(site: Site, slurm: Slurm, connect: Connect, record: Record) ->
     found += events.of_history(history, {*record.hosts}, start, int(record.end))
     # Of a large job, first the nodes that Slurm has complained of.
     known = [site.hosts[name] for name in record.hosts if name in site.hosts]
-    names = sorted(in_service(known), key=lambda name: name not in {each.hosts for each in found})[
-        : 4 * AT_ONCE
-    ]
-    logs, errors = on_each(
-        (connect(name).unshared for name in names), lambda host: events.of_journal(host, start, end)
-    )
+    suspects = {each.hosts for each in found}
+    names = sorted(in_service(known), key=lambda name: name not in suspects)[:MOST_HOSTS]
+    hosts = (connect(name).unshared for name in names)
+    logs, errors = on_each(hosts, lambda host: events.of_journal(host, start, end))
     found += (each for log in logs.values() for each in log)
     unread = {name: str(why) for name, why in errors.items()}
     return {"is_surveyed": True, "events": events.timeline(found), "unread": unread}

@@ -84,17 +84,14 @@ def people(site: Site) -> dict[str, list[str]]:
     """Made-up users, with the groups that the site names."""
     description, policy = site.description, site.description.policy
     assert description.users.ad
-    allowed, local = (
-        [*description.users.ad.allow],
-        {*description.users.local, *description.users.groups, "root"},
-    )
+    local = {*description.users.local, *description.users.groups, "root"}
     named = {user for each in policy.accounts.values() for user in (*each.named_users, *each.coordinators)}
     named |= {user for each in policy.reservations.values() for user in each.users}
     followed = [group.lower() for account in policy.accounts.values() for group in account.groups]
     followed += [name for _, name in named_accounts(site) if policy.pattern_of(name)]
     first, second = ([pattern.replace("*", digit) for pattern in policy.from_groups] for digit in "12")
     admins = [name.lower() for name in description.access.admins if name not in local | named]
-    groups = [name for name in allowed if name not in named]
+    groups = [name for name in description.users.ad.allow if name not in named]
     return {name.lower(): groups for name in sorted(named - local)} | {
         "user1": [*groups, *followed, *first],
         "user2": [*groups, *first],
@@ -121,9 +118,6 @@ def equip(site: Site, spec: ContainerSpec, hosts: list[str], say: Callable[[str]
     execute(*inside, "python3", "-c", POPULATE, stdin="\n".join([password(), *lines]))
     if (store := SecretStore.of(site)).read("ad_join_password") != password().encode():
         store.write("ad_join_password", password().encode())
+    resolving = f"echo nameserver {spec.address} >/etc/resolv.conf"
     with ThreadPoolExecutor() as pool:
-        list(
-            pool.map(
-                lambda name: run_script(name, f"echo nameserver {spec.address} >/etc/resolv.conf"), hosts
-            )
-        )
+        list(pool.map(lambda name: run_script(name, resolving), hosts))

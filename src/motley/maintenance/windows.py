@@ -66,9 +66,8 @@ class Windows:
         """Without `start`, the only one."""
         listed = self._listed()
         wanted = f"{self._moment(start):%Y-%m-%dT%H:%M}" if start else ""
-        if len(found := [each for each in listed if each["start"].startswith(wanted)]) > 1 or (
-            start and not found
-        ):
+        found = [each for each in listed if each["start"].startswith(wanted)]
+        if len(found) > 1 or (start and not found):
             starts = ", ".join(f'"{each["start"][:16].replace("T", " ")}"' for each in listed) or "none"
             raise BadInput(f"--cancel: say which window with --start; there are: {starts}")
         with recording(self._site, self._connect, "maintenance", self._say) as recorder:
@@ -85,12 +84,10 @@ class Windows:
         if not start:
             return self._now
         first = datetime.fromisoformat(f"{start.date or self._now.date()}T{start.clock}")
+        if start.date:
+            return first
         later = (first + timedelta(days) for days in range(8))
-        return (
-            first
-            if start.date
-            else next(e for e in later if e > self._now and start.day in (None, e.weekday()))
-        )
+        return next(each for each in later if each > self._now and start.day in (None, each.weekday()))
 
     def _listed(self) -> list[Window]:
         return reservations.listed(self._slurm, MAINTENANCE)

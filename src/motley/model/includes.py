@@ -56,11 +56,12 @@ class SiteDocument:
         return [folder / name for name in names]
 
     def _take(self, part: Document) -> None:
-        if not isinstance(part.data, dict | None):
-            hint = "write top-level keys in it, as in cluster.yml"
-            self._refuse(part, (), "the file is not a mapping of keys to values", hint)
+        if not isinstance(data := part.data, dict):
+            # A file that has lost its content would take all that it held out of the cluster.
+            problem = "the file is empty" if data is None else "the file is not a mapping of keys to values"
+            self._refuse(part, (), problem, "write top-level keys in it, or take it out of `include`")
             return
-        for key in filter((data := part.data or {}).__contains__, MAIN_KEYS):
+        for key in filter(data.__contains__, MAIN_KEYS):
             self._refuse(part, (key,), "only cluster.yml may have this key", "move it there, or remove it")
             del data[key]
         self._merge(self.data, data, (), part)

@@ -14,13 +14,8 @@ FIRST_MINOR = 128
 # A line for each file: its path, a colon, and its text. grep, because a read of a failing GPU may hang.
 FILES = (
     *("vendor", "device", "product_name", "local_cpulist", "mem_info_vram_total", "mem_info_vram_used"),
-    *(
-        "gpu_busy_percent",
-        "ras/umc_err_count",
-        "hwmon/*/temp[12]_input",
-        "hwmon/*/power1_average",
-        "hwmon/*/power1_input",
-    ),
+    *("gpu_busy_percent", "ras/umc_err_count"),
+    *("hwmon/*/temp[12]_input", "hwmon/*/power1_average", "hwmon/*/power1_input"),
 )
 REPORT = f"cd /sys/class/drm && grep -sH . {' '.join(f'renderD*/device/{name}' for name in FILES)}; true"
 VENDOR = "0x1002"

@@ -43,9 +43,8 @@ class FaultSource:
         yield from (m.DISK_USED.of(ratio, path=path) for path, ratio in used(watched["disks"]).items())
         yield from backup_age(watched["backups"]) if watched["backups"] else ()
         for path in watched["certificates"]:
-            if end := run(
-                "certificate", "openssl", "x509", "-noout", "-enddate", "-in", path
-            ).output.partition("notAfter=")[2]:
+            shown = run("certificate", "openssl", "x509", "-noout", "-enddate", "-in", path).output
+            if end := shown.partition("notAfter=")[2]:
                 yield m.CERTIFICATE_END.of(ssl.cert_time_to_seconds(end.strip()), path=path)
         yield from self._recent_xids() if watched["reads_xid"] else ()
         yield m.WATCHED.of(1)

@@ -33,19 +33,8 @@ def open_console(site: Site, host: Host, takes_over: bool, say: Say) -> None:
         )
     bmc, password = host.profile.settings.bmc, bmc_passwords(site, [host])[host.name]
     port = bmc.port if bmc.protocol == "ipmi" and bmc.port else IPMI_PORT
-    words = [
-        "take over" * takes_over,
-        "ipmitool",
-        "-I",
-        "lanplus",
-        "-H",
-        address,
-        "-p",
-        str(port),
-        "-U",
-        bmc.user,
-    ]
-    words += ["-E", "-e", ESCAPE, *(["-C", str(bmc.cipher)] if bmc.cipher else [])]
+    words = ["take over" * takes_over, "ipmitool", "-I", "lanplus", "-H", address, "-p", str(port)]
+    words += ["-U", bmc.user, "-E", "-e", ESCAPE, *(["-C", str(bmc.cipher)] if bmc.cipher else [])]
     if bmc.via:
         via = Evaluator(site).connect(bmc.via)
         if via.carrier:

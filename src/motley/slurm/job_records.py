@@ -68,20 +68,12 @@ def queued(slurm: Slurm, *choice: str) -> list[Record]:
 
 def recorded(slurm: Slurm, *choice: str) -> list[Record]:
     """Empty without accounting, or while that is down."""
-    mark = secrets.token_hex(6)
-    options = (
-        "--allusers",
-        "--allocations",
-        "--duplicates",
-        "--noheader",
-        "--parsable",
-        f"--delimiter={mark}",
-    )
     if not slurm.site.database_host:
         return []
-    return _records(
-        slurm.attempt(*IN_SECONDS, "sacct", *options, f"--format={IN_SACCT}", *choice).stdout, mark
-    )
+    mark = secrets.token_hex(6)
+    layout = ("--noheader", "--parsable", f"--delimiter={mark}", f"--format={IN_SACCT}")
+    words = ("sacct", "--allusers", "--allocations", "--duplicates", *layout, *choice)
+    return _records(slurm.attempt(*IN_SECONDS, *words).stdout, mark)
 
 
 def failed_on(slurm: Slurm, node: str, start: float, end: float) -> tuple[list[Record], int]:

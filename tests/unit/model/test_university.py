@@ -109,6 +109,7 @@ def test_included_file_adds_to_a_mapping(tmp_path, encoding):
         ("\npartitions: {more: {hosts: node9}}", "more.yml", "more.yml:2: partitions.more.hosts"),
         ("\n\nname: other", "more.yml", "more.yml:3: name: repeated key, first in "),
         ("include: [other.yml]", "more.yml", "more.yml:1: include: only cluster.yml"),
+        ("# nothing", "more.yml", "more.yml:1: the file is empty"),
         ("- a", "more.yml", "more.yml:1: "),
         ("", "mroe.yml", 'did you mean "more.yml"'),
         ("", "../more.yml", "outside the site's folder"),

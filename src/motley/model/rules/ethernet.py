@@ -55,10 +55,8 @@ def _check_network(site: Site, name: str, network: Network, errors: Errors) -> N
 def _check_bonds(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
     bonds: dict[str | None, tuple[set[str], str]] = {}
     for key, interface in group.interfaces.items():
-        network, own = (
-            site.description.networks[group.network_of[key]],
-            ({*interface.bond}, interface.bond_mode),
-        )
+        network = site.description.networks[group.network_of[key]]
+        own = {*interface.bond}, interface.bond_mode
         if not interface.bond:
             if "bond_mode" in interface.model_fields_set:
                 errors.add((*at, key, "bond_mode"), "has no effect without `bond`", "remove it")
