@@ -24,7 +24,8 @@ module: why_waiting
 short_description: Says what a queued job waits for, and what would start it
 description: Changes nothing. Returns the sentences C(causes), and C(remedies) with C(text) and C(command).
 options:
-  job: {description: Its id as squeue shows it., type: str, required: true}
+  job: {description: Its id in the remedies., type: str, required: true}
+  label: {description: Its id as squeue shows it., type: str, required: true}
   cluster: {description: The cluster's name in accounting., type: str, required: true}
   prefix: {description: Slurm's install prefix., type: str, default: /usr}
   conf_dir: {description: The folder of slurm.conf., type: str, default: /etc/slurm}
@@ -47,13 +48,13 @@ Finding = tuple[str, ...]
 
 
 class Case:
-    def __init__(self, slurm: Slurm, label: str, cluster: str) -> None:
+    def __init__(self, slurm: Slurm, number: str, label: str, cluster: str) -> None:
         self._slurm, jobs = slurm, read_jobs(slurm)
         job = next((each for each in jobs if label in each.ids and each.is_queued), None)
         if not job:
             raise HostError(f"job {label} has just left the queue; ask again")
         self._job, self._running = job, [each for each in jobs if each.state in ("R", "S", "CF")]
-        self._id = label.partition("_[")[0]
+        self._id = number
         fields = ("Reason", "Dependency", "StartTime", "EligibleTime", "OverSubscribe", "PriorityLong")
         layout = ",".join(f"{name}:|" for name in ("JobArrayID", *fields, "Partition"))
         rows = [
@@ -68,7 +69,9 @@ class Case:
         self._offer = self._read_offer(cluster)
 
     def _read_offer(self, cluster: str) -> Offer:
-        offer = replace(live_offer(self._slurm), reservations=live_reservations(self._slurm))
+        # Of several on one node, the last is named, so that is to be the next to start.
+        reservations = sorted(live_reservations(self._slurm).items(), key=lambda e: e[1].span, reverse=True)
+        offer = replace(live_offer(self._slurm), reservations=dict(reservations))
         with suppress(HostError):
             more = ((*LIMITS, "flag partitiontimelimit"), LIMITS)
             return replace(
@@ -143,7 +146,9 @@ class Case:
             yield (f"Slurm gives the reason {reason}.",)
         elif out := openings.nodes_out:
             names = self._slurm.run("scontrol", "show", "hostlistsorted", ",".join(out)).strip()
-            yield (f"It would fit on {names}, but that is down or drained.",)
+            reasons = self._slurm.run("sinfo", "--all", "--noheader", f"--nodes={names}", "--format=%E")
+            why = "; ".join(sorted({*reasons.splitlines()} - {"none"})[:3]) or "it does not respond"
+            yield (f"It would fit on {names}, but that is out of service ({why}).",)
             yield "Bring that back into service.", f"motley resume --hosts '{names}'"
         elif lack := openings.lack:
             yield (f"It waits for {lack}: too few are free for as long as it needs them.",)
@@ -159,7 +164,7 @@ class Case:
 
 
 def ensure(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    found = list(Case(Slurm.of(params), params["job"], params["cluster"]).findings())
+    found = list(Case(Slurm.of(params), params["job"], params["label"], params["cluster"]).findings())
     return {
         "causes": [each[0] for each in found if len(each) == 1],
         "remedies": [{"text": each[0], "command": each[1]} for each in found if len(each) == 2],

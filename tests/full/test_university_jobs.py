@@ -49,6 +49,8 @@ def test_no_job_spans_two_fabrics():
     assert as_user("user2", "set -o pipefail; srun -Q -N2 hostname -s | sort").split() == ["cas001", "cas002"]
     for options in ("-N3", "--nodelist=cas001,gen01"):
         assert "configuration is not available" in refusal("user2", options)
+    refused = on("ctl1", "squeue --noheader --states=all --sort=-i --format=%i").split()[0]
+    assert report("why", "--job", refused)["causes"][0].startswith("It never ran: Slurm refused it")
 
 
 def test_gpus_are_billed_and_amds_have_their_own_device_files():
@@ -133,8 +135,8 @@ def test_budget_holds_jobs_back_and_tells_its_coordinator_once(small_budget):
     assert "time limit" in refusal("user2", "-A patient -t8-0")
 
 
-def test_why_offers_other_partitions_but_no_other_architecture():
+def test_why_offers_other_partitions_but_only_of_like_nodes():
     with running("user1", "-p chem -A chem --exclusive"), submitted("user1", "-p chem -A chem -t5") as job:
         wait_until(lambda: state(job, "Reason") == "Resources", "the job to wait")
         commands = [each["command"] for each in report("why", "--job", job)["remedies"]]
-    assert re.findall(r"Partition=(\w+)", " ".join(commands)) == ["cpu", "gpu"]
+    assert re.findall(r"Partition=(\w+)", " ".join(commands)) == ["cpu"]

@@ -76,6 +76,22 @@ def test_timer_admits_a_new_project_and_lets_a_leavers_job_finish(person):
     assert members("hpc-p3") == []
 
 
+def test_project_starts_without_a_complaint_and_ends_when_the_admin_agrees(draft, person):
+    with stopped("ctl1", "motley-members.timer motley-members.service"):
+        samba(f"group add {(group := f'hpc-p{person}')}")
+        samba(f"group addmembers {group} user2")
+        try:
+            result = one_round()
+            assert (result.returncode, result.stderr, members(group)) == (0, "", ["user2"])
+        finally:
+            samba(f"group delete {group}")
+        one_round()
+        assert members(group) == ["user2"]
+        draft.apply("ctl1", flags=["--allow", "empty-groups"])
+        assert on("ctl1", f"sacctmgr -nP show association account={group}") == ""
+        assert one_round().returncode == 0
+
+
 def test_emptied_group_removes_nobody_until_the_admin_agrees(draft):
     samba("group removemembers hpc-p1 user1,user2")
     try:

@@ -43,10 +43,10 @@ class Openings:
     def changes(self) -> Iterator[tuple[str, str]]:
         """Each is in words, and as the arguments of `scontrol update`."""
         job = self._job
-        # Its programs may run on no other kind of CPU.
-        own = self._architectures(job.partitions)
+        # Its programs may run on no other kind of CPU, and it should keep no job from a GPU.
+        own = self._kinds(job.partitions)
         for name in (name for name in self._offer.partitions if name not in job.partitions):
-            if self._architectures([name]) <= own and self._fits(replace(job, partitions=[name])):
+            if self._kinds([name]) <= own and self._fits(replace(job, partitions=[name])):
                 yield f"in the partition {name}", f"Partition={name}"
         if not self.lack:
             return
@@ -69,9 +69,11 @@ class Openings:
         if cpus := self._most(job.cpus, functools.partial(_with_cpus, job)):
             yield f"if it is submitted again with {cpus} of its {job.cpus} CPUs", ""
 
-    def _architectures(self, partitions: list[str]) -> set[str]:
-        nodes = (node for name in partitions for node in self._offer.partitions[name].nodes)
-        return {each for node in nodes for each in self._offer.nodes[node].features & ARCHITECTURES}
+    def _kinds(self, partitions: list[str]) -> set[tuple[frozenset[str], bool]]:
+        """Of their nodes: the architecture, and whether it has GPUs or the like."""
+        offer = self._offer
+        nodes = (offer.nodes[node] for name in partitions for node in offer.partitions[name].nodes)
+        return {(node.features & ARCHITECTURES, bool(node.gres)) for node in nodes}
 
     def _fits(self, job: Job) -> bool:
         return not misfit(job, self._free, self._expand)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -108,7 +109,10 @@ def carry_out(slurm: Slurm, changes: list[Change], cluster: str) -> list[str]:
         print(additions(all_batches, cluster), file=file, flush=True)
         commands = script(all_batches, cluster, file.name)
         result = slurm.attempt("sacctmgr", "--immediate", "--quiet", feed=commands, timeout=LONGEST_SECONDS)
-    return [line.strip() for line in result.stderr.splitlines()]
+    # Its log goes there too, with lines like "Done adding cluster".
+    return [
+        line.strip() for line in result.stderr.splitlines() if not re.match("sacctmgr: (?!error|fatal)", line)
+    ]
 
 
 def _values(fields: dict[str, str | None]) -> dict[str, str]:

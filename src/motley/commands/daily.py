@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from motley.commands import daily_views
 from motley.commands.common import command, finish, open_site, say, site_file, waiting_seconds, whole_number
 from motley.model.errors import BadInput, parse_flag, suggest
-from motley.model.hostlist import Hostlist
+from motley.model.hostlist import Hostlist, brief
 from motley.model.keys.policy import parse_start
 from motley.model.load import load_site
 from motley.model.site import Host, Site
@@ -23,9 +23,22 @@ def _named(site: Site, hosts: str | None) -> list[Host]:
 
 
 def _one(site: Site, host: str | None) -> Host:
-    if not host or host not in site.hosts:
-        raise BadInput(f"--host: {suggest(host, site.hosts) if host else 'name one host'}")
+    if not host or {*host} & {*"[,"} or host in site.description.groups.keys() - site.hosts.keys():
+        raise BadInput("--host: name one host")
+    if host not in site.hosts:
+        raise BadInput(f"--host: {suggest(host, site.hosts)}")
     return site.hosts[host]
+
+
+def _with_unit(flag: str, text: str) -> str:
+    """Slurm takes a bare number as minutes, which few would mean here."""
+    if text.strip().isdigit():
+        raise BadInput(f"--{flag}: give a unit, like {text.strip()}m or {text.strip()}h")
+    return text
+
+
+def _seconds(flag: str, text: str) -> float:
+    return parse_flag(flag, parse_duration, _with_unit(flag, text))
 
 
 @command(
@@ -42,7 +55,7 @@ def execute(
 
     if not cmd:
         raise BadInput("--cmd is missing; give the command line, in quotes")
-    seconds, loaded = min(parse_flag("timeout", parse_duration, timeout), 86400), open_site(site)
+    seconds, loaded = min(_seconds("timeout", timeout), 86400), open_site(site)
     chosen = loaded.select(None) if hosts == "all" else _named(loaded, hosts)
     finish(operation.execute(loaded, chosen, cmd, math.ceil(seconds), say), json, daily_views.print_answers)
 
@@ -64,7 +77,7 @@ def drain(
 
     if not reason:
         raise BadInput('--reason is missing; say why, like --reason "new DIMM"')
-    seconds, loaded = waiting_seconds(wait) if wait else 0, open_site(site)
+    seconds, loaded = waiting_seconds(_with_unit("wait", wait)) if wait else 0, open_site(site)
     finish(
         draining.drain(loaded, _named(loaded, hosts), reason, seconds, say), json, daily_views.print_drained
     )
@@ -103,7 +116,7 @@ def maintenance(
     if not cancel and (start or duration or hosts or force) and not (start and duration):
         raise BadInput('a window needs --start and --duration, like --start "monday 08:00" --duration 4h')
     begin = parse_flag("start", parse_start, " ".join(start.split())) if start and start != "now" else None
-    seconds = parse_flag("duration", parse_duration, duration) if duration else 0
+    seconds = _seconds("duration", duration) if duration else 0
     if seconds > LONGEST_WINDOW_DAYS * 86400:
         raise BadInput(f"--duration: give at most {LONGEST_WINDOW_DAYS} days")
     loaded = open_site(site)
@@ -134,6 +147,8 @@ def history(
     names = {name for word in words for name in _members(loaded, word)}
     require_real(loaded)
     entries = read_history(loaded, Evaluator(loaded).connect)
+    if strangers := [name for name in names - loaded.hosts.keys() if not any(e.on({name}) for e in entries)]:
+        raise BadInput(f"--hosts: neither the site nor its history has {brief(strangers)}")
     if names:
         entries = [replace(each, changes=own) for each in entries if (own := each.on(names))]
     report = {"ok": True, "runs": [*map(asdict, entries[-count:])]}
@@ -171,7 +186,7 @@ def why(
 
     if bool(job) == bool(host) or (job and since):
         raise BadInput("give either --job ID, or --host NAME with an optional --since")
-    seconds, loaded = parse_flag("since", parse_duration, since or "1d"), open_site(site)
+    seconds, loaded = _seconds("since", since or "1d"), open_site(site)
     if job:
         finish(why_job(loaded, job.strip()), json, daily_views.print_job)
     else:

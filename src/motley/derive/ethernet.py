@@ -17,7 +17,10 @@ def links(site: Site, host: Host) -> list[dict[str, Any]]:
         entry |= keys | ({"mtu": max(mtu, entry.get("mtu", 0))} if mtu else {})
 
     keys = sorted(site.ethernet_of(group), key=lambda key: not group.interfaces[key].bond)
-    routed = [key for key in keys if networks[group.network_of[key]].gateway]
+    # A host may be the gateway of the others.
+    routed = [
+        key for key in keys if networks[group.network_of[key]].gateway not in (None, host.addresses[key])
+    ]
     # Slurm's network is the cluster's own, so the way out is the other.
     way_out = min(routed, key=lambda key: key == site.network, default=None)
     for key in keys:

@@ -72,7 +72,7 @@ def why_job(site: Site, job: str) -> dict[str, Any]:
         "unread": {},
     }
     if waiting:
-        arguments = {"job": _label_in_queue(slurm, waiting.label), "cluster": site.name.lower()}
+        arguments = {"job": job, "label": _label_in_queue(slurm, waiting.label), "cluster": site.name.lower()}
         arguments |= site.description.scheduler.model_dump(include={"prefix", "conf_dir"})
         found = slurm.host.run_module("why_waiting", arguments, check_mode=True)
         report |= {"causes": found["causes"], "remedies": found["remedies"]}
@@ -117,6 +117,9 @@ def _ending(slurm: Slurm, record: Record) -> Iterator[str]:
 
 
 def _failure(record: Record, when: str) -> str:
+    if not record.hosts:
+        why = f", for the reason {record.reason}" * (record.reason not in ("", "None"))
+        return f"It never ran: Slurm refused it{why}."
     status, killer = (int(each or 0) for each in record.exit_code.partition(":")[::2])
     if killer == NO_OUTPUT_FILE:
         return (

@@ -1,10 +1,14 @@
 """Accounts that follow groups. The members of a local group are known here; a directory's are not."""
 
 import re
+from typing import TypeVar
 
 from motley.grouping import by_key
 from motley.model.description import Description
 from motley.model.keys.policy import LABEL, Account, Member, Policy
+from motley.model.keys.section import Section
+
+Part = TypeVar("Part", bound=Section)
 
 
 def with_local_members(description: Description) -> Description:
@@ -32,9 +36,20 @@ def _completed(policy: Policy, name: str, account: Account) -> Account:
     # An account that holds the others is no project, whatever its name.
     if not pattern or any(each.parent == name for each in policy.from_groups.values()):
         return account
-    usual = policy.from_groups[pattern]
-    taken = {key: getattr(usual, key) for key in usual.model_fields_set - account.model_fields_set}
-    return account.model_copy(update=taken | {"users": {f"@{name}": Member()} | account.users})
+    whole = _filled(account, policy.from_groups[pattern])
+    return whole.model_copy(update={"users": {f"@{name}": Member()} | account.users})
+
+
+def _filled(own: Part, usual: Section) -> Part:
+    """Also within a mapping, so that another number of CPU hours does not lift the limit on GPU hours."""
+    taken = {key: getattr(usual, key) for key in usual.model_fields_set - own.model_fields_set}
+    for key in usual.model_fields_set & own.model_fields_set:
+        if isinstance(value := getattr(own, key), Section):
+            taken[key] = _filled(value, getattr(usual, key))
+        elif isinstance(value, dict):
+            stated = {name.lower() for name in value}
+            taken[key] = {k: v for k, v in getattr(usual, key).items() if k.lower() not in stated} | value
+    return own.model_copy(update=taken)
 
 
 def _listed(account: Account, members: dict[str, list[str]]) -> Account:

@@ -13,7 +13,7 @@ from motley.model.description import Description, Group, Override
 from motley.model.discovered import HostAddresses, Machine, NodeTypes
 from motley.model.errors import BadInput, BadValue, Diagnostic, KeyPath, Place, nearest, parse_flag
 from motley.model.folders import is_within
-from motley.model.hostlist import Hostlist, brief
+from motley.model.hostlist import Hostlist, brief, fold
 from motley.model.keys.backups import Backup
 from motley.model.keys.lustre import LustreFilesystem
 from motley.model.keys.networks import Network, Switch
@@ -426,6 +426,8 @@ class Site:
         if unknown := names - self.hosts.keys() - self.description.groups.keys():
             meant = nearest(min(unknown), [*self.description.groups, *self.hosts])
             hint = f'did you mean "{meant}"?' if meant else "`motley show` lists them"
+            if (name := min(unknown)) in self.partitions:
+                hint = f"{name} is a partition, with the nodes {fold(self.partitions[name])}"
             raise BadInput(f"--hosts: no host or group {brief(unknown)} in {self.name}; {hint}")
         if not names:
             raise BadInput("--hosts is empty; give a hostlist or a group, or leave the flag out")

@@ -89,6 +89,8 @@ def _report_unknown(path: KeyPath, known: tuple[str, ...], errors: Errors) -> No
         hint = "replace the no-break spaces on this line with plain spaces"
     elif ":" in key:
         hint = "put a space after the colon"
+    elif not meant and (key.isdigit() or "@" in key):
+        hint = "within { }, a comma starts a new key; write a list as [a, b], and a number without commas"
     errors.add(path, f"unknown key {quoted(key)}", hint)
 
 

@@ -45,7 +45,9 @@ def test_drained_node_finishes_its_job_and_why_names_the_drain(draft):
     with held_job("--nodelist=cpu2") as job:
         as_alice(f"scontrol release {job}")
         waiting(job, "ReqNodeNotAvail")
-        assert ask(draft, f"why --job {job}")["remedies"][0]["command"] == "motley resume --hosts 'cpu2'"
+        told = ask(draft, f"why --job {job}")
+        assert "fan 2's noise" in told["causes"][0]
+        assert told["remedies"][0]["command"] == "motley resume --hosts 'cpu2'"
     assert ask(draft, "resume --hosts cpu")["resumed"] == ["cpu2"]
     runs = ask(draft, "history --hosts cpu2 --last 2")["runs"]
     assert [(each["command"], each["changes"][0]["text"]) for each in runs] == [
@@ -111,6 +113,17 @@ def test_why_says_what_a_job_waits_for_and_its_command_starts_it(draft, beside, 
         for remedy in [each["command"] for each in told["remedies"] if each["command"]][:1]:
             on("head1", remedy)
             wait_until(lambda: "PENDING" not in job_field(job, "State"), f"{remedy} to start it")
+
+
+@pytest.mark.long
+def test_remedy_for_one_task_leaves_the_rest_of_its_array(draft):
+    with held_job("--array=1-3") as job:
+        assert ask(draft, f"why --job {job}_2")["remedies"][0]["command"] == f"scontrol release {job}_2"
+
+
+@pytest.mark.long
+def test_history_of_a_misspelt_host_is_an_error(draft):
+    assert "neither the site nor its history has cpu9" in ask(draft, "history --hosts cpu9", 2)["error"]
 
 
 @pytest.mark.long

@@ -2,6 +2,8 @@
 
 import pytest
 
+from motley.derive.ethernet import links
+from motley.derive.policy import policy_table
 from motley.derive.slurm import cluster_settings, partition_lines
 from motley.model.errors import InvalidSite
 from motley.model.load import load_site
@@ -48,6 +50,16 @@ HEAD = "groups: {head: {interfaces: {lan: {%s}}}}".__mod__
         ("networks: {lan: {vlan: 20}}", "vlan", "`device`"),
         ("networks: {lan: {vlan: 5000}}\n" + HEAD("device: eno1"), "vlan", "4094"),
         (HEAD("bond: [eno1, eno2]"), "bond", "device: bond0"),
+        (HEAD("device: bond0, bond: [eno1, eno1]"), "bond", "twice"),
+        ("access: {firewall: true}\n" + HEAD("bond_mode: 802.3ad"), "bond_mode", "lacp"),
+        (
+            "networks: {lan: {vlan: 20}}\n"
+            + HEAD("device: eno1.20}}}, nodes: {interfaces: {lan: {device: e"),
+            "device",
+            "write eno1;",
+        ),
+        ("policy: {from_groups: {'p.*': {}}}", "p.*", "write p*"),
+        (CHEM("budget: {cpu_hours: 500,000, per: month}"), "0", "without commas"),
         ("groups: {nodes: {alias: login}}", "alias", "login nodes"),
         ("groups: {nodes: {per_user: {cpus: 1}}}", "per_user", "login nodes"),
         ("groups: {nodes: {scratch: {disk: /dev/sdb}}}", "scratch", "private_tmp"),
@@ -120,3 +132,50 @@ def test_mistake_names_the_file_that_has_it(tmp_path, content, names, told):
     with pytest.raises(InvalidSite) as invalid:
         with_included(tmp_path, content.encode(), names)
     assert told in str(invalid.value)
+
+
+def test_project_with_its_own_cpu_hours_keeps_the_patterns_other_limits(tmp_path):
+    keys = """
+    users: {ad: {domain: ad.example.org, allow: staff}}
+    groups: {head: {roles: [controller, database]}, nodes: {gpus: [{type: a100}]}}
+    policy:
+      from_groups: {'p*': {budget: {cpu_hours: 9, gpu_hours: 2, per: year}, slurm: {MaxJobs: 4, GrpJobs: 5}}}
+      accounts: {p7: {budget: {cpu_hours: 1, per: year}, slurm: {maxjobs: 3}}}
+    """
+    assert policy_table(load(tmp_path, tiny_with(keys)))["database"]["account"]["p7"] == {
+        "parent": "root",
+        "grptresmins cpu": "60",
+        "grptresmins gres/gpu": "120",
+        "grpjobs": "5",
+        "maxjobs": "3",
+    }
+
+
+def test_gateway_of_the_others_has_no_route_through_itself(tmp_path):
+    keys = """
+    networks: {mgmt: {subnet: 10.1.0.0/24, gateway: 10.1.0.1}}
+    groups:
+      head: {interfaces: {mgmt: {ip: 10.1.0.1, device: eno1}}}
+      nodes: {interfaces: {mgmt: {base: 10.1.0.10, device: eno1}}}
+    """
+    site = load(tmp_path, tiny_with(keys))
+    assert [links(site, site.hosts[name])[0].get("gateway") for name in ("head1", "node1")] == [
+        None,
+        "10.1.0.1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("maintenance --start now --duration 4", "give a unit"),
+        ("why --host node1 --since 7", "give a unit"),
+        ("exec --hosts node1 --cmd true --timeout 30", "give a unit"),
+        ("drain --hosts node1 --reason fan --wait 12", "give a unit"),
+        ("why --host node[1-2]", "name one host"),
+        ("drain --hosts main --reason fan", "main is a partition, with the nodes node[1-3]"),
+    ],
+)
+def test_daily_command_names_the_mistake(motley, tmp_path, line, told):
+    status, _, error = motley(*line.split(), "--site", load(tmp_path).folder)
+    assert (status, told in error) == (2, True), error

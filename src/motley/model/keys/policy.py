@@ -61,7 +61,9 @@ Label = Annotated[
     v.SCALAR,
 ]
 UserName = Annotated[
-    str, v.matching(r"\w[\w.@-]{0,63}", "a user's name", "use up to 64 letters, digits and . _ - @"), v.SCALAR
+    str,
+    v.matching(r"\w[\w.@-]{0,63}", "a user's name", "name a user, and no group, in up to 64 letters"),
+    v.SCALAR,
 ]
 MemberName = Annotated[
     str,

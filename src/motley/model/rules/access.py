@@ -17,8 +17,11 @@ def check(site: Site, errors: Errors) -> None:
         if isinstance(name, str) and not errors.lost_in("networks"):
             check_name(name, ("networks",), description.networks, ("access", "trusted"), errors)
     if access.firewall and not errors.lost_in("groups") and not errors.lost_in("networks"):
+        damaged = {name for name in description.groups if errors.is_damaged("groups", name, "interfaces")}
         unplaced = [
-            name for name, host in site.hosts.items() if host.profile.uses_slurm and not site.address(host)
+            name
+            for name, host in site.hosts.items()
+            if host.profile.uses_slurm and not site.address(host) and host.profile.group_name not in damaged
         ]
         if unplaced:
             problem = f"it goes by the site's networks, and {brief(unplaced)} would be shut out"

@@ -43,6 +43,9 @@ def check(site: Site, errors: Errors) -> None:
     for path, name in named_accounts(site):
         if not policy.pattern_of(name) and not errors.lost_in(*PATTERNS):
             check_name(name, ACCOUNTS, policy.accounts, path, errors)
+    for pattern in (pattern for pattern in policy.from_groups if ".*" in pattern):
+        hint = f"* stands for any text, so write {pattern.replace('.*', '*')}"
+        errors.warn((*PATTERNS, pattern), "only a name with a full stop there fits", hint)
     if not site.description.users.has_directory and not errors.is_damaged("users"):
         _check_local_groups(site, errors)
     if policy.budgets:

@@ -62,6 +62,8 @@ def _check_bonds(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
                 errors.add((*at, key, "bond_mode"), "has no effect without `bond`", "remove it")
         elif network.is_fabric or not network.managed:
             errors.add((*at, key, "bond"), "Motley bonds only Ethernet that it manages", "remove it")
+        elif len(own[0]) < len(interface.bond):
+            errors.add((*at, key, "bond"), "names a card twice", "name each card once")
         elif not interface.device:
             errors.add((*at, key, "bond"), "the bond has no name", "add `device: bond0`")
         elif bonds.setdefault(interface.device, own) != own:
@@ -75,6 +77,10 @@ def _check_bonds(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
 
 def _check_devices(site: Site, group: Group, at: KeyPath, errors: Errors) -> None:
     networks = site.description.networks
+    for key, interface in group.interfaces.items():
+        if networks[group.network_of[key]].vlan and "." in (device := interface.device or ""):
+            hint = f"write {device.partition('.')[0]}; the network's `vlan` adds the tag"
+            errors.add((*at, key, "device"), f"{device} would be tagged twice", hint)
     links = Counter(filter(None, (site.link_of(group, key) for key in group.interfaces)))
     for link, count in links.items():
         if count > 1:
