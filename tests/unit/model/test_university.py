@@ -58,7 +58,6 @@ HEAD = "groups: {head: {interfaces: {lan: {%s}}}}".__mod__
             "device",
             "write eno1;",
         ),
-        ("policy: {from_groups: {'p.*': {}}}", "p.*", "write p*"),
         (CHEM("budget: {cpu_hours: 500,000, per: month}"), "0", "without commas"),
         ("groups: {nodes: {alias: login}}", "alias", "login nodes"),
         ("groups: {nodes: {per_user: {cpus: 1}}}", "per_user", "login nodes"),
@@ -70,6 +69,11 @@ def test_mistake_is_named_once_at_its_line_with_a_hint(tmp_path, changes, key, w
     assert found.key.endswith(key)
     assert key.rpartition(".")[2] in text.splitlines()[found.line - 1]
     assert words in str(found)
+
+
+def test_pattern_that_looks_like_a_regular_expression_gets_a_warning(tmp_path):
+    (found,) = load(tmp_path, tiny_with("policy: {from_groups: {'p.*': {}}}", BASE)).warnings
+    assert found.hint.endswith("write p*")
 
 
 def test_limit_that_two_keys_set_is_an_error(motley, tmp_path):
