@@ -218,6 +218,7 @@ def test_run_ends_when_its_lock_does(draft):
         restore("head1")
 
 
+@pytest.mark.long
 def test_partition_that_a_killed_run_closed_is_named_and_opened_again(draft):
     def state():
         return on("head1", "sinfo --noheader --summarize --partition=cpu --format=%a")

@@ -35,6 +35,7 @@ def usage(*flags):
     return result.stdout
 
 
+@pytest.mark.long
 def test_tasks_that_share_memory_are_summed_and_what_they_share_counts_once():
     job = as_alice(sbatch("-p cpu -N1 -n2 --mem=900M", f"srun {load(4, 200, 200, tasks=2)}"))
     used = final(job)

@@ -138,6 +138,7 @@ print(until(b"e\\r\\n").decode().split()[-1])"""
     assert as_alice(f"module load bwa && python3 -c {shlex.quote(driver)}") == "False"
 
 
+@pytest.mark.long
 def test_python_of_an_image_has_pip_and_venvs(own, work):
     check = {"run": "python -c 'print(6 * 7)'", "expect": "42"}
     python = {"version": "3.13", "packages": "python-is-python3", "commands": "python", "check": check}

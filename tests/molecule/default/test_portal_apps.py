@@ -82,6 +82,7 @@ def test_notebook_runs_a_cell_outlives_its_tab_and_is_its_owners_alone(alice, pe
     require_accessible(alice.page)
 
 
+@pytest.mark.long
 def test_terminal_is_a_shell_on_the_node_whose_page_cannot_act_on_the_portal(alice):
     as_alice("mkdir -p .jupyter; echo c.ServerApp.port = 9999 >.jupyter/jupyter_server_config.py")
     job = start(alice, name="terminal", partition="cpu", module="bwa/0.7.18", memory="500M", cores="2")

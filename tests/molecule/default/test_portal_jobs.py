@@ -90,6 +90,7 @@ def wait_for(job, wanted, field="State", seconds=60):
     wait_until(lambda: job_field(job, field) == wanted, f"job {job} to be {wanted}", seconds)
 
 
+@pytest.mark.long
 def test_what_cannot_be_done_is_said_and_a_fatal_limit_asks_first(alice, work):
     def said(act, **form):
         return re.search(r'class="notice (\w+)".*?>(.*?)<', alice.post(f"/jobs/{job}/{act}", **form).text())

@@ -72,6 +72,7 @@ def test_session_and_its_open_form_outlive_a_restart(alice):
     assert on("login1", f"stat -c '%U %a' {folders}").split() == ["root", "700", "motley-portal", "700"]
 
 
+@pytest.mark.long
 def test_second_tab_signs_in_and_the_first_goes_on_only_as_its_own_user(tabs):
     first, second = tabs
     second.page.goto("/sign-in?next=/cluster")

@@ -34,6 +34,7 @@ def test_job_that_nobody_watched_has_its_figures_and_graphs(alice, bob):
     assert bob.get(f"/jobs/{job}").status == 404
 
 
+@pytest.mark.long
 def test_job_that_ran_out_of_memory_is_offered_more(alice):
     alice.submit(source="python3 -c 'bytearray(b\"x\") * 2**29'", partition="cpu", memory="128M", time="5m")
     expect(alice.page.locator("#suggestion")).to_contain_text("It ran out of memory")

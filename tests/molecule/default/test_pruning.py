@@ -64,6 +64,7 @@ def test_dropped_module_goes_at_once_for_all_but_the_jobs_in_the_queue_and_is_pr
     assert as_alice("module load bwa && srun bwa-exec echo whole") == "whole"
 
 
+@pytest.mark.long
 def test_withdrawn_module_that_is_listed_again_comes_back_for_all(own):
     own.build(own=from_sif("1"))
     job = as_alice("sbatch --parsable --hold -o /dev/null --wrap true")

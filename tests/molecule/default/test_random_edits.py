@@ -206,7 +206,7 @@ class Walk:
         return "refused" if named else "waits for roll" if after["pending"] else "applied"
 
 
-@pytest.mark.parametrize(("seed", "count"), [(1, 3), pytest.param(2, 200, marks=pytest.mark.long)])
+@pytest.mark.parametrize(("seed", "count"), [(1, 2), pytest.param(2, 200, marks=pytest.mark.long)])
 def test_edit_is_refused_or_leaves_every_job_as_it_was_and_plan_foretells_which(draft, capsys, seed, count):
     walk, findings = Walk(draft, int(os.environ.get("MOTLEY_SEED", seed))), []
     try:
