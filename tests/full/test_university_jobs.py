@@ -84,7 +84,7 @@ def test_scavenging_is_free_and_gives_way():
 def test_portal_admits_the_directorys_users_and_shows_their_budgets():
     with visitors("user3", "") as people:
         assert people[""].sign_in("outsider1") != 200
-        (page := people["user3"].page).goto("/")
+        (page := people["user3"].page).goto("/cluster")
         card = page.locator("section", has_text="Your budgets")
         renews = budget("user3", "hpc-p2")["renews"]
         expect(card).to_contain_text(f"of 500,000 left until {renews}")
@@ -125,8 +125,8 @@ def test_budget_holds_jobs_back_and_tells_its_coordinator_once(small_budget):
     assert len(inbox.mails("The account small")) == 1
 
     # As if the last round had been in the month before.
-    renews, others = budget("user2", "small")["renews"], budget("user2", "hpc-p1")["used"]
-    on("ctl1", f"sed -i s/{renews}/2020-01-01/g /var/lib/motley/budgets.json; systemctl start motley-budgets")
+    others = budget("user2", "hpc-p1")["used"]
+    on("ctl1", "sed -Ei 's/20..-/2020-/g' /var/lib/motley/budgets.json; systemctl start motley-budgets")
     wait_until(lambda: budget("user2", "small")["used"] < 0.1, "the new month")
     assert budget("user2", "hpc-p1")["used"] >= others
 
