@@ -1,6 +1,7 @@
 """Who may log in where, and accounts that follow Samba's Active Directory."""
 
 import secrets
+import shlex
 
 import pytest
 
@@ -74,6 +75,21 @@ def test_timer_admits_a_new_project_and_lets_a_leavers_job_finish(person):
         assert state(job) == "RUNNING"
     one_round()
     assert members("hpc-p3") == []
+
+
+def test_members_count_through_a_nested_group_and_a_primary_one(person):
+    samba(f"group add '{(inner := f'lab (of) {person}')}'")
+    new_user(person, shlex.quote(inner))
+    try:
+        for group in ("hpc-users", "hpc-p2"):
+            samba(f"group addmembers {group} '{inner}'")
+        one_round()
+        assert person in members("hpc-p2")
+        samba(f"user setprimarygroup {person} '{inner}'")
+        one_round(), one_round()
+        assert person in members("hpc-p2")
+    finally:
+        attempt(outside.NAME, f"samba-tool user delete {person}; samba-tool group delete '{inner}'")
 
 
 def test_project_starts_without_a_complaint_and_ends_when_the_admin_agrees(draft, person):

@@ -14,7 +14,9 @@ from ..host import HostError
 from ..records import read_record
 from .ldap import SETTINGS, Entry, any_of, escaped, search
 
-DNS_A_QUERY = 200
+# A filter is one word of a command line, which Linux limits to 128 KiB.
+DNS_A_QUERY = 400
+LARGE_GROUP = 1000
 # Any other name could not be written to sacctmgr, or as a home's folder.
 USER_NAME = re.compile(r"\w[\w.@-]{0,63}", re.ASCII)
 DISABLED = 2
@@ -68,7 +70,6 @@ def _chunks(items: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _from_active_directory(settings: dict[str, Any], names: set[str], patterns: tuple[str, ...]) -> Answer:
-    """Goes by memberOf, as a large group's own list of members comes only in pieces."""
     allowed = {name.lower() for name in settings["allow"]}
     groups = _ad_groups(settings, [*map(escaped, sorted(names | allowed)), *patterns])
     name_of = {dn: _first(entry, "samaccountname").lower() for dn, entry in groups.items()}
@@ -95,7 +96,7 @@ def _ad_groups(settings: dict[str, Any], names: list[str]) -> dict[str, Entry]:
 
     def matching(attribute: str, values: Iterable[str]) -> dict[str, Entry]:
         filters = (f"(&(objectClass=group)(|{any_of(attribute, chunk)}))" for chunk in _chunks(values))
-        attributes = ("sAMAccountName", "objectSid", "managedBy", "memberOf")
+        attributes = ("sAMAccountName", "objectSid", "managedBy", "memberOf", "member")
         return {dn: entry for each in filters for dn, entry in search(settings, each, *attributes).items()}
 
     found, level = dict[str, Entry](), matching("sAMAccountName", names)
@@ -108,13 +109,23 @@ def _ad_groups(settings: dict[str, Any], names: list[str]) -> dict[str, Entry]:
 
 
 def _ad_users(settings: dict[str, Any], names: set[str], groups: dict[str, Entry]) -> dict[str, Entry]:
-    terms = [f"(sAMAccountName={escaped(name)})" for name in names]
-    terms += [
-        f"(memberOf={escaped(dn)})(primaryGroupID={_first(e, 'objectsid')})" for dn, e in groups.items()
-    ]
+    """Samba has no index of memberOf, so that is only for a large group, whose own list comes in pieces."""
+    large = {dn for dn, entry in groups.items() if _is_large(entry)}
+    listed = {each.lower() for dn in groups.keys() - large for each in groups[dn].get("member", ())}
+    wanted = {
+        "sAMAccountName": names,
+        "primaryGroupID": {_first(entry, "objectsid") for entry in groups.values()},
+        "distinguishedName": listed - groups.keys(),
+        "memberOf": large,
+    }
     attributes = ("sAMAccountName", "memberOf", "primaryGroupID", "userAccountControl", "accountExpires")
-    filters = (f"(&(objectClass=user)(|{''.join(chunk)}))" for chunk in _chunks(terms))
-    return {dn: entry for each in filters for dn, entry in search(settings, each, *attributes).items()}
+    terms = (any_of(key, chunk) for key, values in wanted.items() for chunk in _chunks(map(escaped, values)))
+    found = (search(settings, f"(&(objectClass=user)(|{each}))", *attributes) for each in terms)
+    return {dn: entry for each in found for dn, entry in each.items()}
+
+
+def _is_large(group: Entry) -> bool:
+    return len(group.get("member", ())) > LARGE_GROUP or any(key.startswith("member;range=") for key in group)
 
 
 def _is_active(entry: Entry) -> bool:

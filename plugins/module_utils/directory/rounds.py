@@ -29,7 +29,7 @@ HOUSED, CACHED = HOME / "members-housed.json", HOME / "members-cached.json"
 # `budget` reads it, to tell each group's manager.
 MANAGERS = HOME / "group-managers.json"
 # So that a first round over many users keeps no new member waiting.
-SECONDS_A_DUTY = 30
+SECONDS_A_DUTY = 20
 MOST_FORGOTTEN = 100
 
 

@@ -106,3 +106,14 @@ def test_active_directorys_nested_and_primary_groups_count_and_closed_accounts_d
 
 def test_name_stays_text_in_a_filter():
     assert escaped("a*)(b\\") == r"a\2a\29\28b\5c"
+
+
+def test_group_whose_list_comes_in_pieces_is_read_by_its_members(monkeypatch):
+    """A stand-in for Microsoft's server, which gives 1,500 values of an attribute at a time."""
+    answers = {
+        "(&(objectClass=group)(|(sAMAccountName=all)))": "dn: CN=all\nsAMAccountName: all\nmember;range=0-1499: CN=a",
+        "(&(objectClass=user)(|(memberOf=cn=all)))": "dn: CN=z\nsAMAccountName: Zoe\nmemberOf: CN=all",
+    }
+    monkeypatch.setattr(groups, "search", lambda _, wanted, *names: read_ldif(answers.get(wanted, "")))
+    monkeypatch.setattr(groups, "read_record", lambda _: {"domain": "ad.example.org", "allow": ["all"]})
+    assert groups.query.__wrapped__(("all",), ()).members == {"all": {"zoe"}}
