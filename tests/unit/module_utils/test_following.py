@@ -110,8 +110,9 @@ def test_name_stays_text_in_a_filter():
 
 def test_group_whose_list_comes_in_pieces_is_read_by_its_members(monkeypatch):
     """A stand-in for Microsoft's server, which gives 1,500 values of an attribute at a time."""
+    group = "dn: CN=all\nsAMAccountName: all\nmember;range=0-1499: CN=a"
     answers = {
-        "(&(objectClass=group)(|(sAMAccountName=all)))": "dn: CN=all\nsAMAccountName: all\nmember;range=0-1499: CN=a",
+        "(&(objectClass=group)(|(sAMAccountName=all)))": group,
         "(&(objectClass=user)(|(memberOf=cn=all)))": "dn: CN=z\nsAMAccountName: Zoe\nmemberOf: CN=all",
     }
     monkeypatch.setattr(groups, "search", lambda _, wanted, *names: read_ldif(answers.get(wanted, "")))
