@@ -140,3 +140,26 @@ def test_why_offers_other_partitions_but_only_of_like_nodes():
         wait_until(lambda: state(job, "Reason") == "Resources", "the job to wait")
         commands = [each["command"] for each in report("why", "--job", job)["remedies"]]
     assert re.findall(r"Partition=(\w+)", " ".join(commands)) == ["cpu"]
+
+
+@pytest.mark.last
+def test_features_that_leave_the_site_leave_the_hosts(draft):
+    units = "motley-{mail,budgets,prometheus,alertmanager,alerts-ports}.*"
+    left = f"""
+    ls -d /etc/systemd/system/{units} /etc/motley/alerts/* /var/spool/motley-mail /usr/local/bin/budget \\
+      /etc/systemd/system/user-*.slice.d/* /etc/ssh/{{shosts.equiv,motley-login-key,*-cert.pub}}
+    pgrep -lx prometheus; pgrep -l ^prometheus-aler
+    """
+    hosts = ("ctl1", "db1", "login1", "cas001")
+    assert all(attempt(host, left).stdout for host in hosts)
+    data = draft.data
+    del data["mail"], data["alerts"], data["policy"]["from_groups"]["hpc-p*"]["budget"]
+    del data["groups"]["login"]["per_user"], data["groups"]["login"]["alias"]
+    data["access"]["ssh_to_nodes"] = False
+    try:
+        draft.apply()
+        assert [attempt(host, left).stdout for host in hosts] == [""] * len(hosts)
+        assert not draft.report("plan")["differs"]
+        assert as_user("user2", "srun -Q -t1 id -un") == "user2"
+    finally:
+        restore()
