@@ -89,7 +89,7 @@ class Policy:
             raise HostError("\n".join([f"Slurm did not take this: {'; '.join(left[:5])}", *said]))
         self._save({})
         if self.must_reconfigure:
-            self._slurm.run("scontrol", "reconfigure")
+            self._slurm.reconfigure()
             UNREAD.unlink(missing_ok=True)
 
     def _change(self) -> list[str]:

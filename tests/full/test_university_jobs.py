@@ -162,4 +162,4 @@ def test_features_that_leave_the_site_leave_the_hosts(draft):
         assert not draft.report("plan")["differs"]
         assert as_user("user2", "srun -Q -t1 id -un") == "user2"
     finally:
-        restore()
+        restore(",".join(data["groups"]))

@@ -68,6 +68,15 @@ class Slurm:
         rows = (line.split("|", len(columns) - 1) for line in listing.split("\n") if line)
         return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
 
+    def reconfigure(self) -> None:
+        """The role slurmctld writes a file with which scontrol waits long enough."""
+        patient = f"{self.conf_dir}/motley-reconfigure.conf"
+        execute(
+            self.program("scontrol"),
+            "reconfigure",
+            SLURM_CONF=patient if os.path.exists(patient) else self.conf,
+        )
+
     def responds(self) -> bool:
         try:
             return "UP" in self.run("scontrol", "ping")

@@ -17,6 +17,7 @@ slurmctld_keys: "{{ ['/etc/motley/slurmctld-jwt.key'] if slurmctld_takes_tokens 
 slurmctld_filter_is_private: "{{ slurmctld_submit_filter | motley.hpc.is_private }}"
 slurmctld_unit: /etc/systemd/system/slurmctld.service
 slurmctld_scontrol: [env, "SLURM_CONF={{ slurmctld_conf_dir }}/slurm.conf", "{{ slurmctld_prefix }}/bin/scontrol"]
+slurmctld_patient_conf: "{{ slurmctld_conf_dir }}/motley-reconfigure.conf"
 slurmctld_logs_file: /etc/tmpfiles.d/motley-slurmctld.conf
 slurmctld_conf_files:
   - path: "{{ slurmctld_conf_dir }}/{item}"
@@ -34,6 +35,7 @@ slurmctld_state:
     - {path: "{{ slurmctld_state_dir }}", owner: "{{ slurmctld_user }}", group: "{{ slurmctld_user }}", mode: "0750"}
   files:
     - {path: "{{ slurmctld_unit }}", template: slurmctld.service.j2}
+    - {path: "{{ slurmctld_patient_conf }}", template: reconfigure.conf.j2}
     - path: /etc/logrotate.d/slurmctld
       template: logrotate.j2
       item: {daemon: slurmctld, log: "{{ slurmctld_log }}", keep: "{{ slurmctld_kept_logs }}", create: "{{ slurmctld_log in slurmctld_foreign_logs }}"}
@@ -70,7 +72,7 @@ slurmctld_state:
         - "{{ [] if slurmctld_reconfigures else slurmctld_settings_files }}"
       reload_on: "{{ slurmctld_settings_files if slurmctld_reconfigures else [] }}"
       roll_back: "{{ slurmctld_conf_files }}"
-      reload: ["{{ slurmctld_scontrol }}", reconfigure]
+      reload: [env, "SLURM_CONF={{ slurmctld_patient_conf }}", "{{ slurmctld_prefix }}/bin/scontrol", reconfigure]
       health_check: ["{{ slurmctld_scontrol }}", ping]
       health_check_output: at {{ inventory_hostname_short }} is UP
       log: "{{ slurmctld_log }}"

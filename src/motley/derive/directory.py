@@ -29,10 +29,12 @@ def member_variables(site: Site, host: Host) -> dict[str, Any]:
     users, policy = site.description.users, site.description.policy
     if not (users.ad or (users.ldap and policy.follows_groups)):
         return {}
+    # Slurm's daemons look up every user when they start. The serving controller's rounds do that anyway.
+    is_server = host is site.database_host or host.profile.has("controller")
     duties = {
         "keeps_accounts": policy.follows_groups and host is site.serving_controller,
         "homes": _homes(site, host) if users.create_homes else {},
-        "caches": site.takes_logins(host.profile),
+        "caches": site.takes_logins(host.profile) or (is_server and host is not site.serving_controller),
     }
     groups = sorted({group for account in policy.accounts.values() for group in account.groups})
     return duties | {"groups": groups, "patterns": list(policy.from_groups)} if any(duties.values()) else {}
