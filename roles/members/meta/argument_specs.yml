@@ -6,7 +6,7 @@ argument_specs:
       - A timer queries the directory, and needs no Ansible. An empty or failed answer removes nobody. The host needs the role `sssd` first.
       - >-
         In a site, the serving controller gets it if accounts follow groups. With `users.ad` or such accounts, so do the host that makes the homes, and the
-        login nodes, whose cache it fills.
+        login nodes and Slurm's other servers, whose cache it fills.
     options:
       members_os:
         description: The host's OS and major version, like debian13. Without a site it comes from the facts.
