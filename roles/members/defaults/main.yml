@@ -15,4 +15,5 @@ members_patterns: "{{ motley_host.members.patterns | default([]) }}"
 members_homes: "{{ motley_host.members.homes | default({}) }}"
 members_keeps_accounts: "{{ motley_host.members.keeps_accounts | default(false) }}"
 members_caches: "{{ motley_host.members.caches | default(false) }}"
-members_seconds: 90
+# A host that only fills its cache spares the directory.
+members_seconds: "{{ 90 if members_keeps_accounts or members_homes else 900 }}"
