@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 
 from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
+from aiosmtpd.smtp import SMTP, AuthResult
 
 folder, certificate, password = sys.argv[1:]
+# As Postfix and Exchange word them. Alertmanager knows no others.
+SMTP.AuthLoginUsernameChallenge, SMTP.AuthLoginPasswordChallenge = "Username:", "Password:"
 
 
 class Mail:
