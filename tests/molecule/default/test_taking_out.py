@@ -240,7 +240,7 @@ def declared(tmp_path_factory):
     write_its_files(folder := tmp_path_factory.mktemp("every-role"))
     data, states = yaml.safe_load(EVERY_ROLE), {}
     # The second is for all roles but slurm_build, as only the distribution's packages are at hand.
-    for scheduler in (data["scheduler"], {"torque": True}):
+    for scheduler in (data["scheduler"], {"torque": True, "private_tmp": True}):
         site = load(folder, yaml.safe_dump(data | {"scheduler": scheduler}, sort_keys=False))
         steps = Steps(Evaluator(site, {"motley_is_planning": True, "fabric_installs_firmware": False}))
         found = (step for host in site.hosts for step in steps.of_host(host) if step.module == "state")
