@@ -73,11 +73,12 @@ def remove(*names: str) -> None:
 
 def dependencies(with_files_of: Collection[str] = ()) -> dict[str, Package]:
     found: dict[str, Package] = {}
-    columns = "${db:Status-Status};${Package};${Provides};${Pre-Depends},${Depends}\n"
+    columns = "${db:Status-Status};${Package};${Protected};${Provides};${Pre-Depends},${Depends}\n"
     for line in execute("dpkg-query", "--show", f"--showformat={columns}").splitlines():
-        status, name, provides, depends = line.split(";")
+        status, name, protected, provides, depends = line.split(";")
         if status not in ("not-installed", "config-files"):
             package = found.setdefault(name, Package())
+            package.is_protected = protected == "yes"
             package.provides.update(_names(provides.split(",")))
             package.needs += [(_names(each.split("|")), "(" not in each) for each in depends.split(",")]
     return found

@@ -11,6 +11,8 @@ class Package:
     provides: set[str] = field(default_factory=set)
     # For each dependency: its alternatives, and whether any package that provides one will do.
     needs: list[tuple[list[str], bool]] = field(default_factory=list)
+    # apt refuses to remove it, as a system may need it to boot.
+    is_protected: bool = False
 
 
 def removable(packages: Mapping[str, Package], candidates: Iterable[str], wanted: Iterable[str]) -> set[str]:

@@ -69,6 +69,7 @@ def unwanted_packages(state_file: StateFile, left_to_site: Sequence[str]) -> lis
     if not candidates:
         return []
     packages = manager().dependencies(candidates)
+    candidates -= {name for name, package in packages.items() if package.is_protected}
     # The admin may since have installed by name a package that came as a dependency.
     candidates -= manager().manually_installed(
         {name for name in candidates if state_file.installed[name] == NEEDED}

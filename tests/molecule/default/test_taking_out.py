@@ -255,7 +255,7 @@ def declared(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bare(tmp_path_factory):
+def bare(tmp_path_factory, declared):
     """Runs modules on a host that has lost all its roles through the site, but for its package sources."""
     draft = Draft(tmp_path_factory.mktemp("bare") / "site")
     cpu = draft.data["groups"]["cpu"]
@@ -272,6 +272,9 @@ def bare(tmp_path_factory):
         draft.apply(f"head1,{HOST}")
         assert attempt(HOST, "pgrep 'slurmd|munged' || findmnt /home || command -v srun").returncode
         call("cleanup", Cleanup(roles=["metrics", "agent", "chrony", "names"]).arguments())
+        # Its package is one that apt does not remove again.
+        call("state", {"state": json.dumps(declared["scratch"])})
+        call("cleanup", Cleanup(roles=["scratch"]).arguments())
         yield call
     wait_until_idle(HOST)
 
