@@ -73,12 +73,13 @@ def remove(*names: str) -> None:
 
 def dependencies(with_files_of: Collection[str] = ()) -> dict[str, Package]:
     found: dict[str, Package] = {}
-    columns = "${db:Status-Status};${Package};${Protected};${Provides};${Pre-Depends},${Depends}\n"
+    columns = "${db:Status-Status};${Package};${Protected}${Important};"
+    columns += "${Provides};${Pre-Depends},${Depends}\n"
     for line in execute("dpkg-query", "--show", f"--showformat={columns}").splitlines():
         status, name, protected, provides, depends = line.split(";")
         if status not in ("not-installed", "config-files"):
             package = found.setdefault(name, Package())
-            package.is_protected = protected == "yes"
+            package.is_protected = "yes" in protected
             package.provides.update(_names(provides.split(",")))
             package.needs += [(_names(each.split("|")), "(" not in each) for each in depends.split(",")]
     return found
