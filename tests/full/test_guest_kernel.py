@@ -64,6 +64,8 @@ def erase(guest):
         (f"echo , | sfdisk {DISK}", "dos"),
         (f"dd if=/dev/urandom of={DISK} bs=1k seek=9000 count=1", "data"),
         (f"dd if=/dev/urandom of={DISK} bs=1M seek=100 count=1", "data"),
+        # One byte, between two samples.
+        (f"printf x | dd of={DISK} bs=1 seek={64 * 2**20 + 2**16}", "data"),
     ],
 )
 def test_disk_that_holds_data_is_left_as_it_is(guest, filling, named):

@@ -8,7 +8,7 @@ from in_lab import on, restore, run
 from inbox import Inbox, text_of
 from motley.lab.places import container
 from motley.waiting import wait_until
-from university import command, stopped
+from university import ailing, command, stopped
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("university")]
 SECONDS = 600
@@ -48,15 +48,6 @@ def test_faults_that_come_together_are_each_told_once_and_once_when_they_end():
     ends = Inbox()
     wait_until(lambda: len(subjects(ends)) >= 5, "five more", SECONDS)
     assert subjects(ends) == sorted(f"Ended: {each}" for each in [*named, "Down (0 now, 2 ended)"])
-
-
-@contextmanager
-def ailing(host, harm, cure):
-    on(host, harm)
-    try:
-        yield
-    finally:
-        on(host, cure)
 
 
 def certificate(days):

@@ -101,7 +101,7 @@ def small_budget(draft):
         "long": {"max_time": "9d", "outlasts_partition": True},
     }
     own = {"users": ["user2"], "coordinators": ["user1"], "qos": ["normal", "dear", "long"]}
-    policy["accounts"]["small"] = own | {"budget": {"cpu_hours": 1, "per": "month"}}
+    policy["accounts"]["small"] = own | {"budget": {"cpu_hours": 1, "gpu_hours": 0, "per": "month"}}
     policy["accounts"]["patient"] = own
     draft.apply("ctl")
     on("ctl1", "sacctmgr -i modify account small set rawusage=0; systemctl start motley-budgets")
@@ -121,6 +121,8 @@ def test_budget_holds_jobs_back_and_tells_its_coordinator_once(small_budget):
         assert told["causes"][0].startswith("The account small has a budget of")
         on("ctl1", told["remedies"][0]["command"])
         wait_until(lambda: state(job) == "RUNNING", "the shortened job to start", 120)
+    with submitted("user2", "-A small -t1 -p gpu --gres=gpu:h100:1") as job:
+        wait_until(lambda: state(job, "Reason") == "AssocGrpGRESMinutes", "a job with a GPU to be held back")
     assert "small" in [each["account"] for each in report("usage")["budgets"]]
     assert len(inbox.mails("The account small")) == 1
 

@@ -99,12 +99,14 @@ def test_project_starts_without_a_complaint_and_ends_when_the_admin_agrees(draft
         try:
             result = one_round()
             assert (result.returncode, result.stderr, members(group)) == (0, "", ["user2"])
+            job = as_user("user2", f"sbatch --parsable --wait -A {group} -t1 -o /dev/null --wrap true")
         finally:
             samba(f"group delete {group}")
         one_round()
         assert members(group) == ["user2"]
         draft.apply("ctl1", flags=["--allow", "empty-groups"])
         assert on("ctl1", f"sacctmgr -nP show association account={group}") == ""
+        assert on("ctl1", f"sacct -nPX --jobs={job} --format=account,user") == f"{group}|user2"
         assert one_round().returncode == 0
 
 

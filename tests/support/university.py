@@ -85,9 +85,13 @@ def running(user, options="", script="sleep 1200"):
 
 
 @contextmanager
-def stopped(host, units):
-    on(host, f"systemctl stop {units}")
+def ailing(host, harm, cure):
+    on(host, harm)
     try:
         yield
     finally:
-        on(host, f"systemctl start {units}")
+        on(host, cure)
+
+
+def stopped(host, units):
+    return ailing(host, f"systemctl stop {units}", f"systemctl start {units}")

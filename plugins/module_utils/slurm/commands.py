@@ -69,7 +69,7 @@ class Slurm:
         return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
 
     def reconfigure(self) -> None:
-        """The role slurmctld writes a file with which scontrol waits long enough."""
+        """The role slurmctld writes a file with which scontrol waits longer. Another controller lacks it."""
         patient = f"{self.conf_dir}/motley-reconfigure.conf"
         execute(
             self.program("scontrol"),

@@ -58,7 +58,7 @@ argument_specs:
         description: Whether it looks each member up once, so that they can log in while the directory is down.
         type: bool
       members_seconds:
-        description: The seconds from the end of one round to the next.
+        description: The seconds from the end of one round to the next. It is 90 where the timer keeps accounts or homes.
         type: int
     examples: |
       - name: The members of physics get a home

@@ -49,6 +49,11 @@ class Entry:
         return [each for each in self.changes if not hosts.isdisjoint(Hostlist.parse(each["hosts"]))]
 
 
+def hosts_in(entries: Iterable[Entry]) -> set[str]:
+    lists = {each["hosts"] for entry in entries for each in entry.changes}
+    return {name for each in lists for name in Hostlist.parse(each)}
+
+
 class Recorder:
     def __init__(
         self, site: Site, controllers: Sequence[str], connect: Connect, command: str, say: Say

@@ -137,7 +137,7 @@ def history(
     site: str = ".", hosts: str | None = None, last: str = "20", full: bool = False, json: bool = False
 ) -> None:
     """Show who changed the cluster, when, from which commit, and what changed."""
-    from motley.applying.history import read_history
+    from motley.applying.history import hosts_in, read_history
     from motley.engine.evaluate import Evaluator
     from motley.runs import require_real
 
@@ -147,7 +147,7 @@ def history(
     names = {name for word in words for name in _members(loaded, word)}
     require_real(loaded)
     entries = read_history(loaded, Evaluator(loaded).connect)
-    if strangers := [name for name in names - loaded.hosts.keys() if not any(e.on({name}) for e in entries)]:
+    if (strangers := names - loaded.hosts.keys()) and (strangers := strangers - hosts_in(entries)):
         raise BadInput(f"--hosts: neither the site nor its history has {brief(strangers)}")
     if names:
         entries = [replace(each, changes=own) for each in entries if (own := each.on(names))]
