@@ -1,6 +1,7 @@
 """The commands of an admin's ordinary day."""
 
 import math
+import shlex
 from dataclasses import asdict, replace
 
 from motley.commands import daily_views
@@ -188,6 +189,11 @@ def why(
         raise BadInput("give either --job ID, or --host NAME with an optional --since")
     seconds, loaded = _seconds("since", since or "1d"), open_site(site)
     if job:
-        finish(why_job(loaded, job.strip()), json, daily_views.print_job)
+        report = why_job(loaded, job.strip())
+        for each in report["remedies"]:
+            # Typed as it stands, it must reach this cluster and not that of the current folder.
+            if site != "." and each["command"].startswith("motley "):
+                each["command"] += f" --site {shlex.quote(site)}"
+        finish(report, json, daily_views.print_job)
     else:
         finish(why_host(loaded, _one(loaded, host), seconds), json, daily_views.print_host)

@@ -47,7 +47,7 @@ def test_drained_node_finishes_its_job_and_why_names_the_drain(draft):
         waiting(job, "ReqNodeNotAvail")
         told = ask(draft, f"why --job {job}")
         assert "fan 2's noise" in told["causes"][0]
-        assert told["remedies"][0]["command"] == "motley resume --hosts 'cpu2'"
+        assert told["remedies"][0]["command"] == f"motley resume --hosts 'cpu2' --site {draft.save()}"
     assert ask(draft, "resume --hosts cpu")["resumed"] == ["cpu2"]
     runs = ask(draft, "history --hosts cpu2 --last 2")["runs"]
     assert [(each["command"], each["changes"][0]["text"]) for each in runs] == [
