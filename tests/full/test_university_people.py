@@ -129,6 +129,12 @@ def test_plan_names_an_account_that_the_directory_lacks(draft):
     assert 'partitions.chem.accounts: no account "hpc-p99"' in obstacle["text"]
 
 
+def test_plan_names_a_group_whose_at_sign_is_forgotten(draft):
+    draft.data["policy"]["accounts"]["chem"]["users"] = "chem-hpc"
+    (obstacle,) = draft.report("plan", "ctl1", status=1)["obstacles"]
+    assert 'chem-hpc is a group of the directory, not a user; write "@chem-hpc"' in obstacle["text"]
+
+
 def test_logins_and_jobs_go_on_while_the_directory_is_down(person):
     new_user(person, "hpc-users", "hpc-p2")
     one_round()

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..directory.groups import Answer
+from ..host import attempt
 from ..users.accounts import find
 from .difference import Record
 from .stored import Entities, Fields
@@ -35,6 +36,19 @@ def wanted_groups(follows: dict[str, Any]) -> tuple[tuple[str, ...], tuple[str, 
     """The names and the patterns."""
     names = {group.lower() for groups in follows["groups"].values() for group in groups}
     return tuple(sorted(names)), tuple(each["pattern"] for each in follows["patterns"])
+
+
+def groups_named_as_users(stated: Entities, live: Entities) -> list[str]:
+    """With its @ forgotten, a group's members would all be taken out of the account."""
+    new = [name.split("/") for name in stated["member"] if name not in live["member"]]
+    unknown = {user for _, user in new if not find(pwd.getpwnam, user)}
+    lines = attempt("getent", "--service=sss", "group", "--", *unknown).stdout if unknown else ""
+    groups = {line.partition(":")[0].lower() for line in lines.splitlines()}
+    return [
+        f'policy.accounts.{account}.users: {user} is a group of the directory, not a user; write "@{user}"'
+        for account, user in new
+        if user in unknown and user.lower() in groups
+    ]
 
 
 def is_closed(fields: Fields) -> bool:

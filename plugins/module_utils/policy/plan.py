@@ -20,7 +20,7 @@ from ..slurm.commands import Slurm
 from ..state.state_file import HOME
 from . import difference, reservations, stored
 from .difference import KINDS, Change, Record
-from .following import Followed, Follower, is_closed, wanted_groups
+from .following import Followed, Follower, groups_named_as_users, is_closed, wanted_groups
 from .reservations import DAY
 from .stored import Entities
 
@@ -123,6 +123,8 @@ def plan_policy(
 ) -> PolicyPlan:
     """`is_new`: Slurm has no database yet."""
     plan, record = plan_database(slurm, wanted, is_read_only, is_new, trusts_empty), recorded_policy()
+    if wanted["database"]:
+        plan.wanted.errors += groups_named_as_users(wanted["database"], plan.live)
     present = reservations.live_reservations(slurm)
     stated = {name: each for name, each in wanted["reservations"].items() if not reservations.has_ended(each)}
     removable = set(present if wanted["prune"] else record.get("reservation", ()))

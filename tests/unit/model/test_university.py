@@ -107,6 +107,13 @@ def test_local_groups_stand_for_their_members(tmp_path):
     }
 
 
+def test_local_group_without_its_at_sign_gets_a_warning(tmp_path):
+    keys = "users: {groups: {p1: {gid: 3001}, ann: {gid: 2001}}, local: {ann: {uid: 2001}}}\n"
+    keys += "policy: {accounts: {chem: {users: [p1, ann]}}}\ngroups: {head: {roles: [controller, database]}}"
+    (found,) = load(tmp_path, tiny_with(keys)).warnings
+    assert found.hint == 'for its members, write "@p1"'
+
+
 def with_included(folder, content, names="more.yml"):
     file = write(folder, f"{TINY}include: [{names}]\n")
     (folder / "more.yml").write_bytes(content)

@@ -46,8 +46,12 @@ def check(site: Site, errors: Errors) -> None:
     for pattern in (pattern for pattern in policy.from_groups if ".*" in pattern):
         hint = f"* stands for any text, so write {pattern.replace('.*', '*')}"
         errors.warn((*PATTERNS, pattern), "only a name with a full stop there fits", hint)
-    if not site.description.users.has_directory and not errors.is_damaged("users"):
+    if not (users := site.description.users).has_directory and not errors.is_damaged("users"):
         _check_local_groups(site, errors)
+    for name, account in policy.accounts.items():
+        for group in sorted(account.named_users.keys() & users.groups.keys() - users.local.keys()):
+            hint = f'for its members, write "@{group}"'
+            errors.warn((*ACCOUNTS, name, "users"), f"{group} is a group, and no local user", hint)
     if policy.budgets:
         _check_budgets(site, errors)
 
