@@ -121,8 +121,7 @@ def test_budget_holds_jobs_back_and_tells_its_coordinator_once(small_budget):
         assert told["causes"][0].startswith("The account small has a budget of")
         on("ctl1", told["remedies"][0]["command"])
         wait_until(lambda: state(job) == "RUNNING", "the shortened job to start", 120)
-    with submitted("user2", "-A small -t1 -p gpu --gres=gpu:h100:1") as job:
-        wait_until(lambda: state(job, "Reason") == "AssocGrpGRESMinutes", "a job with a GPU to be held back")
+    assert "AssocGrpGRESMinutes" in refusal("user2", "-A small -t1 -p gpu --gres=gpu:h100:1")
     assert "small" in [each["account"] for each in report("usage")["budgets"]]
     assert len(inbox.mails("The account small")) == 1
 
