@@ -94,6 +94,11 @@ def _alarms(site: Site, metrics: Metrics) -> Iterator[Fault]:
             yield "alarm", name, f"LNet routes down: {own['lustre_routes_down']}"
 
 
+def _counted_as(node: Node) -> str:
+    # An admin takes "drained" to mean that the node has no jobs.
+    return "draining" if node.state.startswith("draining") else node_state(node.state)
+
+
 def summed_up(
     site: Site, nodes: Nodes, jobs: list[list[str]], metrics: Metrics, alarms: list[Fault]
 ) -> dict[str, Any]:
@@ -102,7 +107,7 @@ def summed_up(
     )
     for node in nodes.values():
         for partition in map(partitions.__getitem__, node.partitions):
-            partition["nodes"][node_state(node.state)] += 1
+            partition["nodes"][_counted_as(node)] += 1
             partition["cpus_used"] += node.cpus_used
             partition["cpus"] += node.cpus
     for names, state, _ in jobs:
@@ -118,7 +123,7 @@ def summed_up(
     return {
         "ok": True,
         "name": site.name,
-        "nodes": Counter(node_state(node.state) for node in nodes.values()),
+        "nodes": Counter(map(_counted_as, nodes.values())),
         "jobs": Counter(state.lower() for _, state, _ in jobs),
         "waiting_for": Counter(why.partition(",")[0] for _, state, why in jobs if state == "PENDING"),
         "partitions": dict(sorted(partitions.items())),

@@ -101,6 +101,16 @@ node3|main|drained*|32|0/0/32/32|64000|1|x86_64|gpu:t4:1|gpu:t4:0(IDX:N/A)|fans 
     assert status["faults"] == [{"state": "drained", "hosts": "node[2-3]", "reason": "fans | noise"}]
 
 
+def test_node_that_still_runs_jobs_is_not_counted_as_drained(tmp_path):
+    slurm = """\
+node1|main|draining|32|2/0/30/32|64000|1|x86_64|(null)|(null)|fans
+node2|main|drained|32|0/0/32/32|64000|1|x86_64|(null)|(null)|fans
+"""
+    status = summed_up(load(tmp_path), read_nodes(slurm), [], {}, [])
+    assert status["nodes"] == status["partitions"]["main"]["nodes"] == {"draining": 1, "drained": 1}
+    assert [fault["hosts"] for fault in status["faults"]] == ["node1", "node2"]
+
+
 @pytest.mark.parametrize("used", ["gpu:1(IDX:0)", "gpu:(null):1(IDX:0)"])
 def test_status_counts_gpus_without_a_type(tmp_path, used):
     site = load(tmp_path, tiny_with("hardware: {box: {gpus: {count: 2}}}"))
