@@ -66,11 +66,20 @@ def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
     """Of the variables in group_vars and host_vars that would have no effect, or be misread."""
     paths = sorted([*(site.folder / "group_vars").rglob("*"), *(site.folder / "host_vars").rglob("*")])
     files = [path for path in paths if path.is_file() and path.suffix in ("", ".yml", ".yaml", ".json")]
+    # Ansible passes over hidden files and an editor's copies.
+    files = [path for path in files if not path.name.startswith(".") and not path.name.endswith("~")]
     roles = [*ROLES.iterdir()] if files else []
     public = {name: role for role in roles for name in public_variables(role)}
     internal = {name: role for role in roles for name in internal_variables(role)}
     for file in files:
-        for name, line, value in _variables(site, file):
+        try:
+            variables = _variables(site, file)
+        except yaml.YAMLError as broken:
+            # One without a suffix may be a README, which Ansible reads only if a group has its name.
+            if file.suffix:
+                yield _syntax_error(file, broken)
+            continue
+        for name, line, value in variables:
             at = (str(file), line, name)
             if name in internal:
                 yield Diagnostic(*at, *internal_error(internal[name], name))
@@ -83,16 +92,25 @@ def _variable_diagnostics(site: Site) -> Iterator[Diagnostic]:
                 yield Diagnostic(*at, "no role of Motley's reads this", f'did you mean "{meant}"?', "warning")
 
 
-def _variables(site: Site, file: Path) -> Iterator[tuple[str, int, yaml.Node]]:
-    """Nothing for a file that is broken, or whose vault password is missing: Ansible reports those."""
-    try:
-        if (content := file.read_bytes()).startswith(b"$ANSIBLE_VAULT"):
-            from motley.engine.secrets import SecretStore
+def _syntax_error(file: Path, error: yaml.YAMLError) -> Diagnostic:
+    """Quotes nothing of the file, as it may hold secrets."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        hint = "check the indentation, quotes and brackets up to here"
+        return Diagnostic(str(file), error.problem_mark.line + 1, "", "this is not valid YAML", hint)
+    return Diagnostic(str(file), 1, "", "this is not plain UTF-8 text", "save it as UTF-8")
 
+
+def _variables(site: Site, file: Path) -> list[tuple[str, int, yaml.Node]]:
+    """Nothing for a file whose vault password is missing, as CI may lack it."""
+    if (content := file.read_bytes()).startswith(b"$ANSIBLE_VAULT"):
+        from motley.engine.secrets import SecretStore
+
+        try:
             content = SecretStore.of(site).unseal(content, file)
-        if isinstance(root := yaml.compose(content, yaml.CSafeLoader), yaml.MappingNode):
-            # Takes in what `<<` merges.
-            yaml.constructor.SafeConstructor().flatten_mapping(root)
-            yield from ((str(key.value), key.start_mark.line + 1, value) for key, value in root.value)
-    except (yaml.YAMLError, BadInput):
-        return
+        except BadInput:
+            return []
+    if not isinstance(root := yaml.compose(content, yaml.CSafeLoader), yaml.MappingNode):
+        return []
+    # Takes in what `<<` merges.
+    yaml.constructor.SafeConstructor().flatten_mapping(root)
+    return [(str(key.value), key.start_mark.line + 1, value) for key, value in root.value]

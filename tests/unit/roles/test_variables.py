@@ -198,6 +198,27 @@ def test_override_that_a_role_would_misread_is_an_error(motley, tmp_path, line, 
     assert [each["cure"].startswith(hint) for each in errors] == ([True] if hint else [])
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("all.yml", b"a: 1\nkey: hunter2: x\n", "all.yml:2: this is not valid YAML"),
+        ("all.yml", b"a: 1\n\tkey: hunter2\n", "all.yml:2: this is not valid YAML"),
+        ("all.yml", b"key: hunter2\xe9\n", "all.yml:1: this is not plain UTF-8"),
+        ("all.yml", b"\xef\xbb\xbfkey: hunter2\r\n", None),
+        ("all.json", b'{\n\t"key": "hunter2"\n}', None),
+        ("._all.yml", b"\x00\x05\x16\x07", None),
+        ("README", b"Note: see: this", None),
+    ],
+)
+def test_broken_file_of_variables_is_an_error(motley, tmp_path, name, content, said):
+    write(tmp_path, TINY)
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars" / name).write_bytes(content)
+    status, *output = motley("check", "--site", tmp_path)
+    assert (status, "hunter2" in "".join(output)) == (2 if said else 0, False)
+    assert not said or said in "".join(output)
+
+
 def test_internal_variable_is_found_in_an_encrypted_file_and_in_a_merge(motley, tmp_path):
     store = SecretStore.of(load(tmp_path, tiny_with("{}")))
     store.ensure_password()
