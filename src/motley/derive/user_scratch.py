@@ -22,7 +22,7 @@ def makes_scratch(site: Site, host: Host) -> bool:
 def scratch_variables(site: Site, host: Host) -> dict[str, Any]:
     profile, share, users = host.profile, _served_by(site, host), site.description.users
     export = (share.export or share.path) if share else ""
-    is_squashed = bool(share and "no_root_squash" not in share.export_options.split(","))
+    is_squashed = bool(share and share.squashes_root)
     is_plain_folder = export == site.scratch_path
     return {
         "path": site.scratch_path if _is_client(site, profile) else "",

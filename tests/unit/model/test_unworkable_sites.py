@@ -146,6 +146,19 @@ def test_stated_backup_folder_on_no_share_is_warned_of(tmp_path, backup, is_warn
     assert ("is on no share" in str(load(tmp_path, one(f"backup: {backup}")).warnings)) == is_warned
 
 
+@pytest.mark.parametrize("site_with", [state_on, backups_on])
+@pytest.mark.parametrize(
+    ("share", "is_warned"),
+    [
+        ("server: node1", True),
+        ("server: node1, export_options: 'rw,no_root_squash'", False),
+        ("source: 'nas:/s'", False),
+    ],
+)
+def test_folder_that_root_cannot_create_is_warned_of(tmp_path, site_with, share, is_warned):
+    assert ("exported with root_squash" in str(load(tmp_path, site_with(share)).warnings)) == is_warned
+
+
 MANY = "'x[1-99999]'"
 OVERSIZE = {
     "reservations": ("policy: {reservations: {@}}", f"r#: {{hosts: {MANY}, users: root, duration: 1h}}"),

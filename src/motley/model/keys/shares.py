@@ -25,3 +25,8 @@ class Share(Section):
     """Groups that mount it. Default: controllers, login and compute nodes."""
     user_scratch: bool = False
     """True: each user gets a private folder in it, named after them, and `$SCRATCH` points there."""
+
+    @property
+    def squashes_root(self) -> bool:
+        """Known only of a share that Motley exports."""
+        return bool(self.server) and "no_root_squash" not in self.export_options.split(",")

@@ -1,6 +1,7 @@
 """What must survive the loss of a host: backups, and the state that controllers share."""
 
 import re
+from collections.abc import Sequence
 
 from motley.model.errors import Errors, KeyPath
 from motley.model.folders import is_within
@@ -19,11 +20,15 @@ def check(site: Site, errors: Errors) -> None:
         return
     if site.controllers[1:] and not errors.is_lost("scheduler", "state_dir"):
         _check_state(site, errors)
+    _check_squash(
+        site, site.description.scheduler.state_dir, site.controllers, ("scheduler", "state_dir"), errors
+    )
     if not (backup := site.backups) or errors.is_damaged("backup"):
         return
     if site.share_holding(backup.folder):
         for host in _backed_up(site):
             _check_share(site, backup.folder, [host], "its backups", ("backup", "folder"), errors)
+        _check_squash(site, backup.folder, _backed_up(site), ("backup", "folder"), errors)
     elif not _check_exports(site, backup.folder, errors) and backup.at and backup.model_fields_set & STATED:
         problem = f"{backup.folder} is on no share, and is lost with its host"
         errors.warn(("backup", "folder"), problem, "give a folder on one, or copy the files elsewhere")
@@ -79,6 +84,20 @@ def _check_share(
         elif "ro" in f"{share.options},{share.export_options}".split(","):
             errors.add(path, f"{share.path} is read-only", "remove `ro`")
     return shares
+
+
+def _check_squash(site: Site, folder: str, hosts: Sequence[Host], path: KeyPath, errors: Errors) -> None:
+    """Only a warning, as the site may have made the folder by hand."""
+    for host in hosts:
+        share = site.share_holding(folder, host)
+        if share and share.squashes_root and share.server != host.name:
+            problem = (
+                f"{share.path} is exported with root_squash, so root on {host.name} cannot create {folder}"
+            )
+            errors.warn(
+                path, problem, "use a share for these hosts alone, with `no_root_squash` in `export_options`"
+            )
+            return
 
 
 def _serves(site: Site, host: Host, share: Share) -> bool:
