@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pwd
 import re
 from collections.abc import Collection
@@ -56,7 +57,10 @@ def is_closed(fields: Fields) -> bool:
 
 
 class Follower:
-    """`answer` is None if the directory has failed. `staying` has the members that may not be removed yet."""
+    """`answer` is None if the directory has failed. `staying` has the members that may not be removed yet.
+
+    After `most_lookups` new members, the others are taken to be users without asking this host.
+    """
 
     def __init__(
         self,
@@ -66,9 +70,11 @@ class Follower:
         answer: Answer | None,
         staying: Collection[str],
         trusts_empty: bool = False,
+        most_lookups: float = math.inf,
     ) -> None:
         self._follows, self._live, self._record, self._answer = table["follows"], live, record, answer
         self._staying, self._trusts_empty = staying, trusts_empty
+        self._lookups_left = most_lookups
         self._result = Followed({kind: dict(entities) for kind, entities in table["database"].items()})
         self._present: dict[str, dict[str, Fields]] = {}
         for name, fields in live["member"].items():
@@ -119,8 +125,7 @@ class Follower:
         found: dict[str, Fields] = {}
         for group, fields in reversed(groups.items()):
             found |= dict.fromkeys(answer.members.get(group.lower(), ()) if answer else (), fields)
-        # Slurm would have no uid for a user whom this host cannot look up.
-        found = {user: found[user] for user in sorted(found) if user in present or _is_user(user)}
+        found = {user: found[user] for user in sorted(found) if user in present or self._may_join(user)}
         gone = {
             user: was
             for user, was in present.items()
@@ -140,6 +145,11 @@ class Follower:
             key: fields for user, fields in found.items() if (key := f"{account}/{user}") not in members
         }
         return bool(found)
+
+    def _may_join(self, user: str) -> bool:
+        """Slurm would have no uid for a user whom this host cannot look up."""
+        self._lookups_left -= 1
+        return self._lookups_left < 0 or _is_user(user)
 
     def _is_doubted(self, account: str, groups: Collection[str], gone: list[str]) -> bool:
         """A group that is gone, or that several people have left at once and for good, may be a mistake."""

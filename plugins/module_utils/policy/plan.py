@@ -31,6 +31,8 @@ TABLE = HOME / "policy-table.json"
 DAYS_APART = {"DAILY": 1, "WEEKLY": 7, "WEEKDAY": 3, "WEEKEND": 6}
 # A reservation that lasts longer than this counts as permanent.
 STANDING_DAYS = 180
+# sssd takes minutes to look up thousands of new members, and `plan` would time out.
+MOST_LOOKUPS_IN_A_PLAN = 500
 NEW_DATABASE: Entities = {kind: {} for kind in KINDS} | {"qos": {"normal": {}}}
 # Several modules of one process need this, and with thousands of users each query takes a second.
 _read_once = functools.lru_cache(maxsize=1)(stored.read)
@@ -109,7 +111,8 @@ def plan_database(
             answer, unread = None, [f"accounts keep their members, as {why}"]
         staying = {*slurm.listing("squeue", "--format=%a/%u").split()}
         staying |= {name for name, fields in live["member"].items() if closes_first and not is_closed(fields)}
-        followed = Follower(wanted, live, record, answer, staying, trusts_empty).follow()
+        lookups = MOST_LOOKUPS_IN_A_PLAN if is_read_only else math.inf
+        followed = Follower(wanted, live, record, answer, staying, trusts_empty, lookups).follow()
         # The group decides, so a member who was added by hand goes too.
         inside = {name: list[str]() for name in live["member"] if name.partition("/")[0] in followed.accounts}
         record = record | {"member": inside | record.get("member", {})}

@@ -63,6 +63,15 @@ def test_group_that_fits_gets_an_account_with_its_known_members():
     assert [*database["member"]] == ["chem/ann", "p1/ben", "p2/cy"]
 
 
+def test_plan_looks_up_only_the_first_of_many_new_members(monkeypatch):
+    asked, crowd = [], {f"u{number:04}" for number in range(2000)}
+    monkeypatch.setattr(following, "_is_user", lambda name: asked.append(name) or name != "u0001")
+    answer = Answer({"chemists": crowd | {"ann"}}, crowd | USERS)
+    members = Follower(TABLE, LIVE, {}, answer, (), most_lookups=3).follow().database["member"]
+    assert asked == ["u0000", "u0001", "u0002"]
+    assert {user for user in crowd if f"chem/{user}" not in members} == {"u0001"}
+
+
 @pytest.mark.parametrize("members", [None, {}, {"chemists": {"ann"}, "p1": set()}])
 def test_failed_or_empty_answer_removes_nobody(members):
     assert follow(members).database["member"].keys() == LIVE["member"].keys()
