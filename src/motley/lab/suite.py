@@ -39,7 +39,7 @@ FROM_GIT = {"install from git": python("pytest -q", GIT_INSTALL)}
 # Outside `--long`, the README's commands take the place of molecule's converge.
 BUILT_FROM_README = ("debian12", "default")
 # Outside `--long`. They are quick, and real programs judge them all.
-ROLES_IN_CI = "alerts,budgets,chrony,firewall,mail,members,munge,sssd,user_scratch,users"
+ROLES_IN_CI = "alerts,budgets,mail,members,munge,sssd,user_scratch"
 
 
 def run_suite(

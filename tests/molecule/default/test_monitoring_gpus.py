@@ -59,6 +59,8 @@ def test_discovered_hardware_is_enough_for_a_site(draft):
         again = draft.report("discover", "gpu1")["hardware"]
     assert not again["changed"]
     assert "1 standin on /dev/nvidia1 in place of 2" in again["findings"][0]["message"]
+    # Slurm's own check may have drained it meanwhile, and the next is a minute away.
+    on("gpu1", "motley-health")
     wait_until_idle("gpu1")
 
 

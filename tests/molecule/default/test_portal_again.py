@@ -50,6 +50,7 @@ def run_again(visitor):
     return visitor.job()
 
 
+@pytest.mark.long
 def test_job_from_the_command_line_runs_again_in_a_copy_of_its_folder(alice, case):
     first = finished(case, "-J 'two words' -G1 -o logs/fixed --export=ALL,COLOUR=red run.sh '$x'")
     before = as_alice(f"cd {case}; find . -type f -exec md5sum {{}} +")

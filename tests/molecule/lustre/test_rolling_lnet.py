@@ -15,7 +15,8 @@ def test_roll_spares_the_last_router(draft):
     restore("rtr1,rtr2,rtr3")
 
 
-@pytest.mark.parametrize("hosts", ["cpu3", pytest.param("cpu3,rtr3", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("hosts", ["cpu3", "cpu3,rtr3"])
 def test_roll_restarts_lnet(draft, hosts):
     draft.data["lustre"]["tunables"] = {"o2ib2": {"peer_credits": 16}}
     for number in (16, 8):

@@ -16,6 +16,7 @@ mariadb books </vault/books.sql
 """
 
 
+@pytest.mark.long
 def test_job_waits_while_flexlm_has_none_left(draft):
     def in_use(count):
         told = f"Users of MATLAB:  (Total of 3 licenses issued;  Total of {count} licenses in use)"
