@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from browser import keep_picture
 from in_lab import as_alice, attempt, job_field, jobs_tmp, on
-from motley.waiting import wait_until
+from motley.waiting import is_met_within, wait_until
 from portal import entrance, require_accessible
 
 # What a browser's own bars and the task bar leave of a screen of 1366x768.
@@ -109,11 +109,14 @@ def test_desktop_fits_a_laptop_pastes_frees_the_keyboard_and_asks_before_it_ends
     assert desktop.read("pasted") == TEXT
 
     desktop.type(f"clear; printf '{painted(RED)}%s\\n' \"$(rev pasted)\"")
-    top = desktop.wait_for(RED)[0]
-    desktop.canvas.click(
-        position={"x": 20, "y": top * desktop.canvas.bounding_box()["height"] + 5}, click_count=3
-    )
-    wait_until(lambda: page.evaluate("navigator.clipboard.readText()") == f"{TEXT[::-1]}\n", "the copy")
+    line = {"x": 20, "y": desktop.wait_for(RED)[0] * desktop.canvas.bounding_box()["height"] + 5}
+
+    def copies_the_line():
+        """On a busy machine, the clicks can reach xterm too far apart to count as a triple click."""
+        desktop.canvas.click(position=line, click_count=3)
+        return is_met_within(lambda: page.evaluate("navigator.clipboard.readText()") == f"{TEXT[::-1]}\n", 5)
+
+    wait_until(copies_the_line, "the copy")
 
     expect(page.get_by_text("Shift+F8 leaves the desktop")).to_be_in_viewport()
     keyboard.press("Shift+F8")
